@@ -1,0 +1,94 @@
+"""The `referee` command. A command's module is imported only when it is the one asked for."""
+
+import argparse
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+from referee import __version__
+from referee.errors import BadInput, HostFault, RefereeError, suggest
+from referee.text import printable_lines
+
+# Each has a module of its name here, with `configure(parser)` and `execute(args) -> exit status`.
+COMMANDS = {
+    "run": "play a league of bots and print the table",
+    "compare": "find out whether a new version of a bot is better",
+    "resume": "finish an interrupted run, or extend one",
+    "table": "print the standings of a run",
+    "replay": "show one match, move by move",
+    "export": "print every match or decision as JSON lines",
+    "verify": "re-referee a run and check that nothing was altered",
+    "report": "write a run as static web pages",
+    "new": "write a working starter bot",
+    "check": "test one bot, step by step",
+    "debug": "feed a bot what one seat was sent in a match",
+    "play": "take a seat yourself, against bots",
+    "games": "list the games and their house rules",
+    "league": "host a contest: create, invite, remove, play, close, final",
+    "submit": "enter a bot in a league",
+    "serve": "show a run or a league in the browser",
+}
+INTERRUPTED = 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{self.prog}: {message}. See: {self.prog} --help")
+
+
+def overview() -> str:
+    commands = "\n".join(f"  {name:<9}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: referee COMMAND [OPTIONS]\n\nA tournament referee for card-playing bots.\n\n"
+        f"{commands}\n\n`referee COMMAND --help` lists a command's options. To begin:\n"
+        "  referee run --bots sample:random sample:random sample:heuristic"
+    )
+
+
+def dispatch(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else "--help"
+    if name in ("-h", "--help", "--version"):
+        print(f"referee {__version__}" if name == "--version" else overview())
+        return 0
+    if name not in COMMANDS:
+        raise BadInput(f"referee has no command {name!r}. {suggest(name, COMMANDS)}")
+    if os.name != "posix":
+        raise HostFault("referee needs Linux or macOS. On Windows, run it inside WSL.")
+    command = importlib.import_module(f"referee.cli.{name}")
+    # An abbreviated flag that works today could become ambiguous when a later release adds one.
+    parser = Parser(prog=f"referee {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.configure(parser)
+    status: int = command.execute(parser.parse_args(arguments[1:]))
+    sys.stdout.flush()
+    return status
+
+
+def report(error: BaseException) -> int:
+    """Print an expected error and give its exit status. Any other is a bug, and is raised."""
+    match error:
+        case BaseExceptionGroup():
+            return report(error.exceptions[0])
+        case KeyboardInterrupt():
+            return INTERRUPTED
+        case BrokenPipeError():
+            # `referee export | head`: stop Python from complaining again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        case RefereeError():
+            print(printable_lines(str(error)), file=sys.stderr)
+            return error.exit_status
+        case OSError():
+            return report(HostFault(f"The system refused the referee: {error}. Mend that, then try again."))
+    raise error
+
+
+def main() -> NoReturn:
+    # The referee's matrices are small, and BLAS threads would take cores from the tables.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = dispatch(sys.argv[1:])
+    except (Exception, BaseExceptionGroup, KeyboardInterrupt) as error:
+        status = report(error)
+    sys.exit(status)

@@ -1,0 +1,30 @@
+"""Errors that a user can act on. The command line prints their text, with no traceback."""
+
+from collections.abc import Iterable
+
+
+class RefereeError(Exception):
+    """Its text says who, what, and what to do next."""
+
+    exit_status = 2
+
+
+class BadInput(RefereeError):
+    """Something the user gave us cannot be used."""
+
+
+class HostFault(RefereeError):
+    """The machine failed us (disk, descriptors, a missing facility). Never a bot's forfeit."""
+
+    exit_status = 3
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest of `choices`, or all of them if none is near."""
+    import difflib
+
+    known = list(choices)
+    nearest = difflib.get_close_matches(word.lower(), known, n=1)
+    if nearest:
+        return f"Did you mean {nearest[0]}?"
+    return f"Choose from: {', '.join(known)}." if known else "There is none to choose from."

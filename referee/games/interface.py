@@ -1,0 +1,176 @@
+"""What a game implements. A `Game` is a set of rules; a `State` is one match of it, under way."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+from referee.errors import BadInput, suggest
+from referee.games.drawing import Scene, ScoreSheet
+from referee.games.luck import Luck
+
+# Events, views and rules go on the wire as they are, so they hold only string-keyed dicts,
+# lists, strings, 32-bit integers, booleans and None.
+Event = dict[str, Any]
+View = dict[str, Any]
+Rules = dict[str, Any]
+ReadFile = Callable[[str], bytes]
+
+
+class RuleError(BadInput):
+    """A game, rule or table size that cannot be played."""
+
+
+class IllegalMove(ValueError):
+    """`State.apply` was given a move that is not legal."""
+
+
+class Result(NamedTuple):
+    scores: list[int]
+    places: list[int]
+
+
+def places_by(merits: Sequence[Any]) -> list[int]:
+    """Places from 1, the highest merit first. Ties share a place: 1, 2, 2, 4."""
+    return [1 + sum(other > merit for other in merits) for merit in merits]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A house rule. `parse` turns a user's text into its value, or raises ValueError with the cure."""
+
+    name: str
+    default: str
+    meaning: str
+    parse: Callable[[str], Any] = str
+
+
+class State(ABC):
+    """One match. `to_move` is the seat that must decide, or None once the match is over."""
+
+    to_move: int | None
+
+    def __init__(self, players: int) -> None:
+        self.players = players
+        self.events: list[Event] = []  # the whole story, with all hands open
+        self._seen_as: dict[int, Sequence[Event]] = {}
+        self._public_from = 0
+
+    @abstractmethod
+    def legal(self) -> list[str]:
+        """The moves that `to_move` may make: never empty before the end. Do not change the list."""
+
+    @abstractmethod
+    def apply(self, move: str) -> None:
+        """Make a move and append what happened to `events`, or raise IllegalMove and change nothing."""
+
+    @abstractmethod
+    def view(self, seat: int) -> View:
+        """What `seat` sees now. It may share lists with the state: copy it to keep or change it."""
+
+    @abstractmethod
+    def result(self) -> Result:
+        """Scores and places by seat, once the match is over."""
+
+    def copy(self) -> Self:
+        """An independent match at the same point. Override it where search needs it faster."""
+        import copy
+
+        return copy.deepcopy(self)
+
+    def tell_privately(self, event: Event, seen_as: Sequence[Event]) -> None:
+        """Record an event with hidden parts: `event` is the open one, `seen_as` what each seat gets."""
+        self._seen_as[len(self.events)] = seen_as
+        self.events.append(event)
+        self._public_from = len(self.events)
+
+    def seen_by(self, seat: int, start: int = 0) -> list[Event]:
+        """`events[start:]` as `seat` saw them."""
+        events = self.events[start:]
+        if start < self._public_from:
+            for index in range(start, self._public_from):
+                if index in self._seen_as:
+                    events[index - start] = self._seen_as[index][seat]
+        return events
+
+    # The rest are optional hooks.
+
+    def explain(self, move: str) -> str:
+        """Why `move` is illegal now, worded to follow "It": "played 7C but must follow hearts"."""
+        return f"played {move} but the legal moves were {' '.join(self.legal())}"
+
+    def read_move(self, typed: str) -> str:
+        """The move that a person means by `typed`, legal or not."""
+        typed = typed.strip()
+        return next((move for move in self.legal() if move.lower() == typed.lower()), typed)
+
+    def statistics(self) -> list[dict[str, int]]:
+        """By seat, counts that are worth adding up over a run: {"exact bids": 4}."""
+        return [{} for _ in range(self.players)]
+
+    def scene(self, seat: int | None = None) -> Scene | None:
+        """The table as `seat` sees it, or with all hands open. None if the game does not draw."""
+        return None
+
+
+class Game(ABC):
+    """A game with its house rules settled. `rules` is what `read_rules` returned."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    summary: ClassVar[str] = ""
+    min_players: ClassVar[int]
+    max_players: ClassVar[int]
+    house_rules: ClassVar[Sequence[Rule]] = ()
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+
+    @classmethod
+    def read_rules(cls, given: Mapping[str, str], read_file: ReadFile) -> Rules:
+        """Every rule's value, from a user's words. They are stored and sent to bots, so hold no path."""
+        known = {rule.name: rule for rule in cls.house_rules}
+        for name in given:
+            if name not in known:
+                raise RuleError(f"{cls.name} has no rule {name!r}. {suggest(name, known)}")
+        rules = {}
+        for name, rule in known.items():
+            text = given.get(name, rule.default)
+            try:
+                rules[name] = rule.parse(text)
+            except ValueError as error:
+                raise RuleError(f"The rule {name} cannot be {text!r}: {error}.") from None
+        return rules
+
+    def check_players(self, players: int) -> None:
+        """Raise RuleError if these rules cannot be played at a table of this size."""
+        if not self.min_players <= players <= self.max_players:
+            raise RuleError(f"{self.name} needs {self.min_players} to {self.max_players} players, not {players}.")
+
+    @abstractmethod
+    def start(self, players: int, luck: Luck) -> State:
+        """A new match, whose every chance comes from `luck`."""
+
+    def deal(self, players: int, seed: str | int = 0, board: int = 1) -> State:
+        """The match that the referee would deal for this seed and board."""
+        self.check_players(players)
+        return self.start(players, Luck(str(seed), board))
+
+    # The rest are optional hooks. Their events may be open or one seat's, and may include the
+    # referee's own {"type": "forfeit", "seat": ...}.
+
+    def score_range(self, players: int) -> tuple[int, int] | None:
+        """The scores that matter, lowest and highest. `compare` scales its test to their span."""
+        return None
+
+    def describe(self, event: Event, names: Sequence[str]) -> list[str]:
+        """An event as lines for a replay. A line that starts with "# " opens a section."""
+        if event["type"] == "forfeit":
+            return [f"{names[event['seat']]} forfeits; a stand-in plays on"]
+        who = f"{names[event['seat']]}: " if "seat" in event else ""
+        rest = "".join(f" {key}={value}" for key, value in event.items() if key not in ("type", "seat"))
+        return [f"{who}{event['type']}{rest}"]
+
+    def score_sheet(self, events: Sequence[Event], players: int) -> ScoreSheet | None:
+        """The sheet after these events, which may stop in mid-match."""
+        return None

@@ -1,0 +1,1 @@
+"""Teams, their entries, and matchmaking among them."""

@@ -1,0 +1,1 @@
+"""Playing matches: the schedule, sittings, table processes and the cluster."""

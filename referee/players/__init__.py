@@ -1,0 +1,1 @@
+"""A bot as a process: naming, building, the wire, the clock, limits and the sandbox."""

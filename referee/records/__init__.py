@@ -1,0 +1,1 @@
+"""A match as data, and its replay. No I/O."""

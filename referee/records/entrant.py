@@ -1,0 +1,19 @@
+"""A bot as a run knows it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["file", "folder", "command", "sample"]
+
+
+@dataclass(frozen=True, slots=True)
+class Entrant:
+    id: int  # what match records call it; unique in its run
+    name: str
+    kind: Kind
+    spec: str  # as the user gave it, without NAME=
+    # A file: its absolute path. A command: the absolute folder that it runs in. A folder or zip:
+    # its copy, relative to the run's folder, so that the run can be moved. A sample: its name.
+    path: str
+    sha256: str
+    version: int | None = None  # in a league, which of its team's entries this is

@@ -1,0 +1,44 @@
+"""What is fixed for every match of a run."""
+
+import hashlib
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+from referee.games import Game, Rules, find_game
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """None is no limit."""
+
+    move_ms: int | None = 1000
+    bank_ms: int = 0
+    start_ms: int | None = 10_000
+    memory_mb: int | None = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    game: str
+    rules: Rules
+    players: int
+    seed: str = field(repr=False)
+    limits: Limits = Limits()
+    duplicate: bool = True
+    python: str | None = None
+    sandbox: bool = False
+
+    def load_game(self) -> Game:
+        return find_game(self.game)(self.rules)
+
+    @property
+    def seed_hash(self) -> str:
+        """Safe to publish before play: it pins the seed without giving it away."""
+        return hashlib.sha256(self.seed.encode()).hexdigest()
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        return cls(**{**data, "limits": Limits(**data["limits"])})

@@ -1,0 +1,1 @@
+"""Ratings, comparisons and the tables that show them."""

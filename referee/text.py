@@ -1,0 +1,22 @@
+"""Keeping untrusted text harmless in a terminal."""
+
+
+def printable(text: str, limit: int | None = None) -> str:
+    """One line, with control characters (escape codes, newlines, bidi overrides) spelt out."""
+    if limit is not None and len(text) > limit:
+        text = text[: limit - 3] + "..."
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def printable_lines(text: str, indent: str = "") -> str:
+    """Like `printable`, for a log or a compiler's output, whose line breaks matter."""
+    lines = text.replace("\r\n", "\n").rstrip("\n").split("\n")
+    return "\n".join(indent + printable(line.expandtabs(4)) for line in lines)
+
+
+def count(number: int, noun: str) -> str:
+    """`1 match`, `1,200 matches`."""
+    ending = "" if number == 1 else "es" if noun.endswith(("ch", "s")) else "s"
+    return f"{number:,} {noun}{ending}"

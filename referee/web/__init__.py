@@ -1,0 +1,1 @@
+"""Pages, served or written as static files, and the upload route."""
