@@ -78,6 +78,14 @@ class State(ABC):
 
         return copy.deepcopy(self)
 
+    def _shallow_copy(self) -> Self:
+        """For a fast `copy`: a twin with its own story, that shares every other attribute's value."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        twin.events = self.events.copy()
+        twin._seen_as = self._seen_as.copy()
+        return twin
+
     def tell_privately(self, event: Event, seen_as: Sequence[Event]) -> None:
         """Record an event with hidden parts: `event` is the open one, `seen_as` what each seat gets."""
         self._seen_as[len(self.events)] = seen_as
@@ -145,7 +153,9 @@ class Game(ABC):
     def check_players(self, players: int) -> None:
         """Raise RuleError if these rules cannot be played at a table of this size."""
         if not self.min_players <= players <= self.max_players:
-            raise RuleError(f"{self.name} needs {self.min_players} to {self.max_players} players, not {players}.")
+            raise RuleError(
+                f"{self.name} needs {self.min_players} to {self.max_players} players, not {players}."
+            )
 
     @abstractmethod
     def start(self, players: int, luck: Luck) -> State:
@@ -170,6 +180,10 @@ class Game(ABC):
         who = f"{names[event['seat']]}: " if "seat" in event else ""
         rest = "".join(f" {key}={value}" for key, value in event.items() if key not in ("type", "seat"))
         return [f"{who}{event['type']}{rest}"]
+
+    def narrate(self, events: Sequence[Event], names: Sequence[str]) -> list[str]:
+        """A run of events as lines. Override it to put several on a line, such as a whole trick."""
+        return [line for event in events for line in self.describe(event, names)]
 
     def score_sheet(self, events: Sequence[Event], players: int) -> ScoreSheet | None:
         """The sheet after these events, which may stop in mid-match."""

@@ -1,0 +1,49 @@
+"""Play a game in-process, for search and self-play, or add a game of your own.
+
+from referee.games import load_game
+
+state = load_game("oh-well", target=50).deal(players=4, seed=1)
+while state.to_move is not None:
+    state.apply(state.legal()[0])
+print(state.result())
+"""
+
+from referee.games.drawing import Face, Pile, Scene, ScoreSheet, SeatScene, SheetRow
+from referee.games.interface import (
+    Event,
+    Game,
+    IllegalMove,
+    Result,
+    Rule,
+    RuleError,
+    Rules,
+    State,
+    View,
+    places_by,
+)
+from referee.games.luck import Luck
+from referee.games.registry import DEFAULT_GAME, all_games, find_game, load_game
+
+__all__ = [
+    "DEFAULT_GAME",
+    "Event",
+    "Face",
+    "Game",
+    "IllegalMove",
+    "Luck",
+    "Pile",
+    "Result",
+    "Rule",
+    "RuleError",
+    "Rules",
+    "Scene",
+    "ScoreSheet",
+    "SeatScene",
+    "SheetRow",
+    "State",
+    "View",
+    "all_games",
+    "find_game",
+    "load_game",
+    "places_by",
+]

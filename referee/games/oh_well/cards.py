@@ -1,0 +1,43 @@
+"""The 52 cards: their order, their strength in a trick, and how people write them."""
+
+from referee.games.drawing import Face
+
+RANKS = "23456789TJQKA"
+SUITS = "CDHS"
+SUIT_NAMES = {"C": "clubs", "D": "diamonds", "H": "hearts", "S": "spades"}
+SUIT_SYMBOLS = {"C": "♣", "D": "♦", "H": "♥", "S": "♠"}
+DECK = [rank + suit for suit in SUITS for rank in RANKS]
+ORDER = {card: index for index, card in enumerate(DECK)}
+EXACT_BONUS = 10
+
+# STRENGTH[trump][led][card]: the strongest card takes the trick.
+STRENGTH = {
+    trump: {
+        led: {
+            card: index + (200 if card[1] == trump else 100 if card[1] == led else 0)
+            for card, index in ORDER.items()
+        }
+        for led in SUITS
+    }
+    for trump in SUITS
+}
+
+_RANK_WORDS = {"10": "T", "JACK": "J", "QUEEN": "Q", "KING": "K", "ACE": "A"}
+_SUIT_WORDS = {
+    word: suit
+    for suit, name in SUIT_NAMES.items()
+    for word in (name.upper(), name.upper()[:-1], SUIT_SYMBOLS[suit])
+}
+
+
+def face(card: str) -> Face:
+    rank, suit = card[0], card[1]
+    return Face(card, "10" if rank == "T" else rank, SUIT_SYMBOLS[suit], "red" if suit in "DH" else "black")
+
+
+def read_card(typed: str) -> str | None:
+    """The card meant by `qh`, `10h`, `h10`, `Q♥` or `queen of hearts`."""
+    text = "".join(word for word in typed.upper().split() if word != "OF")
+    for word, letter in (_SUIT_WORDS | _RANK_WORDS).items():
+        text = text.replace(word, letter)
+    return next((card for card in (text, text[::-1]) if card in ORDER), None)

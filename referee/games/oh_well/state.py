@@ -1,0 +1,237 @@
+"""One match of Oh Well.
+
+A list that has gone into a view, an event or `legal()` is never changed: a new one takes its place.
+So those cost no copying, stay true when kept, and can be shared between copies of the state.
+"""
+
+from typing import Self
+
+from referee.games.drawing import Pile, Scene, SeatScene
+from referee.games.interface import IllegalMove, Result, Rules, State, View, places_by
+from referee.games.luck import Luck
+from referee.games.oh_well.cards import (
+    DECK,
+    EXACT_BONUS,
+    ORDER,
+    STRENGTH,
+    SUIT_NAMES,
+    face,
+    read_card,
+)
+from referee.games.wording import quoted
+from referee.text import count
+
+BIDS = [str(tricks) for tricks in range(18)]
+
+
+class OhWellState(State):
+    def __init__(self, players: int, luck: Luck, rules: Rules) -> None:
+        super().__init__(players)
+        self._luck = luck
+        self._target: int = rules["target"]
+        self._must_trump: bool = rules["must_trump"]
+        self._hook: bool = rules["hook"]
+        self._hand_sizes: list[int] | None = rules["hand_sizes"]
+        self._scores = [0] * players
+        self._misses: list[list[int]] = []  # by deal, then seat: tricks less the bid
+        self._last_trick: list[str] = []
+        self._last_leader = self._last_winner = 0
+        self._deal = 0
+        self._start_deal(luck.below(players, "dealer"))
+
+    def legal(self) -> list[str]:
+        return self._legal
+
+    def view(self, seat: int) -> View:
+        return {
+            "seat": seat,
+            "phase": self._phase,
+            "deal": self._deal,
+            "dealer": self._dealer,
+            "hand": self._hands[seat],
+            "trump_card": self._trump_card,
+            "trump": self._trump,
+            "bids": self._bids,
+            "tricks": self._tricks,
+            "scores": self._scores,
+            "leader": self._leader,
+            "trick": self._trick,
+        }
+
+    def apply(self, move: str) -> None:
+        seat = self.to_move
+        if seat is None or move not in self._legal:
+            raise IllegalMove(f"It {self.explain(str(move))}.")
+        if self._phase == "bid":
+            self._bid(seat, int(move))
+            return
+        self.events.append({"type": "play", "seat": seat, "card": move})
+        hand = self._hands[seat] = self._hands[seat].copy()
+        hand.remove(move)
+        suits = self._suits[seat]
+        suit = suits[move[1]] = suits[move[1]].copy()
+        suit.remove(move)
+        trick = self._trick = [*self._trick, move]
+        seat = (seat + 1) % self.players
+        if seat == self._leader:
+            self._finish_trick()
+            return
+        self.to_move = seat
+        suits = self._suits[seat]
+        self._legal = suits[trick[0][1]] or (self._must_trump and suits[self._trump]) or self._hands[seat]
+
+    def result(self) -> Result:
+        return Result(self._scores.copy(), places_by(self._scores))
+
+    def copy(self) -> Self:
+        twin = self._shallow_copy()
+        twin._hands = self._hands.copy()
+        twin._suits = [suits.copy() for suits in self._suits]
+        return twin
+
+    def _start_deal(self, dealer: int) -> None:
+        players = self.players
+        self._deal += 1
+        full_hand = len(DECK) // players
+        self._size = self._hand_sizes[self._deal - 1] if self._hand_sizes else full_hand
+        dealt = self._size * players
+        deck = self._luck.shuffled(DECK, f"deal {self._deal}")
+        self._dealer = dealer
+        self._trump_card = deck[dealt - 1 if self._size == full_hand else dealt]
+        self._trump = self._trump_card[1]
+        # One card at a time from the dealer's left, so the last falls to the dealer.
+        self._hands = [
+            sorted(deck[(seat - dealer - 1) % players : dealt : players], key=ORDER.__getitem__)
+            for seat in range(players)
+        ]
+        self._suits = [_by_suit(hand) for hand in self._hands]
+        self._phase = "bid"
+        self._bids: list[int | None] = [None] * players
+        self._tricks = [0] * players
+        self._trick: list[str] = []
+        self.to_move = self._leader = (dealer + 1) % players
+        self._legal = BIDS[: self._size + 1]
+        shown = {"type": "deal", "deal": self._deal, "dealer": dealer, "trump_card": self._trump_card}
+        self.tell_privately(
+            {**shown, "hands": self._hands.copy()}, [{**shown, "hand": hand} for hand in self._hands]
+        )
+
+    def _bid(self, seat: int, bid: int) -> None:
+        self.events.append({"type": "bid", "seat": seat, "bid": bid})
+        self._bids = self._bids.copy()
+        self._bids[seat] = bid
+        self._last_trick = []
+        self.to_move = (seat + 1) % self.players
+        if seat == self._dealer:
+            self._phase = "play"
+            self._legal = self._hands[self._leader]
+        elif self._hook and self.to_move == self._dealer:
+            barred = str(self._size - sum(bid or 0 for bid in self._bids))
+            self._legal = [move for move in self._legal if move != barred]
+
+    def _finish_trick(self) -> None:
+        trick = self._last_trick = self._trick
+        best = max(trick, key=STRENGTH[self._trump][trick[0][1]].__getitem__)
+        self._last_leader = self._leader
+        winner = (self._leader + trick.index(best)) % self.players
+        self.to_move = self._leader = self._last_winner = winner
+        self.events.append({"type": "trick", "seat": winner})
+        self._tricks = self._tricks.copy()
+        self._tricks[winner] += 1
+        self._trick = []
+        self._legal = self._hands[winner]
+        if not self._legal:
+            self._finish_deal()
+
+    def _finish_deal(self) -> None:
+        bids, tricks = self._bids, self._tricks
+        misses = [taken - (bid or 0) for taken, bid in zip(tricks, bids, strict=True)]
+        self._misses = [*self._misses, misses]
+        points = [taken + (0 if miss else EXACT_BONUS) for taken, miss in zip(tricks, misses, strict=True)]
+        scores = self._scores = [total + gain for total, gain in zip(self._scores, points, strict=True)]
+        self.events.append(
+            {"type": "score", "bids": bids, "tricks": tricks, "points": points, "scores": scores}
+        )
+        if self._hand_sizes:
+            over = self._deal == len(self._hand_sizes)
+        else:
+            over = max(scores) >= self._target and scores.count(max(scores)) == 1
+        if over:
+            self.to_move = None
+        else:
+            self._start_deal((self._dealer + 1) % self.players)
+
+    def explain(self, move: str) -> str:
+        if self.to_move is None:
+            return f"played {quoted(move)} after the end of the match"
+        if self._phase == "bid":
+            return self._explain_bid(move)
+        hand = self._hands[self.to_move]
+        if move not in ORDER:
+            card = read_card(move[:40])
+            cure = f"write {card}" if card else "a card is a rank and a suit, such as TD or QH"
+            return f"played {quoted(move)}, which is not a card ({cure})"
+        if move not in hand:
+            return f"played {move}, which it does not hold (holds {' '.join(hand)})"
+        if move in self._legal:
+            return f"played {move}, which is legal"
+        led, holding = self._trick[0][1], " ".join(self._legal)
+        if self._legal[0][1] == led:
+            return f"played {move} but must follow {SUIT_NAMES[led]} (holds {holding})"
+        return f"played {move} but has no {SUIT_NAMES[led]}, so must play a trump (holds {holding})"
+
+    def _explain_bid(self, move: str) -> str:
+        if move in self._legal:
+            return f"bid {move}, which is legal"
+        if move in BIDS[: self._size + 1]:
+            return f"bid {move} but the dealer may not make the bids add up to {self._size} (the hook rule)"
+        if move in ORDER:
+            return f"played {move} but must bid first, from 0 to {self._size}"
+        return f"bid {move if move in BIDS else quoted(move)} but a bid is a number from 0 to {self._size}"
+
+    def read_move(self, typed: str) -> str:
+        typed = typed.strip()
+        number = typed.lower().removeprefix("bid").strip()
+        if self._phase == "bid" and number.isdecimal():
+            return number.lstrip("0") or "0"
+        return read_card(typed) or typed
+
+    def statistics(self) -> list[dict[str, int]]:
+        counts = [{"exact bids": 0, "overbids": 0, "underbids": 0} for _ in range(self.players)]
+        for misses in self._misses:
+            for seat, miss in enumerate(misses):
+                counts[seat]["underbids" if miss > 0 else "overbids" if miss else "exact bids"] += 1
+        return counts
+
+    def scene(self, seat: int | None = None) -> Scene:
+        # A finished trick stays on the table until the next move, or its last card would never be seen.
+        trick, leader = (self._trick, self._leader) if self._trick else (self._last_trick, self._last_leader)
+        played = {(leader + offset) % self.players: face(card) for offset, card in enumerate(trick)}
+        seats = []
+        for other, hand in enumerate(self._hands):
+            bid = self._bids[other]
+            tags = ["dealer"] if other == self._dealer else []
+            if trick and not self._trick and other == self._last_winner:
+                tags.append("took the last trick")
+            figures = {
+                "bid": "-" if bid is None else str(bid),
+                "tricks": str(self._tricks[other]),
+                "score": str(self._scores[other]),
+            }
+            faces = [face(card) if seat in (None, other) else None for card in hand]
+            seats.append(SeatScene(faces, figures, tags, played.get(other)))
+        return Scene(self._caption(), seats, [Pile("trumps", face(self._trump_card))])
+
+    def _caption(self) -> str:
+        if self.to_move is None:
+            return f"The match is over after {count(self._deal, 'deal')}"
+        deal = f"Deal {self._deal}" + (f" of {len(self._hand_sizes)}" if self._hand_sizes else "")
+        stage = "bidding" if self._phase == "bid" else f"trick {sum(self._tricks) + 1} of {self._size}"
+        return f"{deal}, {stage}: {SUIT_NAMES[self._trump]} are trumps"
+
+
+def _by_suit(hand: list[str]) -> dict[str, list[str]]:
+    suits: dict[str, list[str]] = {"C": [], "D": [], "H": [], "S": []}
+    for card in hand:
+        suits[card[1]].append(card)
+    return suits

@@ -1,0 +1,57 @@
+"""Reading a house rule's text, and laying out a replay's lines: what the built-in games share."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from referee.text import printable
+
+LINE_WIDTH = 96  # leaves a caller room to indent within 100 columns
+
+
+def yes_or_no(text: str) -> bool:
+    word = text.strip().lower()
+    if word in ("true", "yes", "on", "1"):
+        return True
+    if word in ("false", "no", "off", "0"):
+        return False
+    raise ValueError("use true or false")
+
+
+def whole_number(text: str, lowest: int, highest: int) -> int:
+    digits = text.strip()
+    if not (digits.isdecimal() and len(digits) < 10 and lowest <= int(digits) <= highest):
+        raise ValueError(f"use a whole number from {lowest} to {highest}")
+    return int(digits)
+
+
+def quoted(move: str) -> str:
+    """Untrusted text that is no move of this game: short, harmless, and with its spaces visible."""
+    return f'"{printable(printable(move, 40), 60)}"'
+
+
+def width(text: str) -> int:
+    """Columns in a terminal, as bots may be named in any script."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
+        for char in text
+    )
+
+
+def padded(text: str, columns: int) -> str:
+    return text + " " * (columns - width(text))
+
+
+def flow(head: str, parts: Iterable[str], separator: str = ", ") -> list[str]:
+    """`head` and then the parts, broken between parts into lines that fit."""
+    indent = " " * min(width(head), 16)
+    lines = [head]
+    for index, part in enumerate(parts):
+        joint = separator if index else ""
+        if width(lines[-1] + joint + part) < LINE_WIDTH:
+            lines[-1] += joint + part
+        else:
+            lines[-1] = (lines[-1] + joint).rstrip()
+            lines.append(indent + part)
+    return [line.rstrip() for line in lines]
