@@ -1,0 +1,105 @@
+"""A stream of seat results, boiled down to sums whose size does not depend on the number of matches."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from referee.records.match import FORFEIT_KINDS, SeatResult
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+CHUNK_ROWS = 2048
+FIELDS = len(SeatResult._fields)
+
+
+def bundle_count(bots: int) -> int:
+    """Fewer for many bots, as each holds a count for every pair. Prime, so no schedule keeps step with it."""
+    return 251 if bots <= 64 else 127 if bots <= 150 else 61 if bots <= 400 else 31
+
+
+def whole_matches(results: Iterable[SeatResult]) -> Iterator[Ints]:
+    """The results as arrays with a row a seat, never parting the seats of one match."""
+    stream = iter(results)
+    held = np.empty((0, FIELDS), np.int64)
+    while (fresh := np.fromiter(chain.from_iterable(islice(stream, CHUNK_ROWS)), np.int64)).size:
+        rows = np.concatenate([held, fresh.reshape(-1, FIELDS)])
+        last = rows[:, 0] == rows[-1, 0]
+        held = rows[last]
+        yield rows[~last]
+    yield held
+
+
+class Tally:
+    """Sums for the bots with these ids, indexed in that order. Any other bot's seats are passed over.
+
+    Intervals need to know how results vary from set to set. So each set falls into a bundle, by its
+    board, and the sums that the fit needs are kept a bundle. Bundles are as independent as sets are.
+    """
+
+    def __init__(self, ids: Sequence[int], results: Iterable[SeatResult]) -> None:
+        bots = self.bots = len(ids)
+        self.bundles = bundle_count(bots)
+        self.total_matches = 0
+        self.total_decisions = 0
+
+        self.matches, self.wins, self.places, self.scores = np.zeros((4, bots), np.int64)
+        self.moves, self.micros, self.slowest_micros = np.zeros((3, bots), np.int64)
+        self.forfeits = np.zeros((bots, 1 + len(FORFEIT_KINDS)), np.int64)  # by SeatResult.forfeit
+        self.ahead = np.zeros((bots, bots), np.int64)
+        self.tied = np.zeros((bots, bots), np.int64)
+        self.bundle_points = np.zeros((self.bundles, bots))  # opponents left behind; a tie is a half
+        self._bundle_meetings = np.zeros((self.bundles, bots * (bots - 1) // 2), np.int32)
+        self._pairs = np.tril_indices(bots, -1)
+
+        self._by_id = np.argsort(ids)
+        self._sorted_ids = np.array(sorted(ids), np.int64)
+        for rows in whole_matches(results):
+            self._add(rows)
+
+    def bundle_meetings(self, bundle: int) -> Floats:
+        """How often each bot met each other in one bundle."""
+        meetings = np.zeros((self.bots, self.bots))
+        meetings[self._pairs] = self._bundle_meetings[bundle]
+        return meetings + meetings.T
+
+    def _add(self, rows: Ints) -> None:
+        match, _, bot_id, _, _, moves, *_ = rows.T
+        self.total_matches += int(np.count_nonzero(np.diff(match))) + (len(rows) > 0)
+        self.total_decisions += int(moves.sum())
+        if not self.bots:
+            return
+        found = np.searchsorted(self._sorted_ids, bot_id).clip(max=self.bots - 1)
+        listed = self._sorted_ids[found] == bot_id
+        bot = self._by_id[found[listed]]
+        match, board, _, place, score, moves, micros, slowest, forfeit = rows[listed].T
+
+        np.add.at(self.matches, bot, 1)
+        np.add.at(self.wins, bot[place == 1], 1)
+        np.add.at(self.places, bot, place)
+        np.add.at(self.scores, bot, score)
+        np.add.at(self.moves, bot, moves)
+        np.add.at(self.micros, bot, micros)
+        np.maximum.at(self.slowest_micros, bot, slowest)
+        np.add.at(self.forfeits, (bot, forfeit), 1)
+
+        apart = 1
+        while (first := np.flatnonzero(match[:-apart] == match[apart:])).size:
+            first = first[bot[first] != bot[first + apart]]
+            second = first + apart
+            lead = np.sign(place[second] - place[first])
+            self._add_meetings(board[first] % self.bundles, bot[first], bot[second], lead)
+            apart += 1
+
+    def _add_meetings(self, bundle: Ints, one: Ints, other: Ints, lead: Ints) -> None:
+        """`lead` is 1 where `one` finished ahead of `other`, 0 for a tie, and -1 where behind."""
+        for bot, opponent, outcome in ((one, other, lead), (other, one, -lead)):
+            cell = bot * self.bots + opponent
+            np.add.at(self.ahead.reshape(-1), cell[outcome > 0], 1)
+            np.add.at(self.tied.reshape(-1), cell[outcome == 0], 1)
+            np.add.at(self.bundle_points.reshape(-1), bundle * self.bots + bot, (outcome + 1) / 2)
+        high, low = np.maximum(one, other), np.minimum(one, other)
+        cell = bundle * self._bundle_meetings.shape[1] + high * (high - 1) // 2 + low
+        np.add.at(self._bundle_meetings.reshape(-1), cell, np.int32(1))
