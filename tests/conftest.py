@@ -27,7 +27,10 @@ def private_build_cache(session_folder):
 @pytest.fixture(autouse=True)
 def share_the_machine(request, session_folder):
     """A test marked `alone` waits for the others to finish, and holds them off meanwhile."""
-    with open(session_folder / "queue.lock", "w") as queue, open(session_folder / "machine.lock", "w") as machine:
+    with (
+        open(session_folder / "queue.lock", "w") as queue,
+        open(session_folder / "machine.lock", "w") as machine,
+    ):
         fcntl.flock(queue, fcntl.LOCK_EX)
         fcntl.flock(machine, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
         fcntl.flock(queue, fcntl.LOCK_UN)

@@ -28,7 +28,9 @@ def exported(folder, *flags):
 
 
 def without_times(matches):
-    return [{**match, "moves": [(move["seat"], move["move"]) for move in match["moves"]]} for match in matches]
+    return [
+        {**match, "moves": [(move["seat"], move["move"]) for move in match["moves"]]} for match in matches
+    ]
 
 
 def unavailable(reason):

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import signal
 import sys
 from typing import NoReturn
 
@@ -86,6 +87,7 @@ def report(error: BaseException) -> int:
 def main() -> NoReturn:
     # The referee's matrices are small, and BLAS threads would take cores from the tables.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = dispatch(sys.argv[1:])

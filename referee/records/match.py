@@ -18,7 +18,7 @@ class Forfeit(NamedTuple):
     kind: ForfeitKind
     at: int  # an index into the match's moves
     detail: str  # follows "It", and may quote the bot
-    exit_status: int | None = None  # negative for a signal; None if the referee had to kill it
+    exit_status: int | None = None  # negative for a signal: -9 where the referee killed it
     wall_ms: float | None = None  # these two are for timeouts
     charged_ms: float | None = None
 
@@ -33,7 +33,7 @@ class MatchRecord:
     places: list[int]
     statistics: list[dict[str, int]]
     logs: list[str]  # the tail of stderr
-    first_ids: list[int]  # the `id` of its first turn, as a process may have played before
+    first_ids: list[int]  # the `id` of its first turn; 0 if it never got ready
     # By decision:
     moves: list[str]
     movers: list[int]
@@ -54,3 +54,25 @@ class SeatResult(NamedTuple):
     micros: int  # charged for them in all
     slowest_micros: int
     forfeit: int  # 0 for none, else 1 + the kind's index in FORFEIT_KINDS
+
+
+def seat_results(record: MatchRecord) -> list[SeatResult]:
+    times: list[list[int]] = [[] for _ in record.seats]
+    for seat, micros in zip(record.movers, record.micros, strict=True):
+        if micros is not None:
+            times[seat].append(micros)
+    forfeits = {forfeit.seat: 1 + FORFEIT_KINDS.index(forfeit.kind) for forfeit in record.forfeits}
+    return [
+        SeatResult(
+            record.number,
+            record.board,
+            bot,
+            record.places[seat],
+            record.scores[seat],
+            len(times[seat]),
+            sum(times[seat]),
+            max(times[seat], default=0),
+            forfeits.get(seat, 0),
+        )
+        for seat, bot in enumerate(record.seats)
+    ]

@@ -1,0 +1,31 @@
+"""`referee replay`."""
+
+import argparse
+import json
+
+from referee.cli import options
+from referee.records.export import match_json
+from referee.records.replay import Replay
+from referee.records.story import story
+from referee.store.folders import find_run
+from referee.store.reader import Store
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_folder(parser)
+    options.add_match_number(parser)
+    parser.add_argument("--seat", type=int, metavar="S", help="show only what this seat saw; from 0")
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def execute(args: argparse.Namespace) -> int:
+    with Store(find_run(args.folder)) as store:
+        settings, record, names = store.settings, store.match(args.match), store.names()
+    options.require_seat(args.seat, settings.players)
+    if args.format == "json":
+        state = Replay(settings, record).finish()
+        events = state.events if args.seat is None else state.seen_by(args.seat)
+        print(json.dumps({**match_json(record, names), "events": events, "stderr": record.logs}))
+    else:
+        print("\n".join(story(settings, record, [names[bot] for bot in record.seats], args.seat)))
+    return 0

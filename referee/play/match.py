@@ -1,0 +1,144 @@
+"""Refereeing one match."""
+
+from collections.abc import Sequence
+from time import monotonic
+from typing import Protocol
+
+import trio
+
+from referee.games import Event, Game, Luck, View
+from referee.players.fault import Fault
+from referee.records import messages
+from referee.records.match import Fixture, Forfeit, MatchRecord
+from referee.records.messages import Message
+from referee.records.replay import final_result
+from referee.text import printable
+
+MAX_NOTE_CHARACTERS_A_SEAT = 32_000
+# Quick moves never yield to trio, which has memory to check and a parent to listen to.
+YIELD_EVERY_SECONDS = 0.05
+
+
+class Occupant(Protocol):
+    """Who holds a seat: a bot (see `Player` for what these mean), or a person."""
+
+    next_id: int
+    micros: int
+    note: str | None
+
+    @property
+    def is_running(self) -> bool: ...
+    async def begin(self, start: Message) -> None: ...
+    def ask(self, events: list[Event], view: View, legal: list[str]) -> str | None: ...
+    async def wait_for_move(self) -> str: ...
+    def tell(self, message: Message) -> None: ...
+    def take_log(self) -> str: ...
+    def dismiss(self) -> tuple[int | None, str]: ...
+
+
+class Match:
+    def __init__(self, game: Game, seed: str, fixture: Fixture, occupants: Sequence[Occupant]) -> None:
+        players = len(occupants)
+        self._luck = Luck(seed, fixture.board)
+        self.state = game.start(players, self._luck)
+        self._seated: list[Occupant | None] = list(occupants)  # None where a stand-in plays
+        self._told = [0] * players
+        self._note_room = [MAX_NOTE_CHARACTERS_A_SEAT] * players
+        self._record = MatchRecord(
+            *fixture,
+            scores=[],
+            places=[],
+            statistics=[],
+            logs=[""] * players,
+            first_ids=[0] * players,
+            moves=[],
+            movers=[],
+            micros=[],
+            notes={},
+            forfeits=[],
+        )
+
+    async def play(self) -> MatchRecord:
+        await self._begin()
+        await self._take_turns()
+        return self._end()
+
+    async def _begin(self) -> None:
+        faults: dict[int, Fault] = {}
+
+        async def begin(seat: int, occupant: Occupant) -> None:
+            try:
+                await occupant.begin(messages.start(self._luck, seat))
+                self._record.first_ids[seat] = occupant.next_id
+            except Fault as fault:
+                faults[seat] = fault
+
+        # New processes load side by side. Running ones answer at once, for less than a task costs.
+        async with trio.open_nursery() as nursery:
+            for seat, occupant in enumerate(self._seated):
+                assert occupant is not None
+                if occupant.is_running:
+                    await begin(seat, occupant)
+                else:
+                    nursery.start_soon(begin, seat, occupant)
+        for seat in sorted(faults):
+            self._forfeit(seat, faults[seat])
+
+    async def _take_turns(self) -> None:
+        state, seated, told, record = self.state, self._seated, self._told, self._record
+        yield_at = monotonic() + YIELD_EVERY_SECONDS
+        while (seat := state.to_move) is not None:
+            legal = state.legal()
+            occupant = seated[seat]
+            if occupant is None:
+                move = legal[0]
+                record.micros.append(None)
+            else:
+                events = state.seen_by(seat, told[seat])
+                told[seat] += len(events)
+                try:
+                    answer = occupant.ask(events, state.view(seat), legal)
+                    move = await occupant.wait_for_move() if answer is None else answer
+                    if move not in legal:
+                        raise Fault("illegal", printable(state.explain(printable(move, 60)), 400))
+                except Fault as fault:
+                    self._forfeit(seat, fault)
+                    continue
+                if occupant.note is not None:
+                    self._keep_note(seat, occupant.note)
+                record.micros.append(occupant.micros)
+            record.moves.append(move)
+            record.movers.append(seat)
+            state.apply(move)
+            if monotonic() > yield_at:
+                await trio.lowlevel.checkpoint()
+                yield_at = monotonic() + YIELD_EVERY_SECONDS
+
+    def _keep_note(self, seat: int, note: str) -> None:
+        self._note_room[seat] -= len(note)
+        if self._note_room[seat] >= 0:
+            self._record.notes[len(self._record.moves)] = note
+
+    def _forfeit(self, seat: int, fault: Fault) -> None:
+        occupant, self._seated[seat] = self._seated[seat], None
+        assert occupant is not None
+        exit_status, self._record.logs[seat] = occupant.dismiss()
+        at = len(self._record.moves)
+        self._record.forfeits.append(
+            Forfeit(seat, fault.kind, at, fault.detail, exit_status, fault.wall_ms, fault.charged_ms)
+        )
+        self.state.events.append(messages.forfeit_event(seat))
+
+    def _end(self) -> MatchRecord:
+        state, record = self.state, self._record
+        record.scores, record.places = final_result(state, [forfeit.seat for forfeit in record.forfeits])
+        record.statistics = state.statistics()
+        for seat, occupant in enumerate(self._seated):
+            if occupant is None:
+                record.statistics[seat] = {}  # they would be mostly the stand-in's
+            else:
+                record.logs[seat] = occupant.take_log()
+                occupant.tell(
+                    messages.end(state.seen_by(seat, self._told[seat]), record.scores, record.places)
+                )
+        return record

@@ -1,0 +1,58 @@
+"""What passes between the referee and its table processes: pickles, each after its length.
+
+A pipe carries them, so the seed is in no argument and no environment that a bot could read.
+"""
+
+import os
+import pickle
+from dataclasses import dataclass
+
+import trio
+
+from referee.players.fault import Fault
+from referee.players.program import Program
+from referee.records.match import Fixture
+from referee.records.settings import Settings
+
+
+@dataclass
+class PlayOrder:
+    """Answered by a MatchRecord a fixture, then Done."""
+
+    settings: Settings
+    programs: dict[int, Program | Fault]
+    fixtures: list[Fixture]
+
+
+@dataclass
+class HandshakeOrder:
+    settings: Settings
+    program: Program
+
+
+@dataclass
+class Done:
+    failure: tuple[str, str] | None = None  # of a handshake: what the bot did, and its log
+
+
+def frame(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return len(data).to_bytes(4, "big") + data
+
+
+class Inbox:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._buffer = bytearray()
+
+    async def receive(self) -> object:
+        """The next message, or EOFError once the other side has gone."""
+        while len(self._buffer) < (end := 4 + int.from_bytes(self._buffer[:4], "big")):
+            await trio.lowlevel.wait_readable(self._descriptor)
+            data = os.read(self._descriptor, 65536)
+            if not data:
+                raise EOFError
+            self._buffer += data
+        message = pickle.loads(self._buffer[4:end])
+        del self._buffer[:end]
+        return message

@@ -1,0 +1,69 @@
+"""Several matches, on different boards, played by the same bot processes."""
+
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
+
+import trio
+
+from referee.play.match import Match
+from referee.players.family import clear_orphans
+from referee.players.fault import Fault
+from referee.players.player import Player
+from referee.players.program import Program
+from referee.records.match import Fixture, MatchRecord
+from referee.records.settings import Settings
+
+SURVEY_EVERY_SECONDS = 0.1
+
+
+@asynccontextmanager
+async def watched(players: Collection[Player]) -> AsyncIterator[None]:
+    """Hold these bots to their memory limit, on turn or off, and kill them at the end.
+
+    Any other child of this process is taken for a dead bot's orphan, and is killed too.
+    """
+
+    async def keep_surveying() -> None:
+        while True:
+            await trio.sleep(SURVEY_EVERY_SECONDS)
+            running = [player.process for player in players if player.process]
+            for process in running:
+                process.survey()
+            clear_orphans(spare=[process.pid for process in running])
+
+    try:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(keep_surveying)
+            yield
+            nursery.cancel_scope.cancel()
+    finally:
+        for player in players:
+            player.dismiss()
+        clear_orphans()
+
+
+async def play_sitting(
+    settings: Settings,
+    programs: Mapping[int, Program | Fault],
+    fixtures: Sequence[Fixture],
+    deliver: Callable[[MatchRecord], None],
+) -> None:
+    game = settings.load_game()
+    players = {bot: Player(program, settings) for bot, program in programs.items()}
+    async with watched(players.values()):
+        for fixture in fixtures:
+            deliver(await Match(game, settings.seed, fixture, [players[bot] for bot in fixture.seats]).play())
+        async with trio.open_nursery() as nursery:
+            for player in players.values():
+                nursery.start_soon(player.leave)
+
+
+async def shake_hands(settings: Settings, program: Program) -> tuple[str, str] | None:
+    """None if the bot starts. Otherwise what it did, and its log."""
+    player = Player(program, settings)
+    async with watched([player]):
+        try:
+            await player.launch()
+        except Fault as fault:
+            return fault.detail, player.dismiss()[1]
+    return None

@@ -1,0 +1,113 @@
+"""Reading a bot's replies, which may be anything at all. No I/O.
+
+A reply is first measured, by skipping over it, and only then decoded. Decoding as bytes arrive
+would let a few array headers claim gigabytes, whereas a whole message of at most 64 KiB can only
+decode to a small multiple of that.
+"""
+
+import reprlib
+from typing import Any
+
+import msgpack
+
+from referee.players.fault import Fault
+from referee.records.messages import Message
+from referee.text import printable
+
+MAX_REPLY_BYTES = 64 * 1024
+MAX_NOTE_CHARACTERS = 200
+MAP_MARKERS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
+ARRAY_MARKERS = frozenset([*range(0x90, 0xA0), 0xDC, 0xDD])
+
+
+class ReplyReader:
+    """Feed it bytes, split anywhere, and take replies. After a Fault it is of no more use."""
+
+    def __init__(self) -> None:
+        self.pending = bytearray()
+        self._measurer = msgpack.Unpacker(max_buffer_size=4 * MAX_REPLY_BYTES)
+        self._taken = 0
+
+    def feed(self, data: bytes) -> None:
+        """At most MAX_REPLY_BYTES, and only after `take` has found nothing."""
+        self.pending += data
+        self._measurer.feed(data)
+
+    def take(self) -> Message | None:
+        if not self.pending:
+            return None
+        if self.pending[0] not in MAP_MARKERS:
+            raise Fault("protocol", _describe_stray(bytes(self.pending)))
+        try:
+            self._measurer.skip()
+            size = self._measurer.tell() - self._taken
+            _require_small(size)
+            reply: Message = msgpack.unpackb(self.pending[:size], unicode_errors="replace")
+        except msgpack.OutOfData:
+            _require_small(len(self.pending) + 1)
+            return None
+        except msgpack.StackError:
+            raise Fault(
+                "protocol", "sent a reply that is nested too deeply; a reply is one flat map"
+            ) from None
+        except (ValueError, TypeError, OverflowError):
+            opening = self.pending[:16].hex(" ")
+            raise Fault(
+                "protocol", f"sent bytes that are not a msgpack map with string keys ({opening})"
+            ) from None
+        del self.pending[:size]
+        self._taken += size
+        return reply
+
+
+def _require_small(size: int) -> None:
+    if size > MAX_REPLY_BYTES:
+        raise Fault("protocol", "sent a reply of more than 64 KiB; send the move and a short note alone")
+
+
+def _describe_stray(data: bytes) -> str:
+    if data[0] in ARRAY_MARKERS:
+        return "sent an array where a map belongs; tell your msgpack library to write structs as maps"
+    text = data[:200].decode(errors="replace").strip()
+    if text.startswith('{"'):
+        return f"wrote JSON to stdout ({printable(text, 40)}); replies are msgpack, not JSON"
+    if text[:1] in ("\x1b", "\ufeff", "") or (text[0].isprintable() and "\ufffd" not in text[:8]):
+        line = printable(text.partition("\n")[0].rstrip(), 60)
+        return f'wrote text to stdout ("{line}"). stdout is for msgpack; log to stderr'
+    return f"sent {data[:12].hex(' ')}, which is not a msgpack map; send a bare map, with no length prefix"
+
+
+def _show(value: Any) -> str:
+    # Plain repr overflows the stack on a deep array.
+    return printable(reprlib.repr(value), 60)
+
+
+def _require_type(reply: Message, expected: str) -> None:
+    kind = reply.get("type")
+    if kind == expected:
+        return
+    if "type" not in reply:
+        keys = f"its keys were {_show(list(reply))}"
+        raise Fault("protocol", f'sent a map with no "type" key ({keys}); keys are lower-case strings')
+    hint = "; reply once to hello, start and turn, and to nothing else" if kind in ("ready", "move") else ""
+    raise Fault("protocol", f'sent type {_show(kind)} where "{expected}" was due{hint}')
+
+
+def read_ready(reply: Message) -> None:
+    _require_type(reply, "ready")
+
+
+def read_move(reply: Message, turn_id: int) -> tuple[str, str | None]:
+    """The move and the note in a reply to this turn."""
+    _require_type(reply, "move")
+    given, move, note = reply.get("id"), reply.get("move"), reply.get("note")
+    if type(given) is not int:
+        raise Fault("protocol", f"sent id {_show(given)}; echo the turn's id, {turn_id}, as an integer")
+    if given != turn_id:
+        hint = "reply only once to each turn" if given == turn_id - 1 else "echo the turn's id"
+        raise Fault("protocol", f"answered turn {turn_id} with id {given}; {hint}")
+    if type(move) not in (str, int):
+        raise Fault("protocol", f'sent move {_show(move)}; send one of the strings in "legal"')
+    if note is not None and type(note) is not str:
+        raise Fault("protocol", f"sent note {_show(note)}; a note is a string")
+    return str(move), note[:MAX_NOTE_CHARACTERS] if note else None

@@ -1,0 +1,98 @@
+"""A run's folder: making one, finding one, and keeping a second writer out."""
+
+import contextlib
+import datetime
+import errno
+import fcntl
+import itertools
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from referee.errors import BadInput, HostFault
+from referee.store.schema import FILE_NAME
+
+RESULTS = Path("results")
+
+
+def find_run(given: str | os.PathLike[str] | None) -> Path:
+    """The folder that a user means by `[DIR]`: by default, the run in results/ that played last."""
+    if given is not None:
+        path = Path(given)
+        return path.parent if path.name == FILE_NAME and path.is_file() else path
+    stores = list(RESULTS.glob(f"*/{FILE_NAME}"))
+    if not stores:
+        raise BadInput("There is no run in results/. Name a run's folder, or start one with `referee run`.")
+    return max(stores, key=lambda store: (store.stat().st_mtime_ns, store)).parent
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The kernel drops the lock when its holder dies, so none is ever stale."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise FolderInUse(
+                f"{folder} is in use by another referee. Wait for that one, or stop it."
+            ) from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+class FolderInUse(BadInput):
+    """Another process is writing this run."""
+
+
+@contextlib.contextmanager
+def new_folder(out: str | os.PathLike[str] | None) -> Iterator[Path]:
+    """An empty folder, locked. If no store has come into it by the end, it is left as it was found."""
+    try:
+        folder, made = (_make_dated(), True) if out is None else (Path(out), _make(Path(out)))
+    except OSError as error:
+        kind = HostFault if error.errno in (errno.ENOSPC, errno.EDQUOT) else BadInput
+        raise kind(
+            f"Cannot make the folder {out or RESULTS}: {error.strerror}. Pass another with --out."
+        ) from None
+    with locked(folder):
+        if any(folder.iterdir()):
+            resume = f", or go on with `referee resume {folder}`" if (folder / FILE_NAME).exists() else ""
+            raise BadInput(f"{folder} is not empty, and nothing is overwritten. Name a new folder{resume}.")
+        if not os.access(folder, os.W_OK):
+            raise BadInput(f"{folder} is read-only. Make it writable, or pass another folder with --out.")
+        try:
+            yield folder
+        finally:
+            if not (folder / FILE_NAME).exists():
+                _clear(folder, remove=made)
+
+
+def _clear(folder: Path, *, remove: bool) -> None:
+    with contextlib.suppress(OSError):
+        for entry in folder.iterdir():
+            if entry.is_dir():
+                shutil.rmtree(entry)
+            else:
+                entry.unlink()
+        if remove:
+            folder.rmdir()
+
+
+def _make(folder: Path) -> bool:
+    if folder.is_dir():
+        return False
+    folder.mkdir(parents=True)
+    return True
+
+
+def _make_dated() -> Path:
+    RESULTS.mkdir(exist_ok=True)
+    for number in itertools.count(1):
+        folder = RESULTS / f"{datetime.date.today()}-{number}"
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder

@@ -1,0 +1,157 @@
+"""Reading a run, also while it goes on."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from referee.errors import BadInput
+from referee.records.entrant import Entrant
+from referee.records.match import Forfeit, MatchRecord, SeatResult
+from referee.records.settings import Settings
+from referee.store.database import connect, explained
+from referee.store.packing import digest_of, seal_of, unsqueeze
+from referee.store.schema import FILE_NAME
+
+RunKind = Literal["run", "compare", "league"]
+_RESULT = "match, board, bot, place, score, moves, micros, slowest_micros, forfeit"
+_FORFEIT = "seat, kind, at, detail, exit_status, wall_ms, charged_ms"
+_LARGEST_INTEGER = 2**63 - 1
+
+
+class Store:
+    """`plan` is what the run set out to do; for a plain run, {"matches": N}. One thread at a time."""
+
+    _writes = False
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / FILE_NAME
+        self._db = connect(folder, write=self._writes)
+        try:
+            with explained(self.path):
+                meta = {
+                    key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM meta")
+                }
+                self.kind: RunKind = meta["kind"]
+                self.plan: dict[str, Any] = meta["plan"]
+                self.created: str = meta["created"]
+                self.settings = Settings.from_data(meta["settings"])
+                self._seal = seal_of(self.settings)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _rows(self, query: str, *values: object) -> Iterator[Any]:
+        with explained(self.path):
+            cursor = self._db.execute(query, values)
+            while rows := cursor.fetchmany(512):
+                yield from rows
+
+    def entrants(self) -> list[Entrant]:
+        query = "SELECT id, name, kind, spec, path, sha256, version FROM bots ORDER BY id"
+        return [Entrant(*row) for row in self._rows(query)]
+
+    def names(self) -> dict[int, str]:
+        return {entrant.id: entrant.name for entrant in self.entrants()}
+
+    def retired(self) -> set[int]:
+        """A league's old versions and removed teams: out of the table, with their matches kept."""
+        return {bot for (bot,) in self._rows("SELECT id FROM bots WHERE retired")}
+
+    def numbers(self) -> Iterator[int]:
+        """Of the stored matches, rising. An unfinished run has gaps."""
+        return (number for (number,) in self._rows("SELECT match FROM seats WHERE seat = 0 ORDER BY match"))
+
+    def count(self) -> int:
+        return int(next(self._rows("SELECT count(*) FROM seats WHERE seat = 0"))[0])
+
+    def last_number(self) -> int:
+        return int(next(self._rows("SELECT coalesce(max(number), 0) FROM matches"))[0])
+
+    def seat_results(self, first: int = 0, last: int = _LARGEST_INTEGER) -> Iterator[SeatResult]:
+        """By match and seat."""
+        query = f"SELECT {_RESULT} FROM seats WHERE match BETWEEN ? AND ? ORDER BY match, seat"
+        return map(SeatResult._make, self._rows(query, first, last))
+
+    def results_of(self, bot: int, offset: int = 0, limit: int = -1) -> list[SeatResult]:
+        """One bot's matches, the latest first."""
+        query = f"SELECT {_RESULT} FROM seats WHERE bot = ? ORDER BY match DESC LIMIT ? OFFSET ?"
+        return [SeatResult(*row) for row in self._rows(query, bot, limit, offset)]
+
+    def forfeits_of(self, bot: int, limit: int = -1) -> list[tuple[int, Forfeit]]:
+        """With their matches' numbers, the latest first."""
+        query = f"SELECT match, {_FORFEIT} FROM forfeits JOIN seats USING (match, seat) WHERE bot = ?"
+        rows = self._rows(f"{query} ORDER BY match DESC LIMIT ?", bot, limit)
+        return [(number, Forfeit(*fields)) for number, *fields in rows]
+
+    def has_forfeits(self) -> bool:
+        return bool(next(self._rows("SELECT EXISTS (SELECT * FROM forfeits)"))[0])
+
+    def statistics(self) -> Iterator[tuple[int, dict[str, int]]]:
+        """A bot and the game's figures for it, for each seat of each match. Empty after a forfeit."""
+        with explained(self.path):
+            for bot, figures in self._rows("SELECT bot, statistics FROM seats"):
+                yield bot, json.loads(figures)
+
+    def matches(self) -> Iterator[MatchRecord]:
+        return map(self.match, self.numbers())
+
+    def match(self, number: int) -> MatchRecord:
+        found = 0 < number <= _LARGEST_INTEGER and list(
+            self._rows("SELECT play FROM matches WHERE number = ?", number)
+        )
+        if not found:
+            held = f"Its last is {self.last_number()}" if self.last_number() else "It has none yet"
+            raise NoSuchMatch(f"{self.folder} has no match {number}. {held}.")
+        query = "SELECT board, bot, score, place, statistics FROM seats WHERE match = ? ORDER BY seat"
+        seats = list(self._rows(query, number))
+        forfeits = self._rows(f"SELECT {_FORFEIT} FROM forfeits WHERE match = ? ORDER BY at, seat", number)
+        remarks = list(self._rows("SELECT remarks FROM remarks WHERE match = ?", number))
+        with explained(self.path):
+            moves, movers, micros, first_ids = unsqueeze(found[0][0])
+            if not len(moves) == len(movers) == len(micros) or len(seats) != self.settings.players:
+                raise ValueError(f"match {number} is incomplete")
+            boards, bots, scores, places, statistics = zip(*seats, strict=True)
+            logs, notes = unsqueeze(remarks[0][0]) if remarks else ([""] * len(seats), [])
+            return MatchRecord(
+                number,
+                boards[0],
+                bots,
+                scores=list(scores),
+                places=list(places),
+                statistics=[json.loads(figures) for figures in statistics],
+                logs=logs,
+                first_ids=first_ids,
+                moves=moves,
+                movers=movers,
+                micros=micros,
+                notes=dict(notes),
+                forfeits=_in_order([Forfeit(*row) for row in forfeits], first_ids),
+            )
+
+    def stored_digest(self, number: int) -> bytes:
+        digest: bytes = next(self._rows("SELECT digest FROM matches WHERE number = ?", number))[0]
+        return digest
+
+    def digest(self, record: MatchRecord, entrants: dict[int, Entrant]) -> bytes:
+        """What this match's digest should be."""
+        return digest_of(self._seal, record, [entrants[bot] for bot in record.seats])
+
+
+class NoSuchMatch(BadInput):
+    pass
+
+
+def _in_order(forfeits: list[Forfeit], first_ids: list[int]) -> list[Forfeit]:
+    """As they happened: those who never got ready come before one who failed its first move."""
+    return sorted(forfeits, key=lambda forfeit: (forfeit.at, first_ids[forfeit.seat] > 0))

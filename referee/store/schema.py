@@ -1,0 +1,46 @@
+"""The store's tables. A change to them needs a new FORMAT, a migration, and a fixture of the old one."""
+
+FILE_NAME = "run.sqlite"
+APPLICATION_ID = 0x52454645  # "REFE"
+FORMAT = 1
+
+SCHEMA = f"""
+-- A match is about 2 KB, so the usual 4 KB page would often be half empty.
+PRAGMA page_size = 16384;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  -- values are JSON
+
+CREATE TABLE bots (
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, spec TEXT NOT NULL,
+    path TEXT NOT NULL, sha256 TEXT NOT NULL, version INTEGER, retired INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE matches (
+    number INTEGER PRIMARY KEY,
+    digest BLOB NOT NULL,
+    play BLOB NOT NULL  -- zlib of the msgpack array [moves, movers, micros, first_ids]
+);
+
+-- Up to `forfeit`, these are a SeatResult, so standings need not open `matches`.
+CREATE TABLE seats (
+    match INTEGER NOT NULL, seat INTEGER NOT NULL, board INTEGER NOT NULL, bot INTEGER NOT NULL,
+    place INTEGER NOT NULL, score INTEGER NOT NULL, moves INTEGER NOT NULL, micros INTEGER NOT NULL,
+    slowest_micros INTEGER NOT NULL, forfeit INTEGER NOT NULL, statistics TEXT NOT NULL,
+    PRIMARY KEY (match, seat)
+) WITHOUT ROWID;
+CREATE INDEX seats_by_bot ON seats (bot, match);
+
+CREATE TABLE forfeits (
+    match INTEGER NOT NULL, seat INTEGER NOT NULL, kind TEXT NOT NULL, at INTEGER NOT NULL,
+    detail TEXT NOT NULL, exit_status INTEGER, wall_ms REAL, charged_ms REAL,
+    PRIMARY KEY (match, seat)
+) WITHOUT ROWID;
+
+-- What is the authors' own. No digest covers it, so a published copy can leave it out.
+CREATE TABLE remarks (
+    match INTEGER PRIMARY KEY,
+    remarks BLOB NOT NULL  -- zlib of the msgpack array [logs, [[move index, note], ...]]
+);
+"""
