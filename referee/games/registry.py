@@ -1,18 +1,18 @@
 """Finding a game by name: a built-in one, or one that another package adds."""
 
-import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from referee.errors import suggest
 from referee.games.interface import Game, RuleError
 from referee.games.oh_well import OhWell
+from referee.games.smartmatch import SmartMatch
 from referee.text import printable
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-BUILT_IN: dict[str, type[Game]] = {game.name: game for game in (OhWell,)}
+BUILT_IN: dict[str, type[Game]] = {game.name: game for game in (OhWell, SmartMatch)}
 DEFAULT_GAME = OhWell.name
 ENTRY_POINT_GROUP = "referee.games"
 
@@ -80,7 +80,7 @@ def _load(entry_point: "EntryPoint") -> type[Game]:
     if not (isinstance(game, type) and issubclass(game, Game)):
         raise broken("is not a subclass of referee.games.Game")
     missing = [name for name in ("name", "title", "min_players", "max_players") if not hasattr(game, name)]
-    if missing or inspect.isabstract(game):
+    if missing or game.__abstractmethods__:
         raise broken(f"lacks {', '.join([*missing, *sorted(game.__abstractmethods__)])}")
     if game.name != entry_point.name:
         raise broken(f"has the name {game.name!r}, which differs from its entry point's")

@@ -1,7 +1,7 @@
 """Reading a house rule's text, and laying out a replay's lines: what the built-in games share."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from referee.text import printable
 
@@ -39,8 +39,10 @@ def width(text: str) -> int:
     )
 
 
-def padded(text: str, columns: int) -> str:
-    return text + " " * (columns - width(text))
+def heads(names: Sequence[str]) -> list[str]:
+    """The names, padded so that what follows them lines up."""
+    columns = max(8, *map(width, names)) + 2
+    return [name + " " * (columns - width(name)) for name in names]
 
 
 def flow(head: str, parts: Iterable[str], separator: str = ", ") -> list[str]:

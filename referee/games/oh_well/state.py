@@ -25,6 +25,10 @@ BIDS = [str(tricks) for tricks in range(18)]
 
 
 class OhWellState(State):
+    _legal: list[str]
+    _trick: list[str]
+    _leader: int
+
     def __init__(self, players: int, luck: Luck, rules: Rules) -> None:
         super().__init__(players)
         self._luck = luck
@@ -108,7 +112,7 @@ class OhWellState(State):
         self._phase = "bid"
         self._bids: list[int | None] = [None] * players
         self._tricks = [0] * players
-        self._trick: list[str] = []
+        self._trick = []
         self.to_move = self._leader = (dealer + 1) % players
         self._legal = BIDS[: self._size + 1]
         shown = {"type": "deal", "deal": self._deal, "dealer": dealer, "trump_card": self._trump_card}

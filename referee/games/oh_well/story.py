@@ -6,7 +6,7 @@ from itertools import groupby
 from referee.games.drawing import ScoreSheet, SheetRow
 from referee.games.interface import Event
 from referee.games.oh_well.cards import SUIT_NAMES
-from referee.games.wording import flow, padded, width
+from referee.games.wording import flow, heads
 from referee.text import count
 
 Describe = Callable[[Event, Sequence[str]], list[str]]
@@ -71,7 +71,7 @@ def _deal(event: Event, names: Sequence[str]) -> list[str]:
     card, size = event["trump_card"], len(hands[0])
     lines = [f"# Deal {event['deal']}: {count(size, 'card')} each, {SUIT_NAMES[card[1]]} are trumps"]
     lines.append(f"{names[event['dealer']]} deals and turns up {card}")
-    for head, hand in zip(_heads(holders), hands, strict=True):
+    for head, hand in zip(heads(holders), hands, strict=True):
         suits = [" ".join(cards) for _, cards in groupby(hand, key=lambda card: card[1])]
         lines += flow(head, suits, "   ")
     return lines
@@ -79,13 +79,8 @@ def _deal(event: Event, names: Sequence[str]) -> list[str]:
 
 def _score(event: Event, names: Sequence[str]) -> list[str]:
     lines = []
-    for seat, head in enumerate(_heads(names)):
+    for seat, head in enumerate(heads(names)):
         bid, tricks, points, total = (event[key][seat] for key in ("bids", "tricks", "points", "scores"))
         exact = "  exact" if bid == tricks else ""
         lines += flow(head, [f"bid {bid:>2}, took {tricks:>2}: {points:>+3} = {total:>3}{exact}"])
     return lines
-
-
-def _heads(names: Sequence[str]) -> list[str]:
-    columns = max(8, *map(width, names)) + 2
-    return [padded(name, columns) for name in names]

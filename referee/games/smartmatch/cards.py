@@ -1,0 +1,66 @@
+"""SmartMatch's cards, and the tables that a turn looks up."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from referee.games.drawing import Face
+
+HAND_SIZE = 5
+DRAGONS = {"draw": "+2", "reverse": "Turn", "extra": "Extra", "skip": "Skip"}  # with their labels
+
+
+def is_wild(card: str) -> bool:
+    return card.startswith("dragon-") or card.endswith("-bag")
+
+
+def amount_of(card: str) -> str | None:
+    return None if card.startswith("dragon-") else card.split("-")[1]
+
+
+def face(card: str) -> Face:
+    color, kind = card.split("-")[:2]
+    if color == "dragon":
+        return Face(card, DRAGONS[kind], "★", "black", filled=True)
+    return Face(card, kind, "$" if is_wild(card) else "", color, filled=True)
+
+
+def words_of(typed: str) -> list[str]:
+    """The words and numbers that a person wrote, in any case and punctuation, without the currency."""
+    text = unicodedata.normalize("NFC", typed).lower()
+    return [word for word in re.findall(r"[0-9]+|[^\W\d_]+", text) if word not in ("kr", "nok", "kroner")]
+
+
+class Deck:
+    """Every card is unique, so its name is all that the state needs to hold."""
+
+    def __init__(self, colors: Sequence[str], cards: Sequence[str]) -> None:
+        self.colors = list(colors)
+        self.cards = list(cards)
+        self.order = {card: index for index, card in enumerate(cards)}
+        self.wild = frozenset(filter(is_wild, cards))
+        self.moves: dict[str, list[str]] = {}  # by card
+        self.moves_to_last_card: dict[str, list[str]] = {}  # each with the call, then without
+        self.meanings: dict[str, tuple[str, str, bool]] = {}  # by move: card, next colour, called
+        for card in cards:
+            if card in self.wild:
+                colors_by_move = {f"{card}:{color}": color for color in colors}
+            else:
+                colors_by_move = {card: card.split("-")[0]}
+            self.moves[card] = list(colors_by_move)
+            self.moves_to_last_card[card] = [move + call for move in colors_by_move for call in ("!", "")]
+            for move, color in colors_by_move.items():
+                self.meanings[move] = (card, color, False)
+                self.meanings[move + "!"] = (card, color, True)
+        self._answers: dict[tuple[str, str], frozenset[str]] = {}
+
+    def answers(self, top: str, color: str) -> frozenset[str]:
+        """The cards that may be played on `top` while `color` is in force."""
+        try:
+            return self._answers[top, color]
+        except KeyError:
+            prefix, amount = f"{color}-", amount_of(top)
+            found = self._answers[top, color] = self.wild.union(
+                card for card in self.cards if card.startswith(prefix) or card.endswith(f"-{amount}")
+            )
+            return found
