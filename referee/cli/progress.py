@@ -3,10 +3,14 @@
 import shlex
 import sys
 import textwrap
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from random import Random
+from typing import NoReturn
+
+from tqdm import tqdm
 
 from referee.players.clock import counts_queueing
 from referee.records.match import Forfeit, MatchRecord
@@ -57,20 +61,16 @@ def announce(store: Store, total: int, tables: int, *, at_most: bool = False) ->
     played = store.count()
     matches = ("up to " if at_most else "") + count(total, "match")
     matches += f", {played:,} already played" if played else ""
-    say(
-        wrapped(
-            f"{settings.load_game().title} at tables of {settings.players}: {', '.join(names[:MAX_NAMES_LISTED])}{more}"
-        )
-    )
+    listed = ", ".join(names[:MAX_NAMES_LISTED]) + more
+    say(wrapped(f"{settings.load_game().title} at tables of {settings.players}: {listed}"))
     say(f"{matches}, {tables} at a time, into {printable(str(store.folder))}")
     if limits.move_ms is None:
         say("There is no clock.")
     else:
         match_ms = _typical_decisions(settings) * limits.move_ms + settings.players * limits.bank_ms
         rounds = -(-(total - played) // max(1, tables))
-        say(
-            f"If every bot used its whole clock, this would take about {rough_duration(rounds * match_ms / 1000)}."
-        )
+        longest = rough_duration(rounds * match_ms / 1000)
+        say(f"If every bot used its whole clock, this would take about {longest}.")
         if not counts_queueing():
             say("This system does not report waits for a CPU, so bots are charged wall time. Keep it idle.")
     say(f"Seed hash: {settings.seed_hash}")
@@ -87,40 +87,40 @@ def forfeit_notice(store: Store, record: MatchRecord, forfeit: Forfeit, name: st
     return "\n".join(lines)
 
 
+def progress_bar(total: int, done: int = 0, *, quiet: bool = False) -> "tqdm[NoReturn]":
+    """It shows at a terminal alone."""
+    # tqdm's own lock is a named semaphore, which a kill would leave behind.
+    tqdm.set_lock(threading.RLock())
+    return tqdm(
+        total=total,
+        initial=done,
+        bar_format="{percentage:3.0f}% |{bar:40}| {n:,}/{total:,} matches, {remaining} left",
+        leave=False,
+        smoothing=0,
+        miniters=1,
+        disable=quiet or not sys.stderr.isatty(),
+    )
+
+
 @contextmanager
 def watching(
     store: Store, total: int, played: int, *, quiet: bool
 ) -> Iterator[Callable[[MatchRecord], None]]:
-    """Gives what to call with each match. The bar is for terminals alone."""
+    """Gives what to call with each match."""
     names = store.names()
     have_forfeited: set[int] = set()
-    bar = None
-    if sys.stderr.isatty() and not quiet:
-        from tqdm import tqdm
-
-        layout = "{percentage:3.0f}% |{bar:40}| {n:,}/{total:,} matches, {remaining} left"
-        bar = tqdm(
-            total=total, initial=played, bar_format=layout, leave=False, smoothing=0.05, dynamic_ncols=True
-        )
 
     def on_match(record: MatchRecord) -> None:
         for forfeit in record.forfeits:
             bot = record.seats[forfeit.seat]
             if bot not in have_forfeited and not quiet:
                 have_forfeited.add(bot)
-                notice = forfeit_notice(store, record, forfeit, names.get(bot) or store.names()[bot])
-                if bar is None:
-                    say(notice)
-                else:
-                    bar.write(notice, file=sys.stderr)
-        if bar is not None:
-            bar.update()
+                name = names.get(bot) or store.names()[bot]
+                bar.write(forfeit_notice(store, record, forfeit, name), file=sys.stderr)
+        bar.update()
 
-    try:
+    with progress_bar(total, played, quiet=quiet) as bar:
         yield on_match
-    finally:
-        if bar is not None:
-            bar.close()
 
 
 def play_in_view(run: Run, plan: Plan, *, quiet: bool, at_most: bool = False) -> bool:

@@ -23,9 +23,10 @@ def execute(args: argparse.Namespace) -> int:
             raise BadInput(f"{store.folder} is a league. To play more: referee league play {store.folder}")
         total = args.matches or store.plan["matches"]
         if total < store.last_number():
+            more = command_for("resume", store.folder, "--matches", store.last_number() + total)
             raise BadInput(
                 f"{store.folder} already holds match {store.last_number()}, and no match is ever dropped. "
-                f"--matches is the total: try {command_for('resume', store.folder, '--matches', store.last_number() + total)}"
+                f"--matches is the total: try {more}"
             )
         if total > store.count():
             require_same_bots(run)

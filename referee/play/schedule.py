@@ -29,7 +29,7 @@ def default_matches(settings: Settings, bots: int) -> int:
 
 
 def schedule(settings: Settings, entrants: Sequence[Entrant]) -> Iterator[Fixture]:
-    """Matches 1, 2, 3 and so on, without end. `referee verify` holds stored runs to it, so it never changes."""
+    """Matches 1, 2, 3... without end. `resume` and `verify` hold stored runs to it: never change it."""
     # By name, so that the order of --bots changes nothing.
     bots = [entrant.id for entrant in sorted(entrants, key=lambda entrant: entrant.name)]
     draw = _Draw(len(bots), settings.players)

@@ -76,13 +76,17 @@ class Run:
         if plan.is_settled():
             return True
         try:
-            return trio.run(self._play, plan, on_match)
+            finished = trio.run(self._play, plan, on_match)
         except* BotChanged:
             for entrant in self.store.entrants():
                 require_unchanged(entrant, self.store.folder)  # its message has the cure
             raise
         finally:
             self.store.commit()
+        if self.store.count() == plan.total:
+            # So that `verify` can tell a removed match from one that was never played.
+            self.store.set_plan({**self.store.plan, "complete_to": plan.total})
+        return finished
 
     async def _play(self, plan: Plan, on_match: Callable[[MatchRecord], None]) -> bool:
         stored = bytearray(self.store.last_number() + 1)

@@ -72,6 +72,11 @@ class Store:
         """Of the stored matches, rising. An unfinished run has gaps."""
         return (number for (number,) in self._rows("SELECT match FROM seats WHERE seat = 0 ORDER BY match"))
 
+    def all_numbers(self) -> Iterator[int]:
+        """Of every match that any table mentions: the same as `numbers`, unless rows were tampered with."""
+        query = "SELECT number FROM matches UNION SELECT match FROM seats UNION SELECT match FROM forfeits"
+        return (number for (number,) in self._rows(f"{query} ORDER BY 1"))
+
     def count(self) -> int:
         return int(next(self._rows("SELECT count(*) FROM seats WHERE seat = 0"))[0])
 

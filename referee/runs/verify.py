@@ -1,0 +1,116 @@
+"""Auditing a run: dealing and refereeing every stored match again."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from referee.errors import BadInput
+from referee.records.entrant import Entrant
+from referee.records.match import Fixture, MatchRecord, seat_results
+from referee.records.replay import BrokenRecord, Replay, final_result
+from referee.runs.run import Plan
+from referee.store.database import DamagedStore
+from referee.store.reader import NoSuchMatch, Store
+from referee.text import printable
+
+
+class AuditFailed(BadInput):
+    exit_status = 1
+
+
+class _Altered(Exception):
+    """What is wrong with one match."""
+
+
+@dataclass(frozen=True)
+class Audit:
+    matches: int
+    digest: str  # of all the matches' digests, in order: one line that pins the whole run
+
+
+def verify(store: Store, seed_hash: str | None, on_match: Callable[[], object] = lambda: None) -> Audit:
+    """Raise AuditFailed at the first thing that is wrong."""
+    if seed_hash is not None and seed_hash != store.settings.seed_hash:
+        raise AuditFailed(f"The seed is not the one announced: its hash is {store.settings.seed_hash}.")
+    auditor = _Auditor(store)
+    whole = hashlib.sha256()
+    # A finished run has no gaps. An unfinished one may, past the point where it last finished.
+    complete_to = store.plan.get("complete_to", 0)
+    checked = 0
+    for number in store.all_numbers():
+        if checked < complete_to and number != checked + 1:
+            break
+        try:
+            whole.update(auditor.check(number))
+        except (_Altered, DamagedStore, NoSuchMatch) as error:
+            reason = error if isinstance(error, _Altered) else "its record cannot be read"
+            raise AuditFailed(f"Match {number} was altered: {reason}.") from None
+        checked += 1
+        on_match()
+    if checked < complete_to:
+        raise AuditFailed(f"Match {checked + 1} was removed: this run had finished {complete_to:,} matches.")
+    return Audit(checked, whole.hexdigest())
+
+
+def _fixtures(store: Store) -> Iterator[Fixture] | None:
+    if store.kind == "compare":
+        from referee.runs.compare import ComparePlan
+
+        return ComparePlan(store).fixtures()
+    # A league seats whoever has entered by then, which nothing can work out again.
+    return Plan(store).fixtures() if store.kind == "run" else None
+
+
+class _Auditor:
+    """Takes matches in rising order."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._fixtures = _fixtures(store)
+        self._entrants: dict[int, Entrant] = {}
+        self._boards: set[int] = set()
+
+    def check(self, number: int) -> bytes:
+        store = self._store
+        record = store.match(number)
+        if not self._entrants.keys() >= set(record.seats):
+            self._entrants = {entrant.id: entrant for entrant in store.entrants()}
+        try:
+            self._check_seating(record)
+            self._referee_again(record)
+            if list(store.seat_results(number, number)) != seat_results(record):
+                raise _Altered("what the table reads of it differs from its moves and forfeits")
+            digest = store.digest(record, self._entrants)
+        except BrokenRecord as error:
+            raise _Altered(error.reason) from None
+        except (TypeError, ValueError, LookupError):
+            raise _Altered("it holds values that the referee never writes") from None
+        if digest != store.stored_digest(number):
+            raise _Altered("it does not have its stored digest")
+        return digest
+
+    def _check_seating(self, record: MatchRecord) -> None:
+        if self._fixtures is None:
+            if record.board in self._boards:
+                raise _Altered(f"board {record.board} had been played before")
+            self._boards.add(record.board)
+            return
+        if not 0 < record.number <= self._store.plan["matches"]:
+            raise _Altered("the run planned no such match")
+        fixture = next(fixture for fixture in self._fixtures if fixture.number == record.number)
+        if (fixture.board, fixture.seats) != (record.board, record.seats):
+            raise _Altered("its board or seating is not the one that the seed gives")
+
+    def _referee_again(self, record: MatchRecord) -> None:
+        replay = Replay(self._store.settings, record)
+        forfeited_at = {forfeit.seat: forfeit.at for forfeit in record.forfeits}
+        for index in replay.steps():
+            stand_in = index >= forfeited_at.get(record.movers[index], index + 1)
+            if stand_in != (record.micros[index] is None):
+                raise _Altered(f"move {index} does not agree with its forfeits")
+            if stand_in and record.moves[index] != replay.state.legal()[0]:
+                raise _Altered(f"move {index} is not the one that a stand-in makes")
+        scores, places = final_result(replay.state, forfeited_at)
+        if (scores, places) != (record.scores, record.places):
+            stored = printable(f"{record.scores} and {record.places}", 100)
+            raise _Altered(f"its moves give scores {scores} and places {places}, not {stored}")
