@@ -1,0 +1,6 @@
+import time
+
+from plain import send
+
+send({"type": "ready"})
+time.sleep(60)

@@ -1,0 +1,5 @@
+import sys
+
+from plain import play
+
+play(on_end=sys.exit)

@@ -1,0 +1,3 @@
+from plain import move, play
+
+play(lambda turn: move(turn, id=99), at=2)
