@@ -12,3 +12,5 @@ class Program:
     pinned: dict[str, str] = field(default_factory=dict)
     # All that a sandbox lets it read beyond the system's folders: its files and its toolchain.
     readable: list[str] = field(default_factory=list)
+    # What a sandbox covers up, should it lie inside a folder that the bot may read.
+    hidden: list[str] = field(default_factory=list)

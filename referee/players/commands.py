@@ -1,0 +1,54 @@
+"""Reading a command line, a shebang, and what kind of program a file is."""
+
+import codecs
+import re
+import shlex
+from pathlib import Path
+
+# ELF, then Mach-O: 64-bit and universal.
+_NATIVE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_QUOTED = re.compile(r"""\\.|'[^']*'|"[^"$`]*\"""")
+_SHELL_SYNTAX = re.compile(r"""[|&;<>()$`*?\n]|(^|\s)[~#]|^\w+=|^(exec|cd)\s""")
+
+
+def needs_shell(line: str) -> bool:
+    """Whether it has pipes, variables or the like. A plain command is started with no shell between."""
+    return bool(_SHELL_SYNTAX.search(_QUOTED.sub("x", line)))
+
+
+def head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(512)
+
+
+def is_native(path: Path) -> bool:
+    return path.suffix != ".class" and head(path).startswith(_NATIVE)
+
+
+def shebang(path: Path) -> list[str]:
+    """The interpreter and its arguments, less `env`. We read it ourselves, as the kernel balks at CRLF."""
+    line = head(path).removeprefix(codecs.BOM_UTF8).split(b"\n")[0]
+    if not line.startswith(b"#!") or b"\0" in line:
+        return []
+    text = line[2:].decode(errors="replace")
+    try:
+        words = shlex.split(text)
+    except ValueError:
+        words = text.split()
+    if words and Path(words[0]).name == "env":
+        rest = words[2:] if words[1:2] == ["-S"] else words[1:]
+        if rest and not rest[0].startswith("-") and "=" not in rest[0]:
+            return rest
+    return words
+
+
+def is_python(word: str) -> bool:
+    return bool(re.fullmatch(r"(python|pypy)[\d.]*|py", Path(word).name))
+
+
+def is_shell(word: str) -> bool:
+    return Path(word).name in ("sh", "bash", "dash", "zsh", "ksh")
+
+
+def unix_text(data: bytes) -> bytes:
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")

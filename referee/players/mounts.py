@@ -1,0 +1,73 @@
+"""The file system that a sandboxed bot sees, as arguments for bubblewrap."""
+
+import glob
+import os
+from pathlib import Path
+
+from referee.players.program import Program
+
+SCRATCH = "/tmp"
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+# Not all of /usr: /usr/src and /usr/local/src are where containers keep their own work.
+_SYSTEM = (
+    "/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec "
+    "/usr/include /usr/share /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/include "
+    "/usr/local/share/perl* /etc/alternatives /etc/ld.so.cache /etc/java* /etc/crypto-policies"
+)
+
+
+def mount_arguments(program: Program, scratch_mb: int, workspace: tuple[str, int] | None) -> list[str]:
+    """`workspace` is a build's second writable folder, and its size in MiB."""
+    arguments = ["--proc", "/proc", "--remount-ro", "/proc", *_devices()]
+    for folder, size_mb in [(SCRATCH, scratch_mb), *([workspace] if workspace else [])]:
+        arguments += ["--perms", "0777", "--size", str(size_mb << 20), "--tmpfs", folder]
+    system = [Path(path) for pattern in _SYSTEM.split() for path in glob.glob(pattern)]
+    shown = {*system, *map(Path, program.readable)}
+    covered = {place for path in program.hidden for place in _appearances(Path(path), shown)} - shown
+    layers: dict[Path, bool] = {}  # whether each is shown
+    # Outer folders first, so that a toolchain shows inside a hidden home, and a store hides inside that.
+    for path in sorted(shown | covered):
+        outer = next((layers[parent] for parent in path.parents if parent in layers), False)
+        if outer == (path in shown):
+            continue
+        layers[path] = path in shown
+        if path in covered:
+            arguments += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
+        elif path.is_symlink() and (path in system or path.is_file()):
+            arguments += [*_parents(path), "--symlink", str(path.resolve()), str(path)]
+        else:
+            arguments += [*_parents(path), "--ro-bind", str(path), str(path)]
+    for path in sorted(covered & layers.keys()):
+        if path.is_dir():
+            arguments += ["--remount-ro", str(path)]
+    return [*arguments, "--remount-ro", "/"]
+
+
+def _parents(path: Path) -> list[str]:
+    """bubblewrap would make them for their owner alone, who under root is not the bot."""
+    return ["--dir", str(path.parent)] if len(path.parts) > 2 else []
+
+
+def _appearances(secret: Path, shown: set[Path]) -> list[Path]:
+    """Where it would be seen in the sandbox, given that a shown folder may be reached by a link."""
+    real = Path(os.path.realpath(secret))
+    if not os.path.exists(real):
+        return []
+    places = []
+    for folder in shown:
+        if real.is_relative_to(source := folder.resolve()) and not (folder.is_symlink() and source in shown):
+            places.append(folder / real.relative_to(source))
+    return places
+
+
+def _devices() -> list[str]:
+    """Fewer than bubblewrap's own /dev, which has terminals and a large writable /dev/shm."""
+    arguments = []
+    # A shared mapping of /dev/zero is memory that we cannot count. /dev/full reads the same.
+    for name, source in {"null": "null", "zero": "full", "random": "random", "urandom": "urandom"}.items():
+        arguments += ["--dir", "/dev", "--dev-bind", f"/dev/{source}", f"/dev/{name}"]
+    links = {"fd": "/proc/self/fd", "shm": SCRATCH}
+    links |= {name: f"/proc/self/fd/{number}" for number, name in enumerate(("stdin", "stdout", "stderr"))}
+    for name, target in links.items():
+        arguments += ["--symlink", target, f"/dev/{name}"]
+    return arguments
