@@ -1,0 +1,111 @@
+"""A league's teams, entries and limits, as data."""
+
+import datetime
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from referee.errors import BadInput
+from referee.records.entrant import Entrant, Kind
+
+MEBIBYTE = 1024 * 1024
+
+Status = Literal["waiting", "checking", "passed", "failed"]
+Reason = Literal["token", "closed", "size", "rate", "malformed"]
+_HTTP_STATUS: dict[Reason, int] = {"token": 401, "closed": 403, "size": 413, "rate": 429, "malformed": 400}
+
+
+class Refusal(BadInput):
+    """An upload that was not taken. Its text is fit to show to the team."""
+
+    def __init__(self, reason: Reason, message: str, retry_after: int | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.retry_after = retry_after  # seconds, for "rate"
+
+    @property
+    def http_status(self) -> int:
+        return _HTTP_STATUS[self.reason]
+
+
+@dataclass(frozen=True, slots=True)
+class LeagueLimits:
+    upload_bytes: int = 10 * MEBIBYTE
+    unpacked_bytes: int = 50 * MEBIBYTE
+    files: int = 1000
+    uploads_an_hour: int = 20  # a team, in any 60 minutes
+    matches_a_bot: int = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Team:
+    name: str
+    removed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """Of an entry's check. `detail` may quote the bot or its compiler, on many lines."""
+
+    name: str
+    passed: bool
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """An upload, unpacked: the parts of an Entrant that say what is run."""
+
+    kind: Kind
+    path: str  # relative to the league's folder
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    id: int  # once it has passed, also its id in the league's store
+    team: str
+    version: int  # counts the team's uploads, failed ones too
+    status: Status
+    received: datetime.datetime
+    filename: str
+    size: int
+    sha256: str  # of the upload
+    steps: tuple[Step, ...]
+    upload: str  # relative to the league's folder
+    copy: Copy | None  # once it has passed
+
+    @property
+    def is_decided(self) -> bool:
+        return self.status in ("passed", "failed")
+
+    def entrant(self) -> Entrant:
+        assert self.copy is not None
+        kind, path, sha256 = self.copy.kind, self.copy.path, self.copy.sha256
+        return Entrant(self.id, self.team, kind, self.filename, path, sha256, self.version)
+
+    def to_json(self) -> dict[str, Any]:
+        """For its own team's eyes."""
+        return {
+            "schema": 1,
+            "id": self.id,
+            "team": self.team,
+            "version": self.version,
+            "status": self.status,
+            "received": iso(self.received),
+            "filename": self.filename,
+            "size": self.size,
+            "sha256": self.sha256,
+            "steps": [asdict(step) for step in self.steps],
+        }
+
+
+def now() -> datetime.datetime:
+    return datetime.datetime.now(datetime.UTC)
+
+
+def iso(moment: datetime.datetime) -> str:
+    return moment.astimezone(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def in_words(moment: datetime.datetime) -> str:
+    return moment.astimezone(datetime.UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
