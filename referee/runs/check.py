@@ -1,0 +1,278 @@
+"""Testing one bot, step by step, at the same tables and on the same clock as a run."""
+
+import contextlib
+import dataclasses
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
+from typing import Any, Literal
+
+import trio
+
+from referee.errors import HostFault
+from referee.games import Game, Luck, RuleError
+from referee.play.match import Match, Occupant
+from referee.play.sitting import watched
+from referee.players.building import BuildError, MissingToolchain, prepare
+from referee.players.fault import Fault
+from referee.players.naming import enlist
+from referee.players.player import DEFAULT_EXIT_SECONDS, Player
+from referee.players.process import MEBIBYTE
+from referee.players.program import Program
+from referee.records import messages
+from referee.records.match import Fixture
+from referee.records.settings import Settings
+from referee.runs.rehearsal import Candidate, CandidateOfTheFuture, Opponent, Peaks
+from referee.text import count, printable, printable_lines
+
+# Fixed, so that a league's verdict on a bot can be had again at home.
+SEED = "referee check"
+LOG_LINES = 15
+# In one process: short games are played many times over, to reach their rarer decisions.
+FEWEST_MATCHES, MOST_MATCHES, MOVES_WANTED = 3, 30, 500
+PATIENCE_IN_PLAY_TIMES = 3
+
+BUILDS, STARTS, HANDSHAKE = "builds", "starts", "handshake"
+SEVERAL = "several matches in one process"
+UNKNOWN = "ignores unknown keys and types"
+EXITS = "exits at end of input"
+
+Status = Literal["pass", "fail", "skip"]
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    name: str
+    status: Status
+    detail: str  # printable, in one line or several
+
+
+@dataclass
+class Report:
+    bot: str
+    steps: list[Step] = field(default_factory=list)
+    peaks: Peaks = field(default_factory=Peaks)
+
+    @property
+    def passed(self) -> bool:
+        return all(step.status == "pass" for step in self.steps)
+
+    @property
+    def slowest_move_ms(self) -> float | None:
+        return None if self.peaks.move_micros is None else self.peaks.move_micros / 1000
+
+    @property
+    def peak_memory_mb(self) -> float | None:
+        return None if self.peaks.memory_bytes is None else round(self.peaks.memory_bytes / MEBIBYTE, 1)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "schema": 1,
+            "bot": self.bot,
+            "passed": self.passed,
+            "steps": [dataclasses.asdict(step) for step in self.steps],
+            "slowest_move_ms": self.slowest_move_ms,
+            "peak_memory_mb": self.peak_memory_mb,
+        }
+
+
+def table_sizes(game: Game) -> list[int]:
+    """Those that these rules allow."""
+    sizes = []
+    for players in range(game.min_players, game.max_players + 1):
+        with contextlib.suppress(RuleError):
+            game.check_players(players)
+            sizes.append(players)
+    return sizes
+
+
+def check(
+    spec: str,
+    settings: Settings,
+    sizes: Sequence[int],
+    play_seconds: float,
+    on_step: Callable[[Report], None],
+) -> Report:
+    """`settings.players` is one of `sizes`, and is the size for the steps that need only one.
+
+    This kills every other child of the calling process: see `watched`.
+    """
+    if settings.sandbox:
+        from referee.players.sandbox import require_sandbox
+
+        require_sandbox()
+    with tempfile.TemporaryDirectory(prefix="referee-check-") as scratch:
+        [entrant] = enlist([spec], Path(scratch), portable=settings.sandbox)
+        examiner = _Examiner(Report(entrant.name), settings, sizes, play_seconds, on_step)
+        try:
+            program = prepare(entrant, Path(scratch), python=settings.python, sandbox=settings.sandbox)
+        except MissingToolchain as error:
+            raise HostFault(str(error)) from None
+        except BuildError as error:
+            examiner.conclude("fail", str(error))
+        else:
+            examiner.conclude("pass")
+            trio.run(examiner.examine, program)
+        examiner.skip_the_rest()
+    return examiner.report
+
+
+class _Failed(Exception):
+    """What a step has to say, and the bot's log."""
+
+    def __init__(self, detail: str, log: str) -> None:
+        self.detail = detail
+        self.log = log
+
+
+class _Examiner:
+    def __init__(
+        self,
+        report: Report,
+        settings: Settings,
+        sizes: Sequence[int],
+        play_seconds: float,
+        on_step: Callable[[Report], None],
+    ) -> None:
+        self.report = report
+        self._settings = settings
+        self._game = settings.load_game()
+        self._sizes = sizes
+        self._on_step = on_step
+        tables = [f"legal play at a table of {size}" for size in sizes]
+        self._names = [BUILDS, STARTS, HANDSHAKE, *tables, SEVERAL, UNKNOWN, EXITS]
+        self._patience = PATIENCE_IN_PLAY_TIMES * play_seconds
+        self._seconds_a_match = play_seconds / (len(sizes) + FEWEST_MATCHES + 1)
+        self._boards = 0
+        self._under_watch: list[Player] = []
+        self._logs_shown: dict[str, int] = {}
+
+    def conclude(self, status: Status, detail: str = "", log: str = "") -> None:
+        """The next step's outcome."""
+        number = len(self.report.steps) + 1
+        if tail := "\n".join(printable(line, 300) for line in log.expandtabs(4).splitlines()[-LOG_LINES:]):
+            shown_at = self._logs_shown.setdefault(tail, number)
+            words = (
+                f":\n{printable_lines(tail, '  ')}" if shown_at == number else f" is as in step {shown_at}."
+            )
+            detail += f"\nIts stderr{words}"
+        self.report.steps.append(Step(number, self._names[number - 1], status, printable_lines(detail)))
+        self._on_step(self.report)
+
+    def skip_the_rest(self) -> None:
+        while len(self.report.steps) < len(self._names):
+            self.conclude("skip")
+
+    async def examine(self, program: Program) -> None:
+        self._program = program
+        async with watched(self._under_watch):
+            if not await self._shake_hands():
+                return
+            playable = [size for size in self._sizes if await self._play(self._seat(size), 1, 1)]
+            usual = self._settings.players
+            size = min(playable, key=lambda size: abs(size - usual), default=usual)
+            if playable:
+                reset = 'One process plays many matches: reset at "start", and send no reply to "end".'
+                await self._play(self._seat(size), FEWEST_MATCHES, MOST_MATCHES, reset)
+                ignore = (
+                    "This step adds keys, events and messages that a later release might send. "
+                    "Skip what you do not know, and send no reply to it."
+                )
+                await self._play(self._seat(size, CandidateOfTheFuture), 1, 1, ignore)
+            else:
+                self.conclude("skip")
+                self.conclude("skip")
+            await self._end_input(size)
+
+    def _seat(self, size: int, kind: type[Candidate] = Candidate) -> Candidate:
+        """A new process, in place of the last."""
+        while self._under_watch:
+            self._under_watch.pop().dismiss()
+        settings = dataclasses.replace(self._settings, players=size)
+        self._candidate = kind(self._program, settings, self.report.peaks, self._patience)
+        self._under_watch.append(self._candidate)
+        return self._candidate
+
+    async def _shake_hands(self) -> bool:
+        candidate, began = self._seat(self._settings.players), monotonic()
+        awaited = "hello"
+        try:
+            await candidate.launch()
+            seconds, awaited = monotonic() - began, "start"
+            await candidate.get_ready(messages.start(Luck(self._settings.seed, 0), 0))
+        except Fault as fault:
+            if awaited == "start" or fault.kind not in ("crash", "resources"):
+                self.conclude("pass")
+            self.conclude("fail", f'Asked to answer "{awaited}", it {fault.detail}.', candidate.dismiss()[1])
+            return False
+        self.conclude("pass")
+        self.conclude("pass", f"ready in {seconds * 1000:,.0f} ms")
+        return True
+
+    async def _play(self, candidate: Candidate, fewest: int, most: int, advice: str = "") -> bool:
+        """From `fewest` to `most` matches, as its speed allows."""
+        matches = moves = 0
+        seconds_left, was_cut_short = fewest * self._seconds_a_match, False
+        try:
+            # Loading is not play, so it comes before the time is shared out.
+            await candidate.launch()
+        except Fault as fault:
+            self.conclude(
+                "fail", f'Asked to answer "hello", it {fault.detail}.\n{advice}', candidate.dismiss()[1]
+            )
+            return False
+        while matches < fewest or (matches < most and moves < MOVES_WANTED and seconds_left > 0):
+            began = monotonic()
+            candidate.stop_at = began + seconds_left / max(1, fewest - matches)
+            matches += 1
+            try:
+                await self._play_a_match(candidate, matches)
+            except _Failed as failure:
+                self.conclude("fail", f"{failure.detail}\n{advice}".strip(), failure.log)
+                return False
+            seconds_left -= monotonic() - began
+            moves += candidate.moves
+            was_cut_short |= candidate.was_cut_short
+        played = count(moves, "move") + (f" in {matches} matches" if matches > 1 else "")
+        self.conclude("pass", played + (", cut short by --play-time" if was_cut_short else ""))
+        return True
+
+    async def _play_a_match(self, candidate: Candidate, number: int) -> None:
+        size = candidate.settings.players
+        self._boards += 1
+        seat = self._boards % size
+        occupants: list[Occupant] = [Opponent() for _ in range(size)]
+        occupants[seat] = candidate
+        has_a_forfeit = number == FEWEST_MATCHES
+        if has_a_forfeit:
+            occupants[seat - 1] = Opponent(forfeits=True)
+        fixture = Fixture(number, self._boards, tuple(range(size)))
+        record = await Match(self._game, self._settings.seed, fixture, occupants).play()
+        for forfeit in record.forfeits:
+            if forfeit.seat == seat:
+                when = f"its move {candidate.moves}" if candidate.moves else "the start"
+                when += f" of match {number}" if number > 1 else ""
+                when += " (in which an opponent forfeits)" if has_a_forfeit else ""
+                raise _Failed(f"At {when}, in seat {seat}, it {forfeit.detail}.", record.logs[seat])
+        if overran := candidate.weigh():
+            raise _Failed(f"It {overran.detail}.", record.logs[seat])
+
+    async def _end_input(self, size: int) -> None:
+        candidate = self._candidate
+        if self.report.steps[-1].status != "pass" or candidate.was_cut_short:
+            candidate = self._seat(size)
+            try:
+                await candidate.launch()
+            except Fault as fault:
+                return self.conclude("fail", f"Started again, it {fault.detail}.", candidate.dismiss()[1])
+        has_left = await candidate.leave()
+        status, log = candidate.dismiss()
+        if has_left:
+            return self.conclude("pass", f"with status {status}" if status else "")
+        start_ms = self._settings.limits.start_ms
+        seconds = DEFAULT_EXIT_SECONDS if start_ms is None else start_ms / 1000
+        cure = "Exit when a read gives no bytes, or every run will wait this long for it."
+        return self.conclude("fail", f"It was still running {seconds:g} s after its input ended. {cure}", log)
