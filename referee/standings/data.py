@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from referee.errors import BadInput
+from referee.records.export import SCHEMA
 from referee.records.match import FORFEIT_KINDS
-from referee.standings.grids import csv_grid
+from referee.standings.grids import csv_grid, flatten
 from referee.standings.table import Gap, Row, Standings
-
-SCHEMA = 1
 
 # A game's own figures, added up over a run: by entrant id, then by the figure's name.
 Statistics = Mapping[int, Mapping[str, int]]
@@ -89,17 +88,6 @@ def to_data(
         "not_separated": [gap_data(gap) for gap in standings.unseparated],
         **({"head_to_head": list(meetings_data(standings))} if head_to_head else {}),
     }
-
-
-def flatten(data: Mapping[str, Any]) -> dict[str, Any]:
-    """{"forfeits": {"crash": 1}} becomes {"forfeits_crash": 1}."""
-    flat = {}
-    for key, value in data.items():
-        if isinstance(value, dict):
-            flat.update({f"{key}_{inner}": figure for inner, figure in value.items()})
-        else:
-            flat[key] = value
-    return flat
 
 
 def to_csv(standings: Standings, head_to_head: bool = False, statistics: Statistics | None = None) -> str:

@@ -95,7 +95,8 @@ def meeting_columns(standings: Standings) -> list[Column]:
 
 def stats_columns(standings: Standings, statistics: Statistics) -> list[Column]:
     def a_match(row: Row, name: str) -> float | None:
-        return statistics.get(row.entrant.id, {}).get(name, 0) / row.matches if row.matches else None
+        finished = row.matches - sum(row.forfeits.values())  # a forfeited match leaves no figures
+        return statistics.get(row.entrant.id, {}).get(name, 0) / finished if finished else None
 
     rows = standings.rows
     return [

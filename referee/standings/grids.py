@@ -80,6 +80,11 @@ def markdown_text(text: str) -> str:
     return MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text))
 
 
+def markdown_code(text: str) -> str:
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    return f"`{text}`" if not longest else f"{'`' * (longest + 1)} {text} {'`' * (longest + 1)}"
+
+
 def markdown_grid(number: Column, names: Column, figures: Sequence[Column]) -> str:
     escaped = [
         Column(markdown_text(column.header), [markdown_text(cell) for cell in column.cells], column.align)
@@ -103,6 +108,17 @@ def lay_out(columns: Sequence[Column], style: str) -> str:
 def spreadsheet_text(text: str) -> str:
     """With an apostrophe before whatever a spreadsheet would take for a formula."""
     return FORMULA_START.sub(r"\1'", printable(text))
+
+
+def flatten(data: Mapping[str, Any]) -> dict[str, Any]:
+    """{"forfeits": {"crash": 1}} becomes {"forfeits_crash": 1}."""
+    flat = {}
+    for key, value in data.items():
+        if isinstance(value, dict):
+            flat.update({f"{key}_{inner}": figure for inner, figure in value.items()})
+        else:
+            flat[key] = value
+    return flat
 
 
 def csv_grid(headers: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:

@@ -1,0 +1,87 @@
+"""`referee compare`."""
+
+import argparse
+
+from referee.cli import options, progress
+from referee.cli.main import INTERRUPTED
+from referee.errors import BadInput
+from referee.runs.compare import DEFAULT_FIELD, ComparePlan, line_up
+from referee.runs.run import Run, Where, begin
+from referee.standings.comparison import Board
+from referee.standings.verdict import Loss, render_verdict
+
+DEFAULT_MAX_MATCHES = 2000
+DEFAULT_IDENTICAL_AFTER = 60
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("new", metavar="NEW", help="the bot under test, named as for `referee run`")
+    add("old", metavar="OLD", help="the bot that it should beat")
+    add(
+        "--field",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="BOT",
+        help=f"their opponents, repeated to fill the table (default: {DEFAULT_FIELD})",
+    )
+    options.add_table_size(parser)
+    add(
+        "--max-matches",
+        type=options.positive,
+        default=DEFAULT_MAX_MATCHES,
+        metavar="N",
+        help="stop undecided after this many, two a board (default: %(default)s)",
+    )
+    add(
+        "--identical-after",
+        type=options.positive,
+        default=DEFAULT_IDENTICAL_AFTER,
+        metavar="N",
+        help="stop if they have not differed in a move after this many matches (default: %(default)s)",
+    )
+    add("--out", metavar="DIR", help="default: a new folder under results/")
+    options.add_match_options(parser)
+    options.add_run_options(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    if args.max_matches < 2:
+        raise BadInput("--max-matches must be at least 2, as NEW and OLD each play every board.")
+    if args.no_duplicate:
+        raise BadInput("compare plays every board twice, so --no-duplicate cannot apply. Leave it out.")
+    game = options.game_from(args)
+    bots = len(args.field) + 1 if args.field else options.usual_table_size(game)
+    settings = options.settings_from(args, game, options.table_size_for(game, bots, args.table_size))
+    specs = line_up(args.new, args.old, args.field, settings.players)
+    plan = {"matches": args.max_matches, "identical_after": args.identical_after}
+    with begin("compare", settings, specs, plan, args.out, Where(args.jobs, args.cluster)) as run:
+        return carry_on(run, args)
+
+
+def carry_on(run: Run, args: argparse.Namespace) -> int:
+    """Play until there is a verdict or no match is left, print the result, and give the exit status."""
+    plan = ComparePlan(run.store)
+    finished = plan.is_settled() or progress.play_in_view(run, plan, quiet=args.quiet, at_most=True)
+    comparison = plan.judge()
+    losses = [_look_into(plan, board) for board in comparison.worst_boards]
+    print(render_verdict(comparison, plan.new.name, plan.old.name, losses, args.format), flush=True)
+    if comparison.is_settled:
+        return 0
+    if not finished:
+        progress.say_how_to_resume(run.store)
+        return INTERRUPTED
+    if not args.quiet:
+        progress.say(
+            f"To play on: {progress.command_for('resume', run.store.folder, '--matches', 2 * plan.total)}"
+        )
+    return 0
+
+
+def _look_into(plan: ComparePlan, board: Board) -> Loss:
+    replay_new, replay_old = (
+        progress.command_for("replay", plan.store.folder, "--match", match, "--seat", board.seat)
+        for match in (board.new_match, board.old_match)
+    )
+    return Loss(board, plan.section_of_parting(board), replay_new, replay_old)
