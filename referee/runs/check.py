@@ -2,20 +2,17 @@
 
 import contextlib
 import dataclasses
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from time import monotonic
 from typing import Any, Literal
 
 import trio
 
-from referee.errors import HostFault
 from referee.games import Game, Luck, RuleError
 from referee.play.match import Match, Occupant
 from referee.play.sitting import watched
-from referee.players.building import BuildError, MissingToolchain, prepare
+from referee.players.building import BuildError, prepare
 from referee.players.fault import Fault
 from referee.players.naming import enlist
 from referee.players.player import DEFAULT_EXIT_SECONDS, Player
@@ -25,6 +22,7 @@ from referee.records import messages
 from referee.records.match import Fixture
 from referee.records.settings import Settings
 from referee.runs.rehearsal import Candidate, CandidateOfTheFuture, Opponent, Peaks
+from referee.runs.scratch import scratch_folder
 from referee.text import count, printable, printable_lines
 
 # Fixed, so that a league's verdict on a bot can be had again at home.
@@ -89,6 +87,11 @@ def table_sizes(game: Game) -> list[int]:
     return sizes
 
 
+def log_tail(log: str) -> str:
+    """A bot's last lines, printable and indented."""
+    return "\n".join(f"  {printable(line, 300)}" for line in log.expandtabs(4).splitlines()[-LOG_LINES:])
+
+
 def check(
     spec: str,
     settings: Settings,
@@ -100,17 +103,11 @@ def check(
 
     This kills every other child of the calling process: see `watched`.
     """
-    if settings.sandbox:
-        from referee.players.sandbox import require_sandbox
-
-        require_sandbox()
-    with tempfile.TemporaryDirectory(prefix="referee-check-") as scratch:
-        [entrant] = enlist([spec], Path(scratch), portable=settings.sandbox)
+    with scratch_folder(sandbox=settings.sandbox) as scratch:
+        [entrant] = enlist([spec], scratch, portable=settings.sandbox)
         examiner = _Examiner(Report(entrant.name), settings, sizes, play_seconds, on_step)
         try:
-            program = prepare(entrant, Path(scratch), python=settings.python, sandbox=settings.sandbox)
-        except MissingToolchain as error:
-            raise HostFault(str(error)) from None
+            program = prepare(entrant, scratch, python=settings.python, sandbox=settings.sandbox)
         except BuildError as error:
             examiner.conclude("fail", str(error))
         else:
@@ -153,12 +150,9 @@ class _Examiner:
     def conclude(self, status: Status, detail: str = "", log: str = "") -> None:
         """The next step's outcome."""
         number = len(self.report.steps) + 1
-        if tail := "\n".join(printable(line, 300) for line in log.expandtabs(4).splitlines()[-LOG_LINES:]):
-            shown_at = self._logs_shown.setdefault(tail, number)
-            words = (
-                f":\n{printable_lines(tail, '  ')}" if shown_at == number else f" is as in step {shown_at}."
-            )
-            detail += f"\nIts stderr{words}"
+        if log.strip():
+            shown_at = self._logs_shown.setdefault(tail := log_tail(log), number)
+            detail += "\nIts stderr" + (f":\n{tail}" if shown_at == number else f" is as in step {shown_at}.")
         self.report.steps.append(Step(number, self._names[number - 1], status, printable_lines(detail)))
         self._on_step(self.report)
 
@@ -167,7 +161,8 @@ class _Examiner:
             self.conclude("skip")
 
     async def examine(self, program: Program) -> None:
-        self._program = program
+        # The author's shell may hide a missing flush that a league's would not.
+        self._program = dataclasses.replace(program, env={"PYTHONUNBUFFERED": "", **program.env})
         async with watched(self._under_watch):
             if not await self._shake_hands():
                 return
@@ -221,7 +216,9 @@ class _Examiner:
             await candidate.launch()
         except Fault as fault:
             self.conclude(
-                "fail", f'Asked to answer "hello", it {fault.detail}.\n{advice}', candidate.dismiss()[1]
+                "fail",
+                f'Asked to answer "hello", it {fault.detail}.\n{advice}'.strip(),
+                candidate.dismiss()[1],
             )
             return False
         while matches < fewest or (matches < most and moves < MOVES_WANTED and seconds_left > 0):
@@ -262,6 +259,7 @@ class _Examiner:
 
     async def _end_input(self, size: int) -> None:
         candidate = self._candidate
+        # The `end` of a match that was cut short can be more than a pipe holds, and still be unsent.
         if self.report.steps[-1].status != "pass" or candidate.was_cut_short:
             candidate = self._seat(size)
             try:

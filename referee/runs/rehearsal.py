@@ -20,7 +20,8 @@ T = TypeVar("T")
 # However slow it is, a bot gets past a match's opening move, which is often of its own kind (a bid).
 FEWEST_MOVES = 2
 # Every type that the protocol allows, in more than one width.
-NOVELTY = {"added_later": {"values": [None, True, -1, -200, 70_000, -(2**31), "ё" * 20, "x" * 300, [], {}]}}
+_VALUES: list[object] = [None, True, -1, -200, 70_000, -(2**31), "ё" * 20, "x" * 300, [], {}]
+NOVELTY = {"added_later": {"values": _VALUES}}
 NOVEL_MESSAGE = {"type": "added-later", **NOVELTY}
 
 
