@@ -2,7 +2,6 @@
 
 import re
 import sys
-import textwrap
 from collections.abc import Sequence
 
 import trio
@@ -13,7 +12,7 @@ from referee.records.messages import Message
 from referee.records.story import narration, sheet_lines
 from referee.text import printable
 
-HELP = """Type a move and press Enter. Case does not matter, and a card may be written as you would say it.
+HELP = """Type a move and press Enter. Write a card as you would say it, or shorter.
   Enter alone  plays your move, when there is only one
   table        draws the table again
   score        shows the score sheet
@@ -52,7 +51,8 @@ class Person:
         self._status = ""
 
     async def begin(self, start: Message) -> None:
-        pass
+        print(self._painter.fitted(printable(f"{self._game.title}. {self._game.summary}")))
+        print(f"You are {self._names[self._seat]}, in seat {self._seat}, with no clock. For help, type ?")
 
     def ask(self, events: list[Event], view: View, legal: list[str]) -> str | None:
         self._catch_up()
@@ -111,19 +111,19 @@ class Person:
         pairs = enumerate(zip(lines, self._told, strict=False))
         known = next((index for index, (line, told) in pairs if line != told), len(self._told))
         for line in narration(lines[known:]):
-            print(line)
+            print(self._painter.fitted(line))
         self._told = lines
 
     def _draw(self, legal: list[str]) -> None:
         painter, scene = self._painter, self.state.scene(self._seat)
         if scene is None:
             lines = [printable(f"  {key}: {value}") for key, value in self.state.view(self._seat).items()]
-            faces = {}
         else:
             lines = painter.table(scene, self._names, self._seat)
-            faces = {face.card: face for face in scene.seats[self._seat].hand if face}
-        moves = [painter.card(faces[move]) if move in faces else printable(move) for move in legal]
-        print("", *lines, *painter.flow("  Your moves", moves), sep="\n")
+        lines += painter.moves(legal, scene.seats[self._seat].hand if scene else [])
+        if any(move.endswith("!") for move in legal):
+            lines.append("  End a move with ! to make the call.")
+        print("", *lines, sep="\n")
 
     def _read_line(self) -> str:
         print("> ", end="", flush=True)
@@ -140,9 +140,7 @@ class Person:
         quoted_or_phrase = r'"[^"]*"|\b(?:' + "|".join(_SECOND_PERSON) + r")\b"
         why = self.state.explain(printable(move, 60))
         why = re.sub(quoted_or_phrase, lambda found: _SECOND_PERSON.get(found[0], found[0]), why)
-        return textwrap.fill(
-            printable(f"You {why}. Try again."), self._painter.columns, break_on_hyphens=False
-        )
+        return self._painter.fitted(printable(f"You {why}. Try again."))
 
     def _sheet_so_far(self) -> list[str]:
         from tabulate import tabulate

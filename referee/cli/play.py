@@ -86,8 +86,6 @@ async def _play(settings: Settings, bots: list[Player], names: list[str], seat: 
     record = None
     async with watched(bots):
         await _start_all(bots, names[:seat] + names[seat + 1 :])
-        print(wrapped(f"{game.title}. {game.summary}"))
-        print(f"You are {names[seat]}, in seat {seat}, with no clock. Type help for help.")
         async with trio.open_nursery() as nursery:
             nursery.start_soon(person.keep_informed)
             with contextlib.suppress(Left):

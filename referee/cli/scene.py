@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from wcwidth import wcswidth
@@ -87,11 +88,27 @@ class Painter:
         lines += ["  " + "   ".join(piles)] if piles else []
         return lines + self.flow("  Your hand ", self._spaced(scene.seats[own_seat].hand))
 
+    def moves(self, legal: Sequence[str], hand: Sequence[Face | None]) -> list[str]:
+        """Moves that differ only after a colon are listed as one: `dragon-skip:red|blue`."""
+        inked = {face.card: self.card(face) for face in hand if face and not face.filled}
+        parts = []
+        for stem, variants in itertools.groupby(map(printable, legal), lambda move: move.partition(":")[0]):
+            endings = "|".join(move.partition(":")[2] for move in variants)
+            parts.append(f"{stem}:{endings}" if endings else inked.get(stem, stem))
+        return self.flow("  Your moves", (part + " " * (_width(part) > 3) for part in parts))
+
+    def fitted(self, line: str) -> str:
+        """Plain text, broken between words."""
+        indent = "    " if line.startswith(" ") else ""
+        return textwrap.fill(line, max(20, self.columns), subsequent_indent=indent, break_on_hyphens=False)
+
     def _spaced(self, hand: Sequence[Face | None]) -> list[str]:
         """In the game's own order, with a gap between suits."""
         parts: list[str] = []
-        faces = (face for face in hand if face)
-        for _, suit in itertools.groupby(faces, lambda face: face.color if face.filled else face.symbol):
+        faces = [face for face in hand if face]
+        if any(face.filled for face in faces):
+            return [self.card(face) + ("" if self._in_color else " ") for face in faces]
+        for _, suit in itertools.groupby(faces, lambda face: face.symbol):
             parts += map(self.card, suit)
             parts[-1] += "  "
         return parts
