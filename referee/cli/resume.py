@@ -35,4 +35,8 @@ def execute(args: argparse.Namespace) -> int:
             from referee.cli.compare import carry_on
 
             return carry_on(run, args)
+        if "teams" in store.plan:
+            from referee.cli.league import play_final
+
+            return play_final(run, args)
         return play_and_print(run, args)

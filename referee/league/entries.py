@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from referee.errors import BadInput
-from referee.records.entrant import Entrant, Kind
+from referee.records.entrant import Entrant
 
 MEBIBYTE = 1024 * 1024
 
@@ -44,20 +44,12 @@ class Team:
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """Of an entry's check. `detail` may quote the bot or its compiler, on many lines."""
+    """As in `referee check --format json`. `detail` may quote the bot or its compiler, on many lines."""
 
+    number: int
     name: str
-    passed: bool
+    status: Literal["pass", "fail", "skip"]
     detail: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Copy:
-    """An upload, unpacked: the parts of an Entrant that say what is run."""
-
-    kind: Kind
-    path: str  # relative to the league's folder
-    sha256: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,16 +64,18 @@ class Entry:
     sha256: str  # of the upload
     steps: tuple[Step, ...]
     upload: str  # relative to the league's folder
-    copy: Copy | None  # once it has passed
+    bot_sha256: str | None  # of the folder that it unpacks to, once it has passed
+    delayed: bool  # a fault of the host cut its last check short, so it waits for another
 
     @property
     def is_decided(self) -> bool:
         return self.status in ("passed", "failed")
 
     def entrant(self) -> Entrant:
-        assert self.copy is not None
-        kind, path, sha256 = self.copy.kind, self.copy.path, self.copy.sha256
-        return Entrant(self.id, self.team, kind, self.filename, path, sha256, self.version)
+        """Always a folder, even for one file, as that has no path that ties it to this machine."""
+        sha256 = self.bot_sha256
+        assert sha256 is not None
+        return Entrant(self.id, self.team, "folder", self.filename, f"bots/{sha256}", sha256, self.version)
 
     def to_json(self) -> dict[str, Any]:
         """For its own team's eyes."""
@@ -91,6 +85,7 @@ class Entry:
             "team": self.team,
             "version": self.version,
             "status": self.status,
+            "delayed": self.delayed,
             "received": iso(self.received),
             "filename": self.filename,
             "size": self.size,

@@ -1,5 +1,6 @@
 """Team names: any script, but nothing invisible, and no two that a reader could mistake."""
 
+import re
 import unicodedata
 
 from referee.errors import BadInput
@@ -7,9 +8,8 @@ from referee.text import printable
 
 MAX_NAME_LENGTH = 60
 # Python calls these printable, yet they draw nothing.
-_BLANKS = dict.fromkeys(
-    [0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x2800, 0x3164, 0xFFA0, *range(0x180B, 0x1810)]
-    + [*range(0xFE00, 0xFE10), *range(0xE0100, 0xE01F0)]
+_BLANKS = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
 _CYRILLIC = str.maketrans("АВЕКМНОРСТУХЅІЈԚԜӀаеорсухѕіјԁһԛԝӏ", "ABEKMHOPCTYXSIJQWIaeopcyxsijdhqwl")
 _GREEK = str.maketrans("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧοινρ", "ABEZHIKMNOPTYXoivp")
@@ -18,7 +18,7 @@ _ALIKE = str.maketrans("I1|0ıɡ‐‒–—−’‘", "lllOig-----''")
 
 def tidy(name: str) -> str:
     """The one spelling of a name that is stored and looked up."""
-    return " ".join(filter(None, unicodedata.normalize("NFC", name).translate(_BLANKS).split(" ")))
+    return " ".join(filter(None, unicodedata.normalize("NFC", _BLANKS.sub("", name)).split(" ")))
 
 
 def team_name(given: str) -> str:

@@ -19,7 +19,7 @@ from typing import Any
 
 from referee.errors import BadInput, suggest
 from referee.league import names, uploads
-from referee.league.entries import Copy, Entry, LeagueLimits, Refusal, Status, Step, Team, in_words, now
+from referee.league.entries import Entry, LeagueLimits, Refusal, Status, Step, Team, in_words, now
 from referee.league.schema import APPLICATION_ID, FILE_NAME, FORMAT, SCHEMA
 from referee.records.settings import Settings
 from referee.store.database import DamagedStore, explained
@@ -28,7 +28,7 @@ from referee.store.writer import StoreWriter
 from referee.text import count, printable
 
 HOUR = 3600
-_ENTRY = "id, team, version, status, received, filename, size, sha256, steps, upload, copy"
+_ENTRY = "id, team, version, status, received, filename, size, sha256, steps, upload, bot_sha256, delayed"
 _IN_TIME = "received < coalesce((SELECT closes_at FROM league), 9e99)"
 _OF_A_CURRENT_TEAM = "team IN (SELECT name FROM teams WHERE NOT removed)"
 
@@ -68,7 +68,8 @@ class League:
             (found,) = db.execute("PRAGMA user_version").fetchone()
             if found > FORMAT:
                 raise BadInput(
-                    f"{self._path} has format {found}, and this referee reads up to {FORMAT}. Upgrade referee."
+                    f"{self._path} has format {found}, and this referee reads up to {FORMAT}. "
+                    "Upgrade referee."
                 )
             self.limits = LeagueLimits(**json.loads(db.execute("SELECT limits FROM league").fetchone()[0]))
 
@@ -231,8 +232,8 @@ class League:
         return self._select("team = ?", team)[::-1]
 
     def unchecked(self) -> list[Entry]:
-        """Those that could still come into play, the earliest first."""
-        return self._select(f"status IN ('waiting', 'checking') AND {_IN_TIME} AND {_OF_A_CURRENT_TEAM}")
+        """Of current teams, the earliest first."""
+        return self._select(f"status IN ('waiting', 'checking') AND {_OF_A_CURRENT_TEAM}")
 
     def in_play(self) -> list[Entry]:
         """Each current team's last good entry, of those received before the closing time."""
@@ -240,14 +241,20 @@ class League:
         return self._select(f"id IN (SELECT max(id) FROM entries WHERE {good} GROUP BY team)")
 
     def set_status(
-        self, entry: Entry, status: Status, steps: Sequence[Step] = (), copy: Copy | None = None
+        self,
+        entry: Entry,
+        status: Status,
+        steps: Sequence[Step] = (),
+        bot_sha256: str | None = None,
+        *,
+        delayed: bool = False,
     ) -> Entry:
         with self._open(write=True) as db:
             db.execute(
-                "UPDATE entries SET status = ?, steps = ?, copy = ? WHERE id = ?",
-                [status, json.dumps(list(map(asdict, steps))), copy and json.dumps(asdict(copy)), entry.id],
+                "UPDATE entries SET status = ?, steps = ?, bot_sha256 = ?, delayed = ? WHERE id = ?",
+                [status, json.dumps(list(map(asdict, steps))), bot_sha256, delayed, entry.id],
             )
-        return replace(entry, status=status, steps=tuple(steps), copy=copy)
+            return _entries(db, "id = ?", entry.id)[0]
 
 
 def _hash_of(token: str) -> bytes:
@@ -292,5 +299,5 @@ def _entries(db: sqlite3.Connection, condition: str, *values: object) -> list[En
 def _entry(fields: dict[str, Any]) -> Entry:
     fields["received"] = _moment(fields["received"])
     fields["steps"] = tuple(Step(**step) for step in json.loads(fields["steps"]))
-    fields["copy"] = fields["copy"] and Copy(**json.loads(fields["copy"]))
+    fields["delayed"] = bool(fields["delayed"])
     return Entry(**fields)

@@ -25,7 +25,8 @@ CREATE TABLE entries (
     id INTEGER PRIMARY KEY, team TEXT NOT NULL, version INTEGER NOT NULL,
     status TEXT NOT NULL DEFAULT 'waiting', received REAL NOT NULL,
     filename TEXT NOT NULL, size INTEGER NOT NULL, sha256 TEXT NOT NULL, upload TEXT NOT NULL,
-    copy TEXT, steps TEXT NOT NULL DEFAULT '[]',  -- both JSON
+    bot_sha256 TEXT, delayed INTEGER NOT NULL DEFAULT 0,
+    steps TEXT NOT NULL DEFAULT '[]',  -- JSON
     UNIQUE (team, version)
 );
 CREATE INDEX entries_by_status ON entries (status, team, version, received);

@@ -1,0 +1,222 @@
+"""Giving entries their verdicts, each by `referee check` in a process of its own.
+
+Any process may do so. A lock on the entry, which the kernel drops if its holder dies, keeps two from
+checking the same one, and tells a check that is under way from one that a kill cut short.
+"""
+
+import contextlib
+import fcntl
+import functools
+import json
+import math
+import signal
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+
+import trio
+
+import referee
+from referee.errors import BadInput, HostFault
+from referee.league import copies
+from referee.league.entries import Entry, Step
+from referee.league.faults import FAULTS, Backoff, words_of
+from referee.league.registry import League
+from referee.play.venue import available_cores
+from referee.players.cache import cache_root
+from referee.players.family import signal_on_parent_death
+from referee.records.settings import Settings
+
+LOCKS = "checks"
+POLL_SECONDS = 0.2
+# `referee check` bounds its own build and play. This is for a league with no start limit.
+MAX_CHECK_MINUTES = 30
+MAX_DETAIL_CHARACTERS = 16_000
+
+
+async def check_entry(league: League, settings: Settings, entry: Entry) -> Entry:
+    """With its verdict, even if another process reached it. After a fault of the host, it waits again."""
+    async with _claimed(league, entry):
+        latest: Entry | None = await trio.to_thread.run_sync(league.entry, entry.id)
+        entry = latest or entry
+        if entry.is_decided:
+            return entry
+        try:
+            await trio.to_thread.run_sync(league.set_status, entry, "checking")
+            steps, sha256 = await _examine(league, settings, entry)
+        except BaseException as error:
+            put_back = functools.partial(
+                league.set_status, entry, "waiting", delayed=isinstance(error, FAULTS)
+            )
+            with trio.CancelScope(shield=True), contextlib.suppress(*FAULTS):
+                await trio.to_thread.run_sync(put_back)
+            raise
+        with trio.CancelScope(shield=True):
+            entry = await trio.to_thread.run_sync(
+                league.set_status, entry, "passed" if sha256 else "failed", steps, sha256
+            )
+    return entry
+
+
+@contextlib.asynccontextmanager
+async def _claimed(league: League, entry: Entry) -> AsyncIterator[None]:
+    (league.folder / LOCKS).mkdir(exist_ok=True)
+    with (league.folder / LOCKS / f"{entry.id}.lock").open("a") as file:
+        while True:
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            await trio.sleep(POLL_SECONDS)
+        yield
+
+
+async def _examine(league: League, settings: Settings, entry: Entry) -> tuple[list[Step], str | None]:
+    """The steps, and the bot's hash if it passed them."""
+    folder = league.folder.resolve()
+    try:
+        sha256 = await trio.to_thread.run_sync(copies.unpack, league, entry, folder)
+    except BadInput as error:
+        return [Step(1, "unpacks", "fail", _for_the_team(str(error), folder, entry))], None
+    arguments = [str(folder / "bots" / sha256), "--like", str(folder), "--table-size", str(settings.players)]
+    with trio.move_on_after(MAX_CHECK_MINUTES * 60) as limit:
+        status, output, complaint = await _run_referee("check", *arguments, "--format", "json")
+    if limit.cancelled_caught:
+        return [
+            Step(1, "finishes", "fail", f"Its check was stopped after {MAX_CHECK_MINUTES} minutes.")
+        ], None
+    try:
+        steps = json.loads(output)["steps"] if status in (0, 1) else None
+    except ValueError:
+        steps = None
+    if steps is None:
+        raise HostFault(
+            complaint.strip().replace(sha256, entry.team) or f"The check ended with status {status}."
+        )
+    return [
+        Step(
+            step["number"], step["name"], step["status"], _for_the_team(step["detail"], folder, entry, sha256)
+        )
+        for step in steps
+    ], sha256 if status == 0 else None
+
+
+def _for_the_team(text: str, folder: Path, entry: Entry, sha256: str = "") -> str:
+    """Without this machine's folders, which say nothing to the team and too much about the host."""
+    for path, word in ((folder, "<league>"), (cache_root(), "<cache>")):
+        text = text.replace(str(path), word)
+    if sha256:
+        text = text.replace(sha256, entry.filename)  # the check names a bot after its folder
+    return text[:MAX_DETAIL_CHARACTERS]
+
+
+async def _run_referee(*arguments: str) -> tuple[int, str, str]:
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaint:
+        # Not trio's open_process, whose short-lived thread would be the parent whose death it watches.
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _BOOT, str(Path(referee.__file__).parent.parent), *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=complaint,
+            start_new_session=True,
+            preexec_fn=functools.partial(signal_on_parent_death, signal.SIGTERM),
+        )
+        try:
+            await _exit_of(process)
+        finally:
+            process.terminate()
+            with trio.move_on_after(5, shield=True):
+                await _exit_of(process)
+            process.kill()
+            process.wait()
+        output.seek(0)
+        complaint.seek(0)
+        return process.returncode, output.read().decode(), complaint.read().decode(errors="replace")[-2000:]
+
+
+# `python -m referee`, but this very one, whatever the current folder holds.
+_BOOT = """import sys
+if (root := sys.argv.pop(1)) not in sys.path: sys.path.insert(0, root)
+from referee.cli.main import main
+main()"""
+
+
+async def _exit_of(process: subprocess.Popen[bytes]) -> None:
+    while process.poll() is None:
+        await trio.sleep(0.02)
+
+
+class Checker:
+    """Teams take turns, one entry each at a time, so that none can crowd out another."""
+
+    def __init__(
+        self, league: League, settings: Settings, say: Callable[[str], None], jobs: int | None = None
+    ) -> None:
+        self._league = league
+        self._settings = settings
+        self._say = say
+        self._at_once = max(2, min(jobs or available_cores(), available_cores()) // 2)
+        self._busy: set[str] = set()
+        self._last_turn: dict[str, float] = {}
+        self._last_try: dict[int, float] = {}
+        self._retries: defaultdict[str, Backoff] = defaultdict(Backoff)
+        self._complaints: dict[int, str] = {}
+
+    async def check(self, entry: Entry) -> Entry | None:
+        """None after a fault of the host, which is told to the organiser."""
+        label = f"{entry.team}, version {entry.version}"
+        try:
+            checked = await check_entry(self._league, self._settings, entry)
+        except FAULTS as error:
+            self._retries[entry.team].fail()
+            if self._complaints.get(entry.id) != words_of(error):
+                self._say(f"{label}, is waiting, as this machine could not check it: {words_of(error)}")
+            self._complaints[entry.id] = words_of(error)
+            return None
+        failures = [step.name for step in checked.steps if step.status == "fail"]
+        self._say(
+            f"{label}, failed its check at: {failures[0]}." if failures else f"{label}, passed its check."
+        )
+        return checked
+
+    async def check_all(self, entries: list[Entry]) -> None:
+        """One try at each."""
+        turns = trio.CapacityLimiter(self._at_once)
+
+        async def check_in_turn(entry: Entry) -> None:
+            async with turns:
+                await self.check(entry)
+
+        async with trio.open_nursery() as nursery:
+            for entry in entries:
+                nursery.start_soon(check_in_turn, entry)
+
+    async def keep_checking(self) -> None:
+        async with trio.open_nursery() as nursery:
+            while True:
+                # The host's own round meets any fault of the register too, and tells of it.
+                with contextlib.suppress(*FAULTS):
+                    if len(self._busy) < self._at_once:
+                        were_busy = set(self._busy)
+                        waiting = await trio.to_thread.run_sync(self._league.unchecked)
+                        self._start_some(nursery, were_busy, waiting)
+                await trio.sleep(POLL_SECONDS)
+
+    def _start_some(self, nursery: trio.Nursery, were_busy: set[str], waiting: list[Entry]) -> None:
+        """`were_busy` is from before `waiting` was read, which may list an entry since decided."""
+
+        def precedence(entry: Entry) -> tuple[float, float]:
+            return self._last_turn.get(entry.team, -math.inf), self._last_try.get(entry.id, -math.inf)
+
+        for entry in sorted(waiting, key=precedence):
+            is_due = entry.id not in self._last_try or self._retries[entry.team].is_due()
+            if is_due and entry.team not in self._busy | were_busy and len(self._busy) < self._at_once:
+                self._busy.add(entry.team)
+                self._last_turn[entry.team] = self._last_try[entry.id] = trio.current_time()
+                nursery.start_soon(self._take_turn, entry)
+
+    async def _take_turn(self, entry: Entry) -> None:
+        await self.check(entry)
+        self._busy.remove(entry.team)

@@ -1,0 +1,37 @@
+"""What a league outlasts, and how long it waits before it tries again."""
+
+import math
+
+import trio
+
+from referee.errors import RefereeError
+
+FAULTS = (RefereeError, OSError)
+FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 60.0
+
+
+def words_of(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error)
+
+
+class Backoff:
+    """Due at once, until it has failed."""
+
+    def __init__(self) -> None:
+        self.failures = 0
+        self._due_at = -math.inf
+
+    def is_due(self) -> bool:
+        return trio.current_time() >= self._due_at
+
+    def hold(self) -> None:
+        """While a try is under way."""
+        self._due_at = math.inf
+
+    def fail(self) -> None:
+        wait = FIRST_WAIT_SECONDS * 2 ** min(self.failures, 10)
+        self._due_at = trio.current_time() + min(wait, LONGEST_WAIT_SECONDS)
+        self.failures += 1
