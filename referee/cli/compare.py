@@ -6,7 +6,7 @@ from referee.cli import options, progress
 from referee.cli.main import INTERRUPTED
 from referee.errors import BadInput
 from referee.runs.compare import DEFAULT_FIELD, ComparePlan, line_up
-from referee.runs.run import Run, Where, begin
+from referee.runs.run import Run, Where, begin, require_same_bots
 from referee.standings.comparison import Board
 from referee.standings.verdict import Loss, render_verdict
 
@@ -57,24 +57,39 @@ def execute(args: argparse.Namespace) -> int:
     specs = line_up(args.new, args.old, args.field, settings.players)
     plan = {"matches": args.max_matches, "identical_after": args.identical_after}
     with begin("compare", settings, specs, plan, args.out, Where(args.jobs, args.cluster)) as run:
-        return carry_on(run, args)
+        return _play_and_print(run, ComparePlan(run.store), args)
 
 
-def carry_on(run: Run, args: argparse.Namespace) -> int:
+def carry_on(run: Run, args: argparse.Namespace, total: int) -> int:
+    """`referee resume`. A verdict can be printed again even after its bots have changed."""
+    store, plan = run.store, ComparePlan(run.store)
+    if not plan.is_settled():
+        plan.total = total - total % 2
+        if plan.total > store.count():
+            require_same_bots(run)
+        store.set_plan({**store.plan, "matches": total})
+    return _play_and_print(run, plan, args)
+
+
+def _play_and_print(run: Run, plan: ComparePlan, args: argparse.Namespace) -> int:
     """Play until there is a verdict or no match is left, print the result, and give the exit status."""
-    plan = ComparePlan(run.store)
-    finished = plan.is_settled() or progress.play_in_view(run, plan, quiet=args.quiet, at_most=True)
+    if not plan.is_over():
+        progress.play_in_view(run, plan, quiet=args.quiet, at_most=True)
     comparison = plan.judge()
+    # So that `verify` notices if a match that was judged is removed.
+    run.store.set_plan(
+        {**run.store.plan, "complete_to": max(comparison.matches, run.store.plan.get("complete_to", 0))}
+    )
     losses = [_look_into(plan, board) for board in comparison.worst_boards]
     print(render_verdict(comparison, plan.new.name, plan.old.name, losses, args.format), flush=True)
     if comparison.is_settled:
         return 0
-    if not finished:
+    if not plan.is_over():
         progress.say_how_to_resume(run.store)
         return INTERRUPTED
     if not args.quiet:
         progress.say(
-            f"To play on: {progress.command_for('resume', run.store.folder, '--matches', 2 * plan.total)}"
+            f"To play on: {progress.command_for('resume', run.store.folder, '--matches', 2 * max(1, plan.total))}"
         )
     return 0
 

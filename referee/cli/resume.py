@@ -28,13 +28,13 @@ def execute(args: argparse.Namespace) -> int:
                 f"{store.folder} already holds match {store.last_number()}, and no match is ever dropped. "
                 f"--matches is the total: try {more}"
             )
-        if total > store.count():
-            require_same_bots(run)
-        store.set_plan({**store.plan, "matches": total})
         if store.kind == "compare":
             from referee.cli.compare import carry_on
 
-            return carry_on(run, args)
+            return carry_on(run, args, total)
+        if total > store.count():
+            require_same_bots(run)
+        store.set_plan({**store.plan, "matches": total})
         if "teams" in store.plan:
             from referee.cli.league import play_final
 

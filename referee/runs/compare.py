@@ -53,6 +53,9 @@ class ComparePlan(Plan):
     def is_settled(self) -> bool:
         return self.judge().is_settled
 
+    def is_over(self) -> bool:
+        return self.is_settled() or self._comparison.matches == self.total
+
     def judge(self) -> Comparison:
         """The comparison, brought up to date with the store."""
         comparison = self._comparison
