@@ -173,7 +173,7 @@ class OhWellState(State):
         hand = self._hands[self.to_move]
         if move not in ORDER:
             card = read_card(move[:40])
-            cure = f"write {card}" if card else "a card is a rank and a suit, such as TD or QH"
+            cure = f"write {card}" if card else "a card is a rank and a suit, such as TD"
             return f"played {quoted(move)}, which is not a card ({cure})"
         if move not in hand:
             return f"played {move}, which it does not hold (holds {' '.join(hand)})"

@@ -61,7 +61,7 @@ def score_sheet(events: Sequence[Event], target: int | None) -> ScoreSheet:
     rows = []
     for number, event in enumerate((event for event in events if event["type"] == "score"), 1):
         seats = zip(event["tricks"], event["bids"], event["scores"], strict=True)
-        cells = [f"{tricks}/{bid} {total}" for tricks, bid, total in seats]
+        cells = [f"{tricks}/{bid} {total:>3}" for tricks, bid, total in seats]
         rows.append(SheetRow(str(number), cells, list(event["scores"])))
     return ScoreSheet("deal", "tricks/bid, then the total", rows, target=target)
 

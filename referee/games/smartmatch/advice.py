@@ -56,7 +56,7 @@ def read_move(typed: str, legal: list[str], deck: Deck) -> str:
     """Takes `red 20`, `r20!`, `20` if only one fits, `red 10 blue`, `bag blue`, `skip green` and `d`."""
     if typed.strip().lower() in legal:
         return typed.strip().lower()
-    words = words_of(typed)
+    words = words_of(typed.replace(DRAGONS["draw"], " dragon draw "))
     call = "!" if "!" in typed or any(word in CALLS for word in words if word not in deck.colors) else ""
     words = [word for word in words if word in deck.colors or word not in (*CALLS, "play")]
     if len(words) == 1 and words[0] not in deck.colors:

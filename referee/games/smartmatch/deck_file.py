@@ -23,8 +23,14 @@ LONGEST_COLOR = 16
 RESERVED_WORDS = ("dragon", "bag", "pass", "catch", "ignore", *DRAGONS)
 
 _PLAIN_MARKS = str.maketrans("“”„«»‘’–\u00a0\u202f", '"""""' + "''-  ")
-# A comment or a string, to leave alone; or an amount with its currency, which TOML needs quoted.
-_BARE_AMOUNT = re.compile(r"""(\#.*|"[^"\n]*"|'[^'\n]*')|\d[\d ]{0,12}kr\b\.?|\bkr\.? ?\d+(?: \d{3})*""")
+_BARE_AMOUNT = re.compile(
+    r"""
+    \#.* | "[^"\n]*" | '[^'\n]*'  # a comment or a string, to leave alone
+    | (?P<priced> \d[\d ]{0,12}kr\b\.? | \bkr\.?[ ]?\d+(?:[ ]\d{3})* )  # which TOML needs quoted
+    | (?P<grouped> \b\d{1,3}(?=,\d{3}\b) )
+    """,
+    re.VERBOSE,
+)
 
 
 def read_deck(choice: str, read_file: ReadFile) -> Rules:
@@ -53,8 +59,9 @@ def _parse(data: bytes) -> dict[str, list[Any]]:
         raise ValueError(f"it is over {MOST_BYTES // 1024} KiB, and a deck takes four lines.")
     # No value depends on letter case, so folding the whole text covers keys and values alike.
     text = "\n".join(_decode(data).lower().translate(_PLAIN_MARKS).splitlines())
+    text = _BARE_AMOUNT.sub(_quote_amount, text)
     try:
-        table = tomllib.loads(_BARE_AMOUNT.sub(lambda found: found[1] or f'"{found[0]}"', text))
+        table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(f'it is not TOML: {error}. A line looks like colors = ["red", "blue"]') from None
     for key in table:
@@ -67,6 +74,14 @@ def _parse(data: bytes) -> dict[str, list[Any]]:
         if not isinstance(table[key], list):
             raise ValueError(f"{key} is not a list. Write {key} = [...].")
     return table
+
+
+def _quote_amount(found: re.Match[str]) -> str:
+    # In a list that spaces its other commas, 1,500 is probably not meant as 1 and 500.
+    if found["grouped"] and ", " in found.string[found.string.rfind("[", 0, found.start()) :].split("]")[0]:
+        number = found.string[found.start() : found.end() + 4]
+        raise ValueError(f"{number} could be one amount or two. Drop the comma, or put a space after it.")
+    return f'"{found[0]}"' if found["priced"] else found[0]
 
 
 def _decode(data: bytes) -> str:

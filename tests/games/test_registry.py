@@ -1,0 +1,98 @@
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from referee.games import RuleError, all_games, find_game
+from tests.support import ROOT, referee
+
+MANUAL = (ROOT / "docs" / "games.md").read_text()
+
+
+def examples(language):
+    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
+
+
+def install(site, package, source, entry_points):
+    """What an installer leaves behind."""
+    module = package.replace("-", "_")
+    (site / f"{module}.py").write_text(source)
+    record = site / f"{module}-1.0.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
+    lines = [f"{name} = {target}" for name, target in entry_points.items()]
+    (record / "entry_points.txt").write_text("\n".join(["[referee.games]", *lines]))
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """The manual's game, installed beside a package that fails to import."""
+    site = tmp_path / "site"
+    site.mkdir()
+    project = tomllib.loads(examples("toml")[0])["project"]
+    install(site, project["name"], examples("python")[1], project["entry-points"]["referee.games"])
+    install(site, "rotten", "import no_such_module", {"rot": "rotten:Rot", "oh-well": "rotten:Rot"})
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    return site
+
+
+def test_the_manuals_game_plays_a_league_with_every_sample_bot(site):
+    command = shlex.split(examples("sh")[0])[1:]
+    done = referee(*command, "sample:montecarlo", "--matches", 8, "--jobs", 2, "--strict", "--format", "json")
+    table = json.loads(done.stdout)
+    assert (table["game"], table["matches"], table["decisions"]) == ("high-card", 8, 32)
+    assert "montecarlo: stake stake=1" in referee("replay", "--match", 1).stdout
+
+
+def test_games_lists_all_that_load_and_names_the_broken(site):
+    done = referee("games")
+    assert "oh-well (the default): Oh Well, 3 to 7 players" in done.stdout
+    assert "smartmatch: SmartMatch, 2 to 5 players" in done.stdout
+    assert "high-card: High Card, 2 to 4 players" in done.stdout
+    assert re.findall(r"^  (\w+=\S+)", done.stdout, re.MULTILINE) == [
+        *("target=100", "must_trump=true", "hook=false", "hand_sizes=none", "deck=full", "end=last", "top=10")
+    ]
+    assert max(map(len, done.stdout.splitlines())) <= 100
+    assert done.stderr == (
+        "The game rot cannot be loaded: rotten:Rot raised ModuleNotFoundError: No module named "
+        "'no_such_module'. Mend or uninstall the package rotten.\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("package", "source", "fault"),
+    [
+        ("odd_a", "Odd = 3", "is not a subclass of referee.games.Game"),
+        ("odd_b", "raise SystemExit(1)", "raised SystemExit"),
+        (
+            "odd_c",
+            "from referee.games import Game\nclass Odd(Game): name = 'odd'",
+            "lacks title, min_.*, start",
+        ),
+        ("odd_d", "from referee.games.oh_well import OhWell as Odd", "has the name 'oh-well'"),
+    ],
+)
+def test_a_faulty_plug_in_is_explained(tmp_path, monkeypatch, package, source, fault):
+    install(tmp_path, package, source, {"odd": f"{package}:Odd"})
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(RuleError, match=fault):
+        find_game("odd")
+    assert "odd" not in all_games()
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("Oh Well", "oh-well"), ("smartmach", "smartmatch")])
+def test_a_misspelt_game_gets_the_nearest_name(typed, meant):
+    with pytest.raises(RuleError, match=f"Did you mean {meant}"):
+        find_game(typed)
+
+
+def test_the_manuals_example_runs_without_a_scan_for_plug_ins():
+    program = examples("python")[0] + "import sys; assert 'importlib.metadata' not in sys.modules"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("Result(scores=[")
+    assert "# Deal 2" in done.stdout
