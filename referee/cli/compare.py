@@ -88,9 +88,8 @@ def _play_and_print(run: Run, plan: ComparePlan, args: argparse.Namespace) -> in
         progress.say_how_to_resume(run.store)
         return INTERRUPTED
     if not args.quiet:
-        progress.say(
-            f"To play on: {progress.command_for('resume', run.store.folder, '--matches', 2 * max(1, plan.total))}"
-        )
+        more = progress.command_for("resume", run.store.folder, "--matches", 2 * max(1, plan.total))
+        progress.say(f"To play on: {more}")
     return 0
 
 

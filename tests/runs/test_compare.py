@@ -1,0 +1,112 @@
+import itertools
+import json
+import shlex
+import signal
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from referee.records.settings import Settings
+from referee.runs.compare import line_up, paired_fixtures
+from tests.processes import PLAIN, SHORT, Background, stored_matches, write_bot
+from tests.standings.results import entrants
+from tests.support import BOTS, exported, referee, wait_until
+
+AGAINST_PLAIN = ["--field", PLAIN, *SHORT, "--seed", "compare", "--move-time", "none"]
+# It bids every trick, which a bot that plays its first legal card seldom makes.
+GREEDY = """import os, time
+from plain import *
+def choose(turn):
+    while os.path.exists("wait"):
+        time.sleep(0.01)
+    return move(turn, move=turn["legal"][-1 if turn["view"]["phase"] == "bid" else 0])
+play(choose)
+"""
+
+
+def result(*arguments):
+    return json.loads(referee(*arguments, "--format", "json").stdout)
+
+
+def margin(match, seat):
+    scores = match["scores"]
+    return scores[seat] - (sum(scores) - scores[seat]) / (len(scores) - 1)
+
+
+def test_both_take_the_same_seat_among_the_same_field():
+    settings = Settings("oh-well", {}, 4, "seats")
+    fixtures = list(itertools.islice(paired_fixtures(settings, entrants("nocdefg")), 800))
+    assert [fixture.number for fixture in fixtures] == list(range(1, 801))
+    for board, (new, old) in enumerate(zip(fixtures[::2], fixtures[1::2], strict=True), start=1):
+        assert new.board == old.board == board
+        assert len(set(new.seats)) == 4 and 1 not in new.seats
+        assert old.seats == tuple(bot or 1 for bot in new.seats)
+    assert min(Counter(new.seats.index(0) for new in fixtures[::2])[seat] for seat in range(4)) > 70
+    assert min(Counter(bot for new in fixtures[::2] for bot in new.seats)[bot] for bot in range(2, 7)) > 200
+
+
+def test_a_short_field_is_repeated_and_a_long_one_kept():
+    assert line_up("n", "o", "ab", 4) == list("noaba")
+    assert line_up("n", "o", "abcde", 4) == list("noabcde")
+    assert line_up("n", "o", [], 3) == ["n", "o", "sample:heuristic", "sample:heuristic"]
+
+
+def test_a_verdict_is_the_same_whatever_the_jobs_and_after_a_resume():
+    greedy = write_bot("greedy.py", GREEDY)
+    command = ["compare", greedy, f"old={PLAIN}", *AGAINST_PLAIN, "--out", "run"]
+    whole = result(*command, "--jobs", 1)
+    assert (whole["verdict"], whole["identical"]) == ("worse", False)
+    assert whole["low"] < whole["difference"] < whole["high"] < 0
+
+    matches = exported("run")
+    differences = [
+        margin(new, new["seats"].index("greedy")) - margin(old, old["seats"].index("old"))
+        for new, old in zip(matches[: whole["matches"] : 2], matches[1 : whole["matches"] : 2], strict=True)
+    ]
+    assert whole["difference"] == pytest.approx(sum(differences) / len(differences), abs=0.0051)
+    assert [board["difference"] for board in whole["worst_boards"]] == sorted(differences)[:5]
+    worst = whole["worst_boards"][0]
+    assert (worst["parted"]["new_move"], worst["parted"]["old_move"]) == ("3", "0")
+    assert f"board {worst['board']}." in referee(*shlex.split(worst["replay_new"])[1:]).stdout
+    Path("run").rename("whole")
+
+    # With NEW held up, OLD's matches are stored ahead of their partners.
+    Path("wait").touch()
+    with Background(*command, "--jobs", 3, "--max-matches", 11) as run:
+        wait_until(lambda: stored_matches("run"), seconds=120)
+        run.process.send_signal(signal.SIGINT)
+        run.finish(status=130)
+    assert "nothing to judge" in run.stdout and "referee resume run" in run.stderr
+    Path("wait").unlink()
+
+    short = referee("resume", "run")
+    assert short.stdout.splitlines()[-1].startswith("greedy against old is undecided after 10 matches: ")
+    assert "referee resume run --matches 20" in short.stderr
+    assert result("resume", "run", "--matches", 2000, "--jobs", 2) == whole
+
+    greedy.write_text("# Its author has moved on.")
+    assert referee("resume", "run").stdout.splitlines()[-1] == (
+        f"greedy is worse than old after {whole['matches']} matches: {whole['difference']} points a match "
+        f"(95% interval {whole['low']} to {whole['high']})."
+    )
+    referee("verify", "run")
+
+
+def test_two_random_bots_get_the_same_seeds_and_so_are_identical():
+    data = result("compare", "sample:random", "sample:random", "--game", "smartmatch", "--table-size", 2)
+    assert (data["verdict"], data["identical"], data["matches"]) == ("undecided", True, 60)
+
+
+def test_the_sentence_counts_forfeits():
+    done = referee("compare", PLAIN, BOTS / "exits.py", *AGAINST_PLAIN, "--max-matches", 4, "--quiet")
+    assert done.stdout.endswith("; exits forfeited 2 matches (2 crash).\n")
+    assert done.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [(["--max-matches", 1], "at least 2"), (["--no-duplicate"], "every board twice")]
+)
+def test_bad_input_is_refused_before_any_play(flags, cause):
+    assert cause in referee("compare", PLAIN, PLAIN, *flags, status=2).stderr
+    assert not Path("results").exists()

@@ -1,0 +1,133 @@
+import csv
+import io
+import json
+
+import pytest
+
+from referee.games import places_by
+from referee.records.match import Forfeit, MatchRecord
+from referee.standings.comparison import Comparison, find_parting
+from referee.standings.verdict import Loss, keeping_sign, render_verdict
+
+
+def match(moves="abc", scores=(10, 10, 10), forfeits=(), board=1):
+    """Three seats move in turn. `forfeits` are (seat, at)."""
+    return MatchRecord(
+        *(board, board, (0, 1, 2), list(scores), places_by(scores), [], [], []),
+        moves=list(moves),
+        movers=[index % 3 for index in range(len(moves))],
+        micros=[],
+        notes={},
+        forfeits=[Forfeit(seat, "crash", at, "exited") for seat, at in forfeits],
+    )
+
+
+def judge(pairs, score_range=(0, 100)):
+    comparison = Comparison(3, score_range, identical_after=20)
+    for new, old in pairs:
+        if not comparison.is_settled:
+            comparison.add(new, old, seat=0)
+    return comparison
+
+
+def told(comparison, format, new="new"):
+    losses = [Loss(board, None, "replay `new`", "replay old") for board in comparison.worst_boards]
+    return render_verdict(comparison, new, "old", losses, format)
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "parting"),
+    [
+        (match(), match(), None),
+        (match("abcd"), match("abcxy"), (3, 0, "d", "x")),
+        (match("abc"), match("axc"), (1, 1, "b", "x")),
+        (match(forfeits=[(0, 0)]), match(), (0, 0, None, "a")),
+        (match("abcde"), match("abcdx", forfeits=[(0, 3)]), (3, 0, "d", None)),
+        (match("xbcd", forfeits=[(0, 3)]), match("abcd"), (0, 0, "x", "a")),
+        (match("x", forfeits=[(0, 0)]), match("a"), (0, 0, None, "a")),
+        (match(forfeits=[(0, 0)]), match(forfeits=[(0, 0)]), None),
+    ],
+)
+def test_the_first_difference_in_a_move_or_a_forfeit_is_the_parting(new, old, parting):
+    assert find_parting(new, old) == parting
+
+
+def test_the_difference_is_of_margins_over_the_mean_of_the_others():
+    comparison = judge([(match("x", (50, 20, 31)), match("a", (60, 70, 40)))])
+    assert comparison.test.mean == (50 - 25.5) - (60 - 55)
+
+
+def test_a_game_with_no_score_range_is_judged_by_places():
+    comparison = judge([(match("x", (10**9, 0, 1)), match("a", (0, 1, 2)))] * 99, score_range=None)
+    assert (comparison.test.verdict, comparison.test.mean) == ("better", 3)
+    assert "+3.0 places a match" in told(comparison, "table")
+
+
+def test_the_bound_leaves_room_for_a_forfeits_score_of_0():
+    assert judge([], score_range=(90, 100)).test.bound == 200
+
+
+def test_bots_that_never_part_are_identical_early():
+    comparison = judge([(match(), match())] * 99)
+    data = json.loads(told(comparison, "json"))
+    keys = ("verdict", "identical", "matches", "difference", "low", "high")
+    assert [data[key] for key in keys] == ["undecided", True, 20, 0, None, None]
+    assert (
+        told(comparison, "table")
+        == "new and old play identically: they never differed in a move in 20 matches."
+    )
+
+
+def test_one_different_move_is_enough_not_to_be_identical():
+    comparison = judge([(match("xbc"), match())] + [(match(), match())] * 99)
+    assert (comparison.identical, comparison.is_settled, comparison.matches) == (False, False, 200)
+
+
+def test_a_field_that_strays_is_not_laid_at_their_door():
+    comparison = judge([(match("axc", (0, 9, 9)), match())] * 30)
+    assert (comparison.identical, comparison.boards_parted, comparison.boards_strayed) == (False, 0, 30)
+    assert "the field's seat 1 chose x against new and chose b against old" in told(comparison, "table")
+    assert judge([(match("axc"), match())] + [(match(), match())] * 30).identical
+
+
+def test_the_five_worst_boards_are_listed_worst_first():
+    scores = [9, 2, 30, 5, 2, 8, 7, 10]
+    comparison = judge((match("x", (score, 10, 10), board=b), match()) for b, score in enumerate(scores, 1))
+    assert [(board.number, board.difference) for board in comparison.worst_boards] == [
+        (2, -8), (5, -8), (4, -5), (7, -3), (6, -2)
+    ]  # fmt: skip
+
+
+def test_every_format_gives_the_same_result_and_keeps_names_as_text():
+    comparison = judge([(match("x", (0, 90, 90), forfeits=[(0, 0)]), match())] * 99)
+    name = "=a|\x1b[0m"
+    data = json.loads(told(comparison, "json", name))
+    matches, boards = data["matches"], data["matches"] // 2
+    assert (data["verdict"], data["new_forfeits"]["crash"], data["new"]) == ("worse", boards, name)
+    assert told(comparison, "table", name).splitlines()[-1] == (
+        f"=a|\\x1b[0m is worse than old after {matches} matches: -90.0 points a match (95% interval "
+        f"{data['low']} to {data['high']}); =a|\\x1b[0m forfeited {boards} matches ({boards} crash)."
+    )
+    (row,) = csv.DictReader(io.StringIO(told(comparison, "csv", name)))
+    assert (row["verdict"], float(row["high"]), row["new"]) == ("worse", data["high"], "'=a|\\x1b[0m")
+    assert "=a\\|" in told(comparison, "markdown", name) and "`` replay `new` ``" in told(
+        comparison, "markdown"
+    )
+    assert all(
+        "\x1b" not in told(comparison, format, name) for format in ("table", "markdown", "csv", "json")
+    )
+
+
+def test_no_boards_give_no_figures():
+    assert "nothing to judge" in told(judge([]), "table")
+    data = json.loads(told(judge([]), "json"))
+    assert (data["verdict"], data["identical"], data["low"]) == ("undecided", False, None)
+
+
+def test_a_limit_near_0_keeps_its_side():
+    assert list(map(str, map(keeping_sign, [4.126, 0.0031, -0.0004, -0.0]))) == [
+        "4.13",
+        "0.003",
+        "-0.0004",
+        "0.0",
+    ]
