@@ -146,7 +146,7 @@ def _feed(
     ending = debug.feed(program, settings, cues, traffic)
     traffic.show_held()
     print()
-    return ending, traffic.was_overdue
+    return ending, traffic.was_late
 
 
 def _say(*sentences: str) -> None:

@@ -26,12 +26,13 @@ def guarded(*, reads_terminal: bool = False) -> Iterator[None]:
         _wait_for_foreground()
     sys.stdout.flush()
     family.adopt_orphans()
+    inherited = family.family_of(os.getpid())  # the shell's `> >(tee log)` is a child of ours
     # Held back until each side has its handlers.
     unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, [*_ENDINGS, signal.SIGTSTP])
     if child := os.fork():
         _pass_signals_to(child, reads_terminal)
         signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
-        sys.exit(_outlast(child))
+        sys.exit(_outlast(child, inherited))
     os.close(held_by_parent)
     os.setsid()
     family.adopt_orphans()
@@ -79,9 +80,9 @@ def _wait_for_foreground() -> None:
             os.kill(os.getpid(), signal.SIGSTOP)
 
 
-def _outlast(child: int) -> int:
+def _outlast(child: int, spare: list[int]) -> int:
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    family.clear_orphans()
+    family.clear_orphans(spare)
     if status == -signal.SIGINT:
         return 128 + signal.SIGINT
     if status < 0:

@@ -48,23 +48,25 @@ class Traffic:
     """The messages go to stdout, and the bot's log to stderr. If `quiet`, messages wait for `show_held`."""
 
     def __init__(self, *, quiet: bool) -> None:
-        self.was_overdue = False  # on the last message
+        self.was_late = False  # by a run's clock, with its last answer
+        self._passed_limit_ms: int | None = None
         self._quiet = quiet
         self._held: list[str] = []
         self._log_ends_mid_line = False
 
     def sent(self, cue: Cue) -> None:
         self._held.clear()
-        self.was_overdue = False
+        self.was_late, self._passed_limit_ms = False, None
         self._show(message_lines(cue.message, cue.at))
 
     def answered(self, move: str | None, note: str | None, micros: int) -> None:
+        self.was_late = self._passed_limit_ms is not None and micros > self._passed_limit_ms * 1000
         reply = "ready" if move is None else f"move {compact(move[:60])}"
         remark = f"  note: {note}" if note else ""
         self._show([printable(f"<- {reply}  ({micros / 1000:,.1f} ms){remark}")])
 
     def is_overdue(self, limit_ms: int) -> None:
-        self.was_overdue = True
+        self._passed_limit_ms = limit_ms
         self._show(
             [f"   No answer in the {limit_ms:,} ms allowed: busy, or no flush? Waiting; Ctrl-C stops."]
         )
