@@ -12,7 +12,7 @@ from referee.games.drawing import ScoreSheet
 from referee.games.interface import Event, Game, ReadFile, Rule, RuleError, Rules
 from referee.games.luck import Luck
 from referee.games.smartmatch import story
-from referee.games.smartmatch.cards import HAND_SIZE, Deck
+from referee.games.smartmatch.cards import HAND_SIZE, deck_of
 from referee.games.smartmatch.deck_file import read_deck
 from referee.games.smartmatch.state import SmartMatchState
 
@@ -37,7 +37,7 @@ class SmartMatch(Game):
 
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)
-        self._deck = Deck(rules["colors"], rules["cards"])
+        self._deck = deck_of(tuple(rules["colors"]), tuple(rules["cards"]))
 
     @classmethod
     def read_rules(cls, given: Mapping[str, str], read_file: ReadFile) -> Rules:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 from referee.games.drawing import Face
 
@@ -39,9 +40,19 @@ class Deck:
         self.cards = list(cards)
         self.order = {card: index for index, card in enumerate(cards)}
         self.wild = frozenset(filter(is_wild, cards))
+        by_color = {color: {card for card in cards if card.startswith(f"{color}-")} for color in colors}
+        by_amount: dict[str | None, set[str]] = {}
+        for card in cards:
+            by_amount.setdefault(amount_of(card), set()).add(card)
+        self._answers = {
+            (amount, color): self.wild | by_amount[amount] | by_color[color]
+            for amount in by_amount
+            for color in colors
+        }
         self.moves: dict[str, list[str]] = {}  # by card
         self.moves_to_last_card: dict[str, list[str]] = {}  # each with the call, then without
-        self.meanings: dict[str, tuple[str, str, bool]] = {}  # by move: card, next colour, called
+        # By move: its card, the next colour, whether it calls, and the cards that answer it.
+        self.meanings: dict[str, tuple[str, str, bool, frozenset[str]]] = {}
         for card in cards:
             if card in self.wild:
                 colors_by_move = {f"{card}:{color}": color for color in colors}
@@ -50,17 +61,15 @@ class Deck:
             self.moves[card] = list(colors_by_move)
             self.moves_to_last_card[card] = [move + call for move in colors_by_move for call in ("!", "")]
             for move, color in colors_by_move.items():
-                self.meanings[move] = (card, color, False)
-                self.meanings[move + "!"] = (card, color, True)
-        self._answers: dict[tuple[str, str], frozenset[str]] = {}
+                self.meanings[move] = (card, color, False, self.answers(card, color))
+                self.meanings[move + "!"] = (card, color, True, self.answers(card, color))
 
     def answers(self, top: str, color: str) -> frozenset[str]:
         """The cards that may be played on `top` while `color` is in force."""
-        try:
-            return self._answers[top, color]
-        except KeyError:
-            prefix, amount = f"{color}-", amount_of(top)
-            found = self._answers[top, color] = self.wild.union(
-                card for card in self.cards if card.startswith(prefix) or card.endswith(f"-{amount}")
-            )
-            return found
+        return self._answers[amount_of(top), color]
+
+
+@lru_cache(maxsize=8)
+def deck_of(colors: tuple[str, ...], cards: tuple[str, ...]) -> Deck:
+    """The tables cost about as much as a match to build, and each sitting and replay loads its game anew."""
+    return Deck(colors, cards)

@@ -4,6 +4,7 @@ A list that has gone into a view, an event or `legal()` is never changed: a new 
 So those cost no copying, stay true when kept, and can be shared between copies of the state.
 """
 
+from bisect import insort
 from typing import Self
 
 from referee.games.drawing import Pile, Scene, SeatScene
@@ -78,12 +79,11 @@ class SmartMatchState(State):
             self._answer_catch(seat, self._target, move == "catch")
         elif move == "draw":
             self._draws[seat] += 1
-            self._drawn += 1
             self._draw(seat, 1, "turn")
-            self._offer(seat)
+            self._offer(seat, "play", self._drawn + 1)
         elif move == "pass":
             self.events.append({"type": "pass", "seat": seat})
-            self._begin_turn(self._after(seat))
+            self._offer(self._after(seat))
         else:
             self._play(seat, move)
         self._decisions += 1
@@ -116,21 +116,19 @@ class SmartMatchState(State):
             seat = (seat + self._direction) % self.players
         return seat
 
-    def _begin_turn(self, seat: int) -> None:
-        self._phase = "play"
-        self._drawn = 0
-        self._offer(seat)
-
-    def _offer(self, seat: int) -> None:
+    def _offer(self, seat: int, phase: str = "play", drawn: int = 0) -> None:
+        """Ask `seat` for a card: by default, at the start of its turn."""
         hand, answers = self._hands[seat], self._answers
         moves = self._deck.moves_to_last_card if len(hand) == 2 else self._deck.moves
         legal: list[str] = []
         for card in hand:
             if card in answers:
                 legal += moves[card]
-        may_draw = self._phase == "play" and self._drawn < MOST_DRAWS and (self._stock or len(self._pile) > 1)
+        may_draw = phase == "play" and drawn < MOST_DRAWS and (self._stock or len(self._pile) > 1)
         legal.append("draw" if may_draw else "pass")
         self.to_move = seat
+        self._phase = phase
+        self._drawn = drawn
         self._legal = legal
 
     def _hold(self, seat: int, hand: list[str]) -> None:
@@ -139,14 +137,13 @@ class SmartMatchState(State):
         self._counts[seat] = len(hand)
 
     def _play(self, seat: int, move: str) -> None:
-        card, color, called = self._deck.meanings[move]
+        card, color, called, self._answers = self._deck.meanings[move]
         self.events.append({"type": "play", "seat": seat, "card": card, "color": color, "called": called})
         hand = self._hands[seat].copy()
         hand.remove(card)
         self._hold(seat, hand)
         self._pile.append(card)
         self._color = color
-        self._answers = self._deck.answers(card, color)
         if not hand:
             self._out = [*self._out, seat]
             self.events.append({"type": "out", "seat": seat})
@@ -182,12 +179,11 @@ class SmartMatchState(State):
         """Go on from the card that `seat` played."""
         card = self._pile[-1]
         if card == "dragon-extra" and self._counts[seat]:
-            self._phase = "extra"
-            self._offer(seat)
+            self._offer(seat, "extra", self._drawn)
         elif card == "dragon-skip":
-            self._begin_turn(self._after(self._after(seat)))
+            self._offer(self._after(self._after(seat)))
         else:
-            self._begin_turn(self._after(seat))
+            self._offer(self._after(seat))
 
     def _draw(self, seat: int, wanted: int, reason: str) -> None:
         """A draw that a reshuffle interrupts is told as two, so that the events stay in true order."""
@@ -198,7 +194,10 @@ class SmartMatchState(State):
             cards = stock[: -wanted - 1 : -1]
             del stock[-wanted:]
             wanted -= len(cards)
-            self._hold(seat, sorted(self._hands[seat] + cards, key=self._deck.order.__getitem__))
+            hand = self._hands[seat].copy()
+            for card in cards:
+                insort(hand, card, key=self._deck.order.__getitem__)
+            self._hold(seat, hand)
             seen_as = [{"type": "draw", "seat": seat, "count": len(cards), "reason": reason}] * self.players
             seen_as[seat] = {
                 "type": "draw",
