@@ -120,9 +120,7 @@ def memory():
     flags = ["--game", "smartmatch", "--matches"]
     few, many = (peak_memory(run_command(4 * [bot], *flags, matches)) for matches in (2000, 20_000))
     for name, before, after in zip(["main", "table"], few, many, strict=True):
-        print(
-            f"{name} process: {before:.1f} MB at 2,000 matches, {after:.1f} at 20,000 ({after / before - 1:+.1%})"
-        )
+        print(f"{name} process: {before:.1f} MB at 2,000, {after:.1f} at 20,000 ({after / before - 1:+.1%})")
 
 
 def size():
