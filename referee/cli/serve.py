@@ -1,0 +1,42 @@
+"""`referee serve`."""
+
+import argparse
+import re
+import sys
+
+from referee.cli import options
+from referee.cli.main import INTERRUPTED
+from referee.store.database import require_run
+from referee.store.folders import find_run
+from referee.text import printable
+from referee.web.extra import FOR_SERVING, require_extra
+
+
+def port_number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", text) or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port; write 1 to 65535, or 0 for any free one")
+    return int(text)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_folder(parser)
+    add = parser.add_argument
+    add("--host", default="127.0.0.1", help="to listen on; 0.0.0.0 lets others in (default: 127.0.0.1)")
+    add("--port", type=port_number, default=8000, help="0 picks a free one (default: 8000)")
+    add("--jobs", type=options.positive, metavar="N", help="a league's tables at once (default: one a core)")
+    add("--public", action="store_true", help="hide a plain run's stderr and notes even on this machine")
+
+
+def execute(args: argparse.Namespace) -> int:
+    require_extra("serve", FOR_SERVING)
+    from referee.web.server import serve_folder
+
+    folder = find_run(args.folder)
+    require_run(folder)
+
+    def announce(address: str) -> None:
+        print(address, flush=True)
+        print(printable(f"Serving {folder}. Ctrl-C stops."), file=sys.stderr)
+
+    serve_folder(folder, args.host, args.port, args.jobs, public=args.public, on_ready=announce)
+    return INTERRUPTED

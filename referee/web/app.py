@@ -1,0 +1,194 @@
+"""The server's routes, and how each kind of failure is answered."""
+
+import logging
+from collections.abc import Callable
+
+from starlette.applications import Starlette
+from starlette.convertors import IntegerConvertor, register_url_convertor
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from referee.errors import RefereeError
+from referee.league.entries import Refusal
+from referee.league.registry import League
+from referee.runs.kits import LANGUAGES
+from referee.standings import formats
+from referee.store.reader import NoSuchMatch
+from referee.web import access, documents
+from referee.web.league_api import LeagueApi, terms_of
+from referee.web.live import LiveStandings
+from referee.web.match_api import MatchApi
+from referee.web.pages import STATIC, NoSuchPage, Site
+from referee.web.responses import HTML, PageCache, Ready, api_answer, in_thread, with_common_care
+from referee.web.snapshot import Snapshot
+
+CACHE_BYTES = 32 * 1024 * 1024  # for replays, and as much again for the other pages
+MEDIA_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".csv": "text/csv; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".json": "application/json",
+    ".svg": "image/svg+xml",
+    ".zip": "application/zip",
+}
+
+log = logging.getLogger(__name__)
+
+
+class Number(IntegerConvertor):
+    regex = "[0-9]{1,12}"  # so it fits SQLite's integers
+
+
+register_url_convertor("number", Number())
+
+
+class PublicPages:
+    def __init__(self, site: Site, live: LiveStandings, league: League | None) -> None:
+        self._site = site
+        self._live = live
+        self._league = league
+        self._pages = PageCache(CACHE_BYTES)
+        self._replays = PageCache(CACHE_BYTES)  # apart, as they are slow and must not hold up the rest
+        self._static = {
+            path.name: Ready(path.read_bytes(), MEDIA_TYPES[path.suffix])
+            for path in STATIC.iterdir()
+            if path.suffix in MEDIA_TYPES
+        }
+        self.routes = [
+            Route("/", self.table),
+            Route("/table.json", self.table_data),
+            Route("/table.csv", self.table_data),
+            Route("/head-to-head", self.head_to_head),
+            Route("/bots/{bot:number}", self.bot),
+            Route("/bots/{bot:number}/page/{page:number}", self.bot),
+            Route("/matches", self.matches),
+            Route("/matches/page/{page:number}", self.matches),
+            Route("/matches/{match:number}", self.replay),
+            Route("/write-a-bot", self.write_a_bot),
+            Route("/docs/{name}", self.document),
+            Route("/kits/{language}.zip", self.kit),
+            Route("/static/{name}", self.static),
+            *([Route("/team", self.team)] if league else []),
+        ]
+
+    async def _of_the_standings(
+        self, request: Request, make: Callable[[Snapshot], str], media_type: str = HTML
+    ) -> Response:
+        edition = self._live.latest
+        key = (request.scope["path"], edition.number)
+        return (await self._pages.get(key, lambda: make(edition.snapshot), media_type)).answer(request)
+
+    async def table(self, request: Request) -> Response:
+        return self._live.latest.table.answer(request)
+
+    async def table_data(self, request: Request) -> Response:
+        format = request.scope["path"].rpartition(".")[2]
+        return await self._of_the_standings(
+            request,
+            lambda snapshot: formats.render(snapshot.standings, format) + "\n",
+            MEDIA_TYPES[f".{format}"],
+        )
+
+    async def head_to_head(self, request: Request) -> Response:
+        return await self._of_the_standings(request, self._site.head_to_head)
+
+    async def bot(self, request: Request) -> Response:
+        bot, page = request.path_params["bot"], request.path_params.get("page", 1)
+        _require_own_address(request, page)
+        return await self._of_the_standings(request, lambda snapshot: self._site.bot(snapshot, bot, page))
+
+    async def matches(self, request: Request) -> Response:
+        page = request.path_params.get("page", 1)
+        _require_own_address(request, page)
+        return await self._of_the_standings(request, lambda snapshot: self._site.matches(snapshot, page))
+
+    async def replay(self, request: Request) -> Response:
+        number = request.path_params["match"]
+        return (await self._replays.get(number, lambda: self._site.replay(number))).answer(request)
+
+    async def write_a_bot(self, request: Request) -> Response:
+        league = self._league
+        terms = tuple(await in_thread(lambda: terms_of(league))) if league else ()
+        return (await self._pages.get(("terms", terms), lambda: self._site.write_a_bot(terms))).answer(
+            request
+        )
+
+    async def document(self, request: Request) -> Response:
+        name = request.path_params["name"]
+        return (await self._pages.get(("docs", name), lambda: self._site.document(name))).answer(request)
+
+    async def kit(self, request: Request) -> Response:
+        language = request.path_params["language"]
+        if language not in LANGUAGES:
+            raise NoSuchPage("There is no such starter kit.")
+        kit = await self._pages.get(
+            ("kit", language), lambda: documents.kit_zip(language), MEDIA_TYPES[".zip"]
+        )
+        return kit.answer(request)
+
+    async def static(self, request: Request) -> Response:
+        if request.path_params["name"] not in self._static:
+            raise NoSuchPage("There is no such file.")
+        return self._static[request.path_params["name"]].answer(request)
+
+    async def team(self, request: Request) -> Response:
+        return (await self._pages.get("team", self._site.team)).answer(request)
+
+
+def _require_own_address(request: Request, page: int) -> None:
+    """A first page's relative links would not hold at the depth of the later ones."""
+    if page == 1 and "page" in request.path_params:
+        bot = request.path_params.get("bot")
+        raise HTTPException(
+            308, "See the first page.", {"location": f"../../{'matches' if bot is None else bot}"}
+        )
+
+
+def as_http(error: Exception) -> HTTPException:
+    """Only messages that were written for visitors go out. The referee's others name the host's paths."""
+    match error:
+        case HTTPException():
+            return HTTPException(404, "There is no such page.") if error.detail == "Not Found" else error
+        case Refusal():
+            headers = {"retry-after": str(error.retry_after)} if error.retry_after else {}
+            headers |= {"www-authenticate": "Bearer"} if error.reason == "token" else {}
+            return HTTPException(error.http_status, str(error), headers)
+        case NoSuchPage():
+            return HTTPException(404, str(error))
+        case NoSuchMatch():
+            return HTTPException(404, "There is no such match.")
+        case ClientDisconnect():
+            return HTTPException(400, "The upload was cut short. Send it again.")
+    log.error("A request failed. %s", error)
+    return HTTPException(500, "The server could not do that. Its organiser can read why in its terminal.")
+
+
+def make_app(site: Site, live: LiveStandings, league: League | None, *, trusts_this_machine: bool) -> ASGIApp:
+    routes = PublicPages(site, live, league).routes
+    if league:
+        tokens = access.Tokens(league)
+        routes += LeagueApi(league, tokens, site.hide_paths).routes + MatchApi(site, tokens).routes
+    else:
+        # A final holds many teams' remarks, and has no tokens to tell the teams apart.
+        is_own = trusts_this_machine and not site.is_final
+        routes += MatchApi(site, access.this_machine if is_own else access.nobody).routes
+        routes.append(Route("/api/entries", takes_no_entries, methods=["POST"]))
+
+    async def answer_error(request: Request, error: Exception) -> Response:
+        failure, place = as_http(error), request.scope["path"][1:]
+        if place.startswith("api/"):
+            return api_answer({"error": failure.detail}, failure.status_code, failure.headers)
+        page = site.error("/" * min(place.count("/"), 20) + "error", failure.status_code, failure.detail)
+        return HTMLResponse(page, failure.status_code, failure.headers)
+
+    expected = (HTTPException, RefereeError, OSError, ClientDisconnect)
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, answer_error))
+    app.router.redirect_slashes = False  # its redirects are absolute, and wrong behind a proxy
+    return with_common_care(app)
+
+
+async def takes_no_entries(request: Request) -> Response:
+    raise HTTPException(404, "This server shows a run, not a league, so it takes no entries.")

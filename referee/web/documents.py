@@ -1,0 +1,86 @@
+"""What a bot's author reads and downloads: the protocol, the games' rules and the starter kits."""
+
+import functools
+import io
+import posixpath
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from referee.bundled import bundled
+from referee.games.registry import BUILT_IN
+from referee.runs.kits import kit_files
+
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+
+
+class Document(NamedTuple):
+    title: str
+    html: Markup
+    sections: list[tuple[str, str]]  # anchor and heading
+
+
+@functools.cache
+def sources() -> dict[str, str]:
+    """Each document's name, and its path in the project."""
+    paths = {"protocol": "protocol.md"} | {game: f"docs/{game}.md" for game in BUILT_IN}
+    return {name: path for name, path in paths.items() if bundled(path).is_file()}
+
+
+def render_document(name: str, address_of: Callable[[str], str]) -> Document:
+    """A link to another of `sources` goes to `address_of` its name. One to any other file becomes text."""
+    tokens = _MARKDOWN.parse(bundled(sources()[name]).read_text(encoding="utf-8"))
+    title, sections = name, []
+    anchors: Counter[str] = Counter()
+    for index, token in enumerate(tokens):
+        if token.type == "heading_open":
+            heading = "".join(child.content for child in tokens[index + 1].children or [])
+            anchor = re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")  # as GitHub makes them
+            anchors[anchor] += 1
+            anchor += f"-{anchors[anchor] - 1}" if anchors[anchor] > 1 else ""
+            token.attrs["id"] = anchor
+            if token.tag == "h1":
+                title = heading
+            elif token.tag == "h2":
+                sections.append((anchor, heading))
+        elif alignment := token.attrs.pop("style", None):  # which the pages' policy forbids
+            token.attrs["class"] = str(alignment).removeprefix("text-align:")
+        if token.children:
+            token.children = list(_relinked(token.children, sources()[name], address_of))
+    return Document(title, Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})), sections)
+
+
+def _relinked(inline: list[Token], source: str, address_of: Callable[[str], str]) -> Iterable[Token]:
+    names = {path: name for name, path in sources().items()}
+    keep_link = True
+    for token in inline:
+        if token.type == "link_open":
+            target = urlsplit(str(token.attrs["href"]))
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(source), target.path))
+            keep_link = bool(target.scheme or not target.path or path in names)
+            if not target.scheme and path in names:
+                token.attrs["href"] = address_of(names[path]) + (target.fragment and f"#{target.fragment}")
+        if token.type != "image" and (keep_link or not token.type.startswith("link_")):
+            yield token
+
+
+def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
+    """The same files always give the same bytes."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writer:
+        for name, content in files:
+            member = zipfile.ZipInfo(name)
+            member.external_attr = 0o100644 << 16
+            writer.writestr(member, content, zipfile.ZIP_DEFLATED, 1)
+    return archive.getvalue()
+
+
+def kit_zip(language: str) -> bytes:
+    return zipped((f"{language}-bot/{name}", content) for name, content in kit_files(language).items())

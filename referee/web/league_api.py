@@ -1,0 +1,123 @@
+"""A league's own routes: uploads, their checks, and a team's source."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import trio
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from referee.league.entries import Entry, Refusal, in_words, iso, now
+from referee.league.registry import League
+from referee.league.uploads import mebibytes, safe_filename
+from referee.text import count, printable_lines
+from referee.web import bodies
+from referee.web.access import Tokens
+from referee.web.privacy import PathHider
+from referee.web.responses import api_answer, download, in_thread
+
+UPLOAD_SECONDS = 120
+UPLOADS_AT_ONCE_A_TEAM = 2  # a body is held in memory, so one team's further uploads wait
+
+
+def terms_of(league: League) -> list[tuple[str, str]]:
+    """The league's limits in words, each with a label."""
+    limits, closes_at = league.limits, league.closes_at
+    size = f"{mebibytes(limits.upload_bytes)}; unpacked, {mebibytes(limits.unpacked_bytes)}"
+    return [
+        ("An upload", f"{size} in {count(limits.files, 'file')}"),
+        ("Uploads", f"{limits.uploads_an_hour:,} an hour for each team"),
+        ("Matches", f"{limits.matches_a_bot:,} for each version"),
+        ("Entries close", in_words(closes_at) if closes_at else "no date is set"),
+    ]
+
+
+class LeagueApi:
+    """Its threads are its own, so no crowd of readers stands between a team and its receipt."""
+
+    def __init__(self, league: League, tokens: Tokens, hide_paths: PathHider) -> None:
+        self._league = league
+        self._tokens = tokens
+        self._hide_paths = hide_paths
+        self._readers = trio.CapacityLimiter(2)
+        self._writers = trio.CapacityLimiter(4)
+        self._turns = defaultdict[str, trio.Semaphore](lambda: trio.Semaphore(UPLOADS_AT_ONCE_A_TEAM))
+        self.routes = [
+            Route("/api/team", self.team),
+            Route("/api/entries", self.upload, methods=["POST"]),
+            Route("/api/entries/{entry:number}", self.entry),
+            Route("/api/entries/{entry:number}/source", self.source),
+        ]
+
+    def _shown(self, entry: Entry) -> dict[str, Any]:
+        data = entry.to_json()
+        for step in data["steps"]:
+            step["detail"] = printable_lines(self._hide_paths(step["detail"]))
+        return data
+
+    async def upload(self, request: Request) -> Response:
+        league, limits = self._league, self._league.limits
+        team = await self._tokens.team(request)
+        declared = bodies.least_upload_size(request, int(request.headers.get("content-length", 0)), limits)
+        await in_thread(lambda: league.admit(team, declared), self._readers)
+        filename = None if bodies.is_form(request) else _named_in_query(request)
+
+        def receive() -> Entry:
+            if filename is not None:
+                return league.receive(team, filename, body, received)
+            upload = bodies.unwrap_form(request.headers["content-type"], body, limits)
+            return league.receive(team, upload.filename, upload.data, received)
+
+        with trio.move_on_after(UPLOAD_SECONDS) as patience:
+            async with self._turns[team]:
+                body = await bodies.read_body(request, limits)
+                received = now()
+                patience.deadline = math.inf  # it came in time, however slow the disk is
+                entry = await in_thread(receive, self._writers)
+                return api_answer(self._shown(entry), 202, {"location": f"entries/{entry.id}"})
+        raise HTTPException(408, f"The upload took over {UPLOAD_SECONDS} s. Make it smaller, or try again.")
+
+    async def _own_entry(self, request: Request) -> Entry:
+        team, number = await self._tokens.team(request), request.path_params["entry"]
+        entry = await in_thread(lambda: self._league.entry(number), self._readers)
+        if entry is None or entry.team != team:
+            raise HTTPException(404, f"{team} has no entry {number}.")
+        return entry
+
+    async def entry(self, request: Request) -> Response:
+        return api_answer(self._shown(await self._own_entry(request)))
+
+    async def source(self, request: Request) -> Response:
+        entry = await self._own_entry(request)
+        return download(
+            await in_thread(self._league.upload_path(entry).read_bytes, self._readers), entry.filename
+        )
+
+    async def team(self, request: Request) -> Response:
+        league, team = self._league, await self._tokens.team(request)
+
+        def describe() -> Response:
+            closes_at = league.closes_at
+            return api_answer(
+                {
+                    "team": team,
+                    "closes_at": closes_at and iso(closes_at),
+                    "closed": league.is_closed,
+                    "upload_bytes": league.limits.upload_bytes,
+                    "in_play": next((entry.id for entry in league.in_play() if entry.team == team), None),
+                    "entries": [self._shown(entry) for entry in league.entries_of(team)],
+                }
+            )
+
+        return await in_thread(describe, self._readers)
+
+
+def _named_in_query(request: Request) -> str:
+    if "filename" not in request.query_params:
+        raise Refusal(
+            "malformed", "The upload has no name. Add ?filename=bot.py, or bot.zip, to the address."
+        )
+    return safe_filename(request.query_params["filename"])

@@ -1,0 +1,58 @@
+"""The private side of a match, for those whom `Access` lets see it."""
+
+import trio
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from referee.records.match import MatchRecord
+from referee.runs.debug import seat_bytes
+from referee.store.reader import Store
+from referee.text import printable, printable_lines
+from referee.web.access import Access
+from referee.web.pages import Site
+from referee.web.responses import api_answer, download, in_thread
+
+
+class MatchApi:
+    def __init__(self, site: Site, access: Access) -> None:
+        self._site = site
+        self._access = access
+        self._thread = trio.CapacityLimiter(1)
+        self.routes = [
+            Route("/api/matches/{match:number}/remarks", self.remarks),
+            Route("/api/matches/{match:number}/seats/{seat:number}/input", self.seat_input),
+        ]
+
+    async def _match_and_own_seats(self, request: Request) -> tuple[MatchRecord, list[int]]:
+        owns = await self._access(request)
+
+        def read() -> tuple[MatchRecord, list[int]]:
+            with Store(self._site.folder) as store:
+                record, names = store.match(request.path_params["match"]), store.names()
+            return record, [seat for seat, bot in enumerate(record.seats) if owns(names[bot])]
+
+        return await in_thread(read, self._thread)
+
+    async def remarks(self, request: Request) -> Response:
+        record, seats = await self._match_and_own_seats(request)
+        hide_paths = self._site.hide_paths
+
+        def of_seat(seat: int) -> dict[str, object]:
+            notes = [
+                {"at": at, "note": printable(hide_paths(note))}
+                for at, note in record.notes.items()
+                if record.movers[at] == seat
+            ]
+            return {"seat": seat, "stderr": printable_lines(hide_paths(record.logs[seat])), "notes": notes}
+
+        return await in_thread(lambda: api_answer({"seats": list(map(of_seat, seats))}), self._thread)
+
+    async def seat_input(self, request: Request) -> Response:
+        record, seats = await self._match_and_own_seats(request)
+        seat = request.path_params["seat"]
+        if seat not in seats:
+            raise HTTPException(403, f"Seat {seat} of match {record.number} is not yours.")
+        sent = await in_thread(lambda: seat_bytes(self._site.settings, record, seat), self._thread)
+        return download(sent, f"match-{record.number}-seat-{seat}.msgpack")

@@ -1,0 +1,301 @@
+"""Every page as text. The server and the static report both come here, so they show the same."""
+
+import functools
+import itertools
+import json
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+from markupsafe import Markup
+
+from referee.errors import BadInput
+from referee.records.entrant import Entrant
+from referee.records.match import FORFEIT_KINDS, Forfeit, SeatResult
+from referee.records.story import FORFEIT_WORDS, MAX_NAME_WIDTH
+from referee.runs.kits import KITS
+from referee.standings import formats
+from referee.store.reader import Store
+from referee.text import count, printable
+from referee.web import charts, documents
+from referee.web.frames import encode_match
+from referee.web.links import TABLE, Links, paged
+from referee.web.privacy import PathHider
+from referee.web.snapshot import Snapshot
+
+STATIC = Path(__file__).with_name("static")
+PAGE_SIZE = 50
+LATEST_MATCHES = 8
+SMALL_HEAT_MAP = 12
+LARGEST_HEAT_MAP = 120
+MOST_FORFEITS = 20
+MOST_GAPS = 6
+_KIND_WORDS = {"run": "tournament", "compare": "comparison", "league": "league"}
+
+
+class NoSuchPage(BadInput):
+    pass
+
+
+class Seat(NamedTuple):
+    number: int
+    entrant: Entrant
+    result: SeatResult
+
+
+class Listed(NamedTuple):
+    """A match in a list, its seats in finishing order."""
+
+    number: int
+    seats: list[Seat]
+
+
+class Pager(NamedTuple):
+    place: str
+    page: int
+    pages: int
+    left_out: bool  # a report lists only the latest
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    """How much of a run a report holds."""
+
+    replays: Collection[int]
+    most_pages: int
+
+
+def content_policy(*, on_disk: bool) -> str:
+    # Browsers differ on whether a file's neighbours are 'self'.
+    own = "'self' file:" if on_disk else "'self'"
+    policy = f"default-src 'none'; script-src {own}; style-src {own}; img-src {own}; base-uri 'none'"
+    policy += "; form-action 'none'"
+    return policy if on_disk else f"{policy}; connect-src 'self'; frame-ancestors 'none'"
+
+
+def _duration(milliseconds: int | None) -> str:
+    if milliseconds is None:
+        return "no limit"
+    return f"{milliseconds} ms" if 0 < milliseconds < 1000 else f"{milliseconds / 1000:g} s"
+
+
+def _rule_value(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def _as_text(value: object) -> object:
+    """For all that a template prints: no control character or bidi override reaches a page."""
+    return printable(value) if type(value) is str else value
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("referee.web"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {
+        "figure": lambda value, digits=0: formats.figure(value, digits).replace("-", "−"),
+        "milliseconds": formats.milliseconds,
+        "duration": _duration,
+        "counted": count,
+        "grouped": "{:,}".format,
+        "rule_value": _rule_value,
+    }
+    templates.globals |= {"FORFEIT_WORDS": FORFEIT_WORDS, "FORFEIT_KINDS": FORFEIT_KINDS}
+    return templates
+
+
+def _embedded(data: object) -> Markup:
+    """JSON that cannot close its <script> element."""
+    return Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
+
+
+class Site:
+    """The pages of one run. It keeps no store open, so any thread may ask for any page."""
+
+    def __init__(self, folder: Path, on_disk: OnDisk | None = None) -> None:
+        self.folder = folder
+        self.on_disk = on_disk
+        with Store(folder) as store:
+            self.settings, self.kind, self.created = store.settings, store.kind, store.created
+            entrants = store.entrants()
+        self.game = self.settings.load_game()
+        self.hide_paths = PathHider(folder, self.settings.python, entrants)
+        self.is_final = self.kind != "league" and any(entrant.version is not None for entrant in entrants)
+        self.title = f"{self.game.title} {'final' if self.is_final else _KIND_WORDS[self.kind]}"
+
+    def _links(self, place: str) -> Links:
+        return Links(place, True, self.on_disk.replays) if self.on_disk else Links(place)
+
+    def _render(self, template: str, place: str, **values: Any) -> str:
+        return (_templates().get_template(f"{template}.html")).render(
+            title=self.title,
+            game=self.game,
+            players=self.settings.players,
+            links=self._links(place),
+            live=not self.on_disk,
+            takes_entries=self.kind == "league" and not self.on_disk,
+            policy=self.on_disk and content_policy(on_disk=True),
+            **values,
+        )
+
+    def table(self, snapshot: Snapshot) -> str:
+        standings = snapshot.standings
+        with Store(self.folder) as store:
+            latest = _listed(store, [(snapshot.last_match - LATEST_MATCHES + 1, snapshot.last_match)])
+        return self._render(
+            "table",
+            TABLE,
+            standings=standings,
+            planned=snapshot.contents.planned,
+            axis=charts.Axis(standings.rows),
+            heat=list(charts.heat_rows(standings, SMALL_HEAT_MAP)),
+            gaps=[formats.describe_gap(gap) for gap in standings.unseparated[:MOST_GAPS]],
+            more_gaps=max(0, len(standings.unseparated) - MOST_GAPS),
+            latest=latest,
+        )
+
+    def head_to_head(self, snapshot: Snapshot) -> str:
+        heat = list(charts.heat_rows(snapshot.standings, LARGEST_HEAT_MAP))
+        return self._render("head_to_head", "head-to-head", standings=snapshot.standings, heat=heat)
+
+    def page_count(self, snapshot: Snapshot, bot: int | None = None) -> int:
+        """Of the list of all matches, or of one bot's."""
+        return self._pager(
+            "", 1, snapshot.last_match if bot is None else sum(self._places(snapshot, bot))
+        ).pages
+
+    def _pager(self, place: str, page: int, items: int) -> Pager:
+        needed = max(1, math.ceil(items / PAGE_SIZE))
+        pages = min(needed, self.on_disk.most_pages) if self.on_disk else needed
+        if not 1 <= page <= pages:
+            raise NoSuchPage(f"There is no page {page}. The last is {pages}.")
+        return Pager(place, page, pages, pages < needed)
+
+    def _places(self, snapshot: Snapshot, bot: int) -> list[int]:
+        return [snapshot.places[bot, place] for place in range(1, self.settings.players + 1)]
+
+    def matches(self, snapshot: Snapshot, page: int = 1) -> str:
+        pager = self._pager("matches", page, snapshot.last_match)
+        last = snapshot.last_match - (page - 1) * PAGE_SIZE
+        with Store(self.folder) as store:
+            listed = _listed(store, [(last - PAGE_SIZE + 1, last)])
+        total = snapshot.standings.matches
+        return self._render("matches", paged("matches", page), listed=listed, pager=pager, total=total)
+
+    def bot(self, snapshot: Snapshot, bot: int, page: int = 1) -> str:
+        standings, places = snapshot.standings, self._places(snapshot, bot)
+        pager = self._pager(f"bots/{bot}", page, sum(places))
+        with Store(self.folder) as store:
+            entrants = store.entrants()  # it may be newer than the snapshot, and a replay links to it
+            entrant = next((entrant for entrant in entrants if entrant.id == bot), None)
+            if entrant is None:
+                raise NoSuchPage(f"There is no bot {bot}.")
+            results = store.results_of(bot, (page - 1) * PAGE_SIZE, PAGE_SIZE)
+            listed = _listed(store, [(result.match, result.match) for result in results])
+            forfeits = store.forfeits_of(bot, MOST_FORFEITS)
+        position = next((at for at, row in enumerate(standings.rows) if row.entrant.id == bot), None)
+        opponents = [
+            (row, cell)
+            for other, row in enumerate(standings.rows)
+            if position is not None and (cell := charts.cell(standings.meetings(position, other)))
+        ]
+        return self._render(
+            "bot",
+            paged(pager.place, page),
+            entrant=entrant,
+            row=None if position is None else standings.rows[position],
+            retired=bot in snapshot.contents.retired,
+            field=len(standings.rows),
+            versions=[other for other in entrants if other.name == entrant.name and other.version],
+            places=places,
+            opponents=opponents,
+            forfeits=[(number, self._public(forfeit)) for number, forfeit in forfeits],
+            listed=listed,
+            pager=pager,
+        )
+
+    def _public(self, forfeit: Forfeit) -> Forfeit:
+        return forfeit._replace(detail=printable(self.hide_paths(forfeit.detail)))
+
+    def replay(self, number: int) -> str:
+        with Store(self.folder) as store:
+            record = store.match(number)
+            (listed,) = _listed(store, [(number, number)])
+        names = [seat.entrant.name for seat in sorted(listed.seats, key=lambda seat: seat.number)]
+        forfeits = [self._public(forfeit) for forfeit in record.forfeits]
+        data = {
+            "number": number,
+            "names": [printable(name) for name in names],
+            "scores": record.scores,
+            "places": record.places,
+            "forfeits": [
+                {"seat": seat, "at": at, "reason": f"{FORFEIT_WORDS[kind]}. It {detail}."}
+                for seat, kind, at, detail, *_ in forfeits
+            ],
+            **encode_match(self.settings, record, [printable(name, MAX_NAME_WIDTH) for name in names]),
+        }
+        return self._render(
+            "replay",
+            f"matches/{number}",
+            match=listed,
+            board=record.board,
+            moves=len(record.moves),
+            forfeits=forfeits,
+            names=names,
+            data=_embedded(data),
+        )
+
+    def write_a_bot(self, terms: Sequence[tuple[str, str]] = ()) -> str:
+        """`terms` are a league's own limits, each with its label."""
+        settings = self.settings
+        return self._render(
+            "write_a_bot",
+            "write-a-bot",
+            limits=settings.limits,
+            sandbox=settings.sandbox,
+            duplicate=settings.duplicate,
+            changed_rules=[
+                (rule.name, _rule_value(settings.rules.get(rule.name)))
+                for rule in self.game.house_rules
+                if _rule_value(settings.rules.get(rule.name)) != rule.default
+            ],
+            terms=terms,
+            kits=KITS,
+            documents=documents.sources(),
+        )
+
+    def document(self, name: str) -> str:
+        if name not in documents.sources():
+            raise NoSuchPage("There is no such document.")
+        links = self._links(f"docs/{name}")
+        document = documents.render_document(name, lambda other: links.page(f"docs/{other}"))
+        return self._render("document", links.here, document=document)
+
+    def team(self) -> str:
+        return self._render("team", "team")
+
+    def error(self, place: str, status: int, message: str) -> str:
+        return self._render("error", place, status=status, message=message)
+
+
+def _listed(store: Store, spans: Iterable[tuple[int, int]]) -> list[Listed]:
+    """The matches whose numbers lie in these spans, the latest first."""
+    results = [result for first, last in spans for result in store.seat_results(first, last)]
+    entrants = {entrant.id: entrant for entrant in store.entrants()}
+    listed = []
+    for number, its_results in itertools.groupby(results, key=lambda result: result.match):
+        seats = [Seat(seat, entrants[result.bot], result) for seat, result in enumerate(its_results)]
+        listed.append(Listed(number, sorted(seats, key=lambda seat: seat.result.place)))
+    return sorted(listed, key=lambda match: -match.number)

@@ -1,0 +1,149 @@
+"""Listening, and running the web server in a thread beside a league's play."""
+
+import contextlib
+import errno
+import logging
+import os
+import resource
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import trio
+from hypercorn.config import Config, Sockets
+from hypercorn.trio import serve
+
+from referee.errors import BadInput
+from referee.league.host import keep_hosting
+from referee.league.registry import League, is_league
+from referee.runs.run import Where
+from referee.web.access import is_loopback
+from referee.web.app import make_app
+from referee.web.live import LiveStandings
+from referee.web.pages import Site
+
+BACKLOG = 1024
+ENOUGH_DESCRIPTORS = 8192
+STALLED_READER_MS = 30_000
+GRACE_SECONDS = 0.4
+# A thread that wants Python's lock waits this long for a busy one, after each system call.
+# At the usual 5 ms, one replay in the making would slow every answer severalfold.
+SWITCH_SECONDS = 0.0005
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda choice: choice[0] != socket.AF_INET)
+        listener = socket.create_server(address, family=family, backlog=BACKLOG)
+    except (socket.gaierror, UnicodeError):
+        raise BadInput(f"--host {host} is not an address. Try 127.0.0.1, or 0.0.0.0 for all.") from None
+    except OSError as error:
+        causes = {
+            errno.EADDRINUSE: f"Port {port} is in use. Pass another with --port, or 0 for any free one.",
+            errno.EACCES: f"Port {port} needs privileges. Pass one above 1023 with --port.",
+            errno.EADDRNOTAVAIL: f"--host {host} is not this machine. Try 127.0.0.1, or 0.0.0.0 for all.",
+        }
+        if error.errno in causes:
+            raise BadInput(causes[error.errno]) from None
+        raise
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Hypercorn would wait for ever on a reader who stops reading
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, STALLED_READER_MS)
+    return listener
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+class _OnListener(Config):
+    include_server_header = False
+    graceful_timeout = GRACE_SECONDS
+    backlog = BACKLOG
+    errorlog = logging.getLogger(__name__)
+
+    def __init__(self, listener: socket.socket) -> None:
+        self._listener = listener
+
+    def create_sockets(self) -> Sockets:
+        return Sockets([], [self._listener], [])
+
+
+def _make_room_for_readers() -> None:
+    """Each holds a descriptor, and the tables draw on the same allowance."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = ENOUGH_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, ENOUGH_DESCRIPTORS)
+    if 0 <= soft < wanted:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    sys.setswitchinterval(SWITCH_SECONDS)
+
+
+@contextlib.contextmanager
+def serving(folder: Path, listener: socket.socket, *, public: bool) -> Iterator[None]:
+    """Serve while the main thread does as it likes. Should the server fail, that thread gets a SIGTERM.
+
+    With a loop of its own, no page or upload waits for a commit, and no match for a page. It also lets
+    us stop on time: Hypercorn's writes to a stalled reader cannot be cancelled, but can be left behind.
+    """
+    _make_room_for_readers()
+    site = Site(folder)
+    live = LiveStandings(site)
+    private = not public and is_loopback(listener.getsockname()[0])
+    app: Any = make_app(
+        site, live, League(folder) if is_league(folder) else None, trusts_this_machine=private
+    )
+    stopping = threading.Event()
+    failures: list[BaseException] = []
+
+    async def stopped() -> None:
+        await trio.to_thread.run_sync(stopping.wait, abandon_on_cancel=True)
+
+    async def serve_until_stopped() -> None:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(live.keep_fresh)
+            await serve(app, _OnListener(listener), shutdown_trigger=stopped)
+            nursery.cancel_scope.cancel()
+
+    def run() -> None:
+        try:
+            trio.run(serve_until_stopped)
+        except BaseException as error:
+            if not stopping.is_set():
+                failures.append(error)
+                os.kill(os.getpid(), signal.SIGTERM)
+
+    thread = threading.Thread(target=run, name="web server", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join(GRACE_SECONDS + 0.1)
+        if failures:
+            raise failures[0]
+
+
+def serve_folder(
+    folder: Path, host: str, port: int, jobs: int | None, *, public: bool, on_ready: Callable[[str], None]
+) -> None:
+    """Until Ctrl-C or SIGTERM. A league is played meanwhile. `on_ready` is given the pages' address."""
+
+    async def host_until_signalled(address: str) -> None:
+        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+            async with trio.open_nursery() as nursery:
+                if is_league(folder):
+                    await nursery.start(keep_hosting, folder, Where(jobs))
+                on_ready(address)
+                await anext(signals)
+                nursery.cancel_scope.cancel()
+
+    with listen(host, port) as listener:
+        address = address_of(listener)
+        with serving(folder, listener, public=public):
+            trio.run(host_until_signalled, address)

@@ -1,0 +1,91 @@
+// Draws a scene as a card table.
+"use strict";
+
+// Clockwise from the viewer, by the number of seats: which side each sits on.
+const SIDES = {
+  2: ["bottom", "top"],
+  3: ["bottom", "top", "top"],
+  4: ["bottom", "left", "top", "right"],
+  5: ["bottom", "left", "top", "top", "right"],
+  6: ["bottom", "left", "left", "top", "right", "right"],
+  7: ["bottom", "left", "left", "top", "top", "right", "right"],
+};
+const INKS = ["black", "red", "yellow", "green", "blue"];
+const seatColor = (seat) => `s${seat % 7}`;
+
+function drawCard(face) {
+  if (!face) return element("span", "card back");
+  const isKnown = INKS.includes(face.color);
+  const corner = element("span", "corner", element("b", "", face.label), element("i", "", face.symbol));
+  const card = element("span", `card ${isKnown ? face.color : "other"}`, corner);
+  card.append(element("span", "pip", isKnown ? face.symbol || face.label : face.color));
+  card.classList.toggle("filled", face.filled);
+  card.classList.toggle("wordy", face.label.length > 2);
+  card.classList.toggle("worded-pip", !isKnown || !face.symbol);
+  card.role = "img";
+  card.title = card.ariaLabel = face.card;
+  return card;
+}
+
+class Felt {
+  constructor(root, frames) {
+    this.root = root;
+    this.frames = frames;
+    const { names, pieces, drawn } = frames.match;
+    root.classList.toggle("bare", !drawn);
+    const scenes = names.map((_, seat) => frames.scene(frames.fullestHand(seat), null));
+    this.fullestHands = scenes.map((scene, seat) => scene.seats[seat].hand);
+    const plays = (slots) => names.some((_, seat) => pieces[slots[Frames.SHARED + seat * Frames.PER_SEAT + 3]]);
+    root.classList.toggle("tricks", frames.slots.some(plays));
+    root.classList.toggle("long-labels", this.fullestHands.flat().some((face) => face?.label.length > 2));
+    root.classList.toggle("crowded", names.length > 5);
+    this.seats = names.map((name, seat) => {
+      const [figures, tags, hand] = ["figures", "tags", "hand"].map((part) => element("div", part));
+      const plate = element("div", "plate", Object.assign(element("bdi", "name", name), { title: name }), figures);
+      const box = element("div", `seat ${seatColor(seat)}`, plate, hand, tags);
+      box.dataset.seat = seat;
+      const spot = root.querySelector(".centre").appendChild(element("div", `spot ${seatColor(seat)}`));
+      return { box, figures, tags, hand, spot };
+    });
+  }
+
+  // Seats the viewer at the bottom, and keeps room for each largest hand so that nothing jumps.
+  arrange(viewer) {
+    const players = this.seats.length;
+    const sides = SIDES[players] ?? this.seats.map((_, offset) => (offset ? "top" : "bottom"));
+    this.root.classList.toggle("no-wings", !sides.includes("left"));
+    sides.forEach((side, offset) => {
+      const { box, spot } = this.seats[((viewer ?? 0) + offset) % players];
+      this.root.querySelector(`.side.${side}`).append(box);
+      const angle = (2 * Math.PI * offset) / players;
+      spot.style.setProperty("--x", -Math.sin(angle).toFixed(3));
+      spot.style.setProperty("--y", Math.cos(angle).toFixed(3));
+    });
+    this.seats.forEach(({ hand }, seat) => {
+      hand.style.minHeight = "";
+      hand.replaceChildren(...this.fullestHands[seat].map(drawCard));
+      hand.style.minHeight = `${hand.offsetHeight}px`;
+    });
+  }
+
+  // `extraTags` are by seat.
+  draw(scene, toMove, extraTags) {
+    this.root.querySelector("#caption").textContent = scene.caption;
+    const piles = scene.piles.map(({ label, top, count }) => {
+      const pile = element("div", "pile", drawCard(top), element("span", "label", count === null ? label : `${label} ${count}`));
+      pile.classList.toggle("empty-pile", count === 0);
+      pile.classList.toggle("deep", count > 1);
+      return pile;
+    });
+    this.root.querySelector("#piles").replaceChildren(...piles);
+    scene.seats.forEach((shown, seat) => {
+      const { box, figures, tags, hand, spot } = this.seats[seat];
+      box.classList.toggle("to-move", seat === toMove);
+      figures.replaceChildren(...shown.figures.map(([name, value]) => element("span", "", `${name} `, element("b", "", value))));
+      tags.replaceChildren(...extraTags[seat], ...shown.tags.map((tag) => element("span", "tag", tag)));
+      hand.replaceChildren(...shown.hand.map(drawCard));
+      // Left alone when it is the same, or it would slide in again.
+      if (spot.firstChild?.title !== shown.played?.card) spot.replaceChildren(shown.played ? drawCard(shown.played) : "");
+    });
+  }
+}
