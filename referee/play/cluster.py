@@ -57,7 +57,12 @@ class ClusterVenue:
         self._loop.set_exception_handler(lambda loop, context: None)
         threading.Thread(target=self._serve, name="cluster", daemon=True).start()
         try:
-            self._start(roster.open()).result()
+            opening = self._start(roster.open())
+            while not concurrent.futures.wait([opening], 0.1).done:
+                # A league connects from a thread, which Ctrl-C reaches only in this way.
+                with contextlib.suppress(RuntimeError):  # this is no thread of trio's
+                    trio.from_thread.check_cancelled()
+            opening.result()
         except BaseException:
             self.close()
             raise

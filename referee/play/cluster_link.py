@@ -150,7 +150,7 @@ async def _finish(task: Any) -> None:
     error = await task.exception()
     if task.status == "finished":
         return
-    if error is None or isinstance(error, distributed.KilledWorker):
+    if task.status != "error" or isinstance(error, distributed.KilledWorker):
         raise WorkerLost
     raise TaskFailed(f"{type(error).__name__}: {error}")
 

@@ -33,6 +33,7 @@ PATIENCE_SECONDS = 2.0
 # A bot that fails on this many machines, and has started on none, is not tried on the rest.
 ENOUGH_MACHINES = 5
 MAX_REASONS_LISTED = 5
+_GO_ON = "Any matches played are stored: go on with `referee resume` or `referee league play`, and --cluster."
 
 
 @dataclass(eq=False)
@@ -241,7 +242,7 @@ class Roster:
             if len(reasons) > len(lines):
                 lines.append(f"The same or the like holds for {count(len(reasons) - len(lines), 'other')}.")
             heading = "No worker of the cluster can play this. No bot forfeits for it."
-            raise HostFault("\n".join([heading, printable_lines("\n".join(lines), "  ")]))
+            raise HostFault("\n".join([heading, printable_lines("\n".join(lines), "  "), _GO_ON]))
 
     async def _keep_attendance(self) -> None:
         while not self._fault:
@@ -253,9 +254,7 @@ class Roster:
         if present is None:
             present = {}
             self._fault = HostFault(
-                f"Lost the Dask scheduler at {self._address}. No bot forfeits for it, and the matches played "
-                f"so far are kept in {self._folder}. Once it is back, go on with `referee resume` "
-                "(for a league, `referee league play`) and the same --cluster."
+                f"Lost the Dask scheduler at {self._address}. No bot forfeits for it.\n{_GO_ON}"
             )
         elif present.keys() == self._workers.keys():
             return

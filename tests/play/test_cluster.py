@@ -19,7 +19,7 @@ import trio
 from referee import __version__
 from referee.errors import BadInput, HostFault
 from referee.games import load_game
-from referee.play import cluster_link
+from referee.play import cluster_link, cluster_roster
 from referee.play.cluster import connect
 from referee.play.venue import available_cores
 from referee.players.naming import enlist
@@ -44,6 +44,12 @@ def cluster(tmp_path_factory):
         with distributed.Client(cluster.address, set_as_default=False) as cluster.client:
             cluster.workers = {w["name"]: at for at, w in cluster.client.scheduler_info()["workers"].items()}
             yield cluster
+
+
+@pytest.fixture(autouse=True)
+def wait_for_every_worker(monkeypatch):
+    """Or, on a loaded machine, a venue could begin with only the quicker of the two."""
+    monkeypatch.setattr(cluster_roster, "PATIENCE_SECONDS", 120)
 
 
 @contextlib.contextmanager
@@ -204,7 +210,7 @@ def test_two_clients_and_two_workers_share_one_machines_cores(cluster):
 
 def test_jobs_caps_the_tables(cluster):
     with venue_on(cluster) as whole, venue_on(cluster, jobs=1) as capped:
-        wait_until(lambda: whole.tables == min(4, available_cores()))
+        assert whole.tables == min(4, available_cores())
         assert capped.tables == 1
 
 
@@ -356,6 +362,38 @@ def test_a_run_outlives_its_workers_and_its_scheduler(cluster, tmp_path):
     referee("resume", "out", "--cluster", cluster.address)
     referee("run", *options, "--out", "here")
     assert without_times(exported("out")) == without_times(exported("here"))
+
+
+def test_compare_gives_the_local_verdict(cluster):
+    options = ["sample:heuristic", "sample:random", "--max-matches", 4, "--format", "json", *SHORT]
+    there = referee("compare", *options, "--out", "there", "--cluster", cluster.address)
+    assert there.stdout == referee("compare", *options, "--out", "here").stdout
+    assert stored("there") == 4
+
+
+def test_a_league_and_its_final_play_on_the_cluster(cluster):
+    need("bwrap")
+    referee("league", "create", "cup", "--game", "smartmatch", "--table-size", 2, "--move-time", "none")
+    for team in ("ann", "bob"):
+        bot = write_bot(f"{team}.py", f"play(lambda turn: move(turn, note='{team}'))")
+        referee("submit", bot, "--to", "cup", "--name", team)
+    referee("league", "play", "cup", "--more", 2, "--cluster", cluster.address)
+    referee("league", "final", "cup", "--matches", 2, "--out", "final", "--cluster", cluster.address)
+    for folder in ("cup", "final"):
+        with Store(Path(folder)) as store:
+            assert store.count() == 2 and not store.has_forfeits()
+            assert set(store.match(1).notes.values()) == {"ann", "bob"}
+
+
+def test_waiting_for_a_worker_can_be_cancelled_from_trio(cluster):
+    async def connect_as_a_league_does():
+        with trio.move_on_after(0.3) as scope:
+            await trio.to_thread.run_sync(venue_on, cluster)
+        return scope.cancelled_caught
+
+    never_answers = "patch('referee.play.cluster_worker.carry_out', lambda *given: None)"
+    with altered(cluster, ["one", "two"], never_answers):
+        assert trio.run(connect_as_a_league_does)
 
 
 def test_tls_comes_from_dasks_own_settings(tmp_path):
