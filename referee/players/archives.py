@@ -28,7 +28,7 @@ def make_zip(listing: Listing) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, path in sorted(listing.items()):
-            if printable(name) != name and re.search("[\ud800-\udfff]", name):
+            if re.search("[\ud800-\udfff]", name):
                 raise BadInput(f"the name {printable(name)} is not UTF-8, so it cannot be sent. Rename it.")
             member = zipfile.ZipInfo(name)
             member.compress_type = zipfile.ZIP_DEFLATED
@@ -131,7 +131,7 @@ def extract_build(source: IO[bytes], folder: Path, limits: SizeLimits) -> None:
     try:
         with tarfile.open(fileobj=source, mode="r:") as archive:
             for files, member in enumerate(archive):
-                size += member.size
+                size += abs(member.size)
                 limits.check(size, files)
                 target = folder.joinpath(*_safe_parts(member.name))
                 if member.isdir():

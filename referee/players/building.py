@@ -17,7 +17,15 @@ from referee.errors import BadInput, HostFault
 from referee.players import cache, origins
 from referee.players.commands import is_native, is_python, needs_shell, unix_text
 from referee.players.compiling import BUILD_SECONDS, BuildError, build_in_sandbox, build_openly
-from referee.players.languages import Language, Sources, drawn_in, find_entry, java_file_name, language_of
+from referee.players.languages import (
+    Language,
+    Recipe,
+    Sources,
+    drawn_in,
+    find_entry,
+    java_file_name,
+    language_of,
+)
 from referee.players.launching import Launcher, is_shell_script
 from referee.players.manifest import Command, read_manifest
 from referee.players.naming import pinned_files, require_unchanged, sample_path
@@ -71,9 +79,7 @@ def _venv(entrant: Entrant, run_folder: Path, sandbox: bool) -> Path | None:
 def _secrets(run_folder: Path) -> list[str]:
     # The folders above may hold other runs, or be the league that this is a part of.
     above = [
-        folder
-        for folder in run_folder.parents
-        if folder.name == "results" or any(folder.glob("*.sqlite*")) or any(folder.glob("*.db"))
+        folder for folder in run_folder.parents if folder.name == "results" or any(folder.glob("*.sqlite*"))
     ]
     home = os.path.expanduser("~")
     return [*map(str, [run_folder, *above, cache.cache_root(), *origins.places(run_folder)]), home]
@@ -129,6 +135,8 @@ class _Job:
             argv = [*self.launcher.file(file)[:-1], "-c", f". {shlex.quote(str(mended))}", str(file)]
         else:
             argv = self.launcher.file(file)
+            if entrant.kind == "sample":
+                argv.insert(1, "-S")  # they need no site-packages, and start sooner without
         return self.launcher.program(argv, file.parent, [])
 
     def _compile_in_place(self, file: Path, language: Language) -> list[str]:
@@ -137,14 +145,17 @@ class _Job:
         def contents() -> dict[str, str]:
             return {os.path.relpath(path, file.parent): hash_file(path) for path in (file, *others)}
 
-        def recipe(folder: Path) -> tuple[list[str], list[str]]:
+        def recipe(folder: Path) -> Recipe:
             assert language.recipe is not None
-            return language.recipe(Sources(file.parent, file, others, folder, alone=True))
+            named = {os.path.relpath(path, file.parent): path for path in others}
+            # An absolute name is used as it is.
+            entry = str(folder / java_file_name(file)) if file.suffix == ".java" else file.name
+            return language.recipe(Sources({entry: file, **named}, entry, folder, alone=True))
 
         def fill(folder: Path) -> None:
             if file.suffix == ".java":
                 (folder / java_file_name(file)).write_bytes(file.read_bytes().removeprefix(codecs.BOM_UTF8))
-            self._build(recipe(folder)[0], file.parent, folder)
+            self._build(tuple(recipe(folder)[0]), file.parent, folder)
             if contents() != before:
                 raise BuildError("it was edited while it was being built. Try again.")
 
@@ -158,29 +169,22 @@ class _Job:
         language = language_of(Path(entry))
         if language is None or language.recipe is None:
             cwd = self._cached(files) / "bot" if self.launcher.sandbox else self._working_copy(files)
-            return self.launcher.program(self.launcher.file(cwd / entry), cwd, [cwd])
+            toolchain = language.run[0] if language and not is_shell_script(cwd / entry) else None
+            return self.launcher.program(self.launcher.file(cwd / entry), cwd, [cwd], toolchain)
 
-        def recipe(folder: Path, out: Path) -> tuple[list[str], list[str]]:
+        def recipe(out: Path) -> Recipe:
+            """Read from the stored files, as a build may leave anything in place of its own."""
             assert language.recipe is not None
-            others = [folder / name for name in files if name != entry and not name.endswith("/")]
-            return language.recipe(Sources(folder, folder / entry, others, out, alone=False))
+            return language.recipe(Sources(files, entry, out))
 
         def build(folder: Path) -> None:
-            self._build(recipe(folder / "bot", folder / "out")[0], folder / "bot", folder)
+            self._build(tuple(recipe(folder / "out")[0]), folder / "bot", folder)
 
-        # The command with no paths in it, so that new flags or a new compiler mean a new build.
-        plain, _ = language.recipe(Sources(files[entry].parent, files[entry], [], Path("out"), alone=False))
-        built = self._cached(files, build, plain, find_tool(plain[0]).version)
+        command, _ = recipe(Path("out"))
+        built = self._cached(files, build, command, find_tool(command[0]).version)
         cwd = built / "bot" if self.launcher.sandbox else self._working_copy(files)
-        run = self._recipe_to_run(language, files, entry, built)
-        return self.launcher.program(self.launcher.command(tuple(run), built), cwd, [built])
-
-    def _recipe_to_run(self, language: Language, files: Listing, entry: str, built: Path) -> list[str]:
-        """Worked out from the stored files, as the build may have left anything in their place."""
-        assert language.recipe is not None
-        root = files[entry].parents[entry.count("/")]
-        others = [path for name, path in files.items() if name != entry and not name.endswith("/")]
-        return language.recipe(Sources(root, files[entry], others, built / "out", alone=False))[1]
+        argv = self.launcher.command(tuple(recipe(built / "out")[1]), built)
+        return self.launcher.program(argv, cwd, [built], command[0])
 
     def _by_manifest(self, files: Listing, run: Command, build: Command | None) -> Program:
         if build is None:
@@ -225,9 +229,8 @@ class _Job:
         key = cache.key(self.entrant.sha256, source if isinstance(source, Path) else None)
         return cache.fill_once(self.run_folder / "bots" / ".work" / key, fill) / "bot"
 
-    def _build(self, command: Command | list[str], cwd: Path, folder: Path) -> None:
-        argv = self.launcher.command(command if isinstance(command, str) else tuple(command), cwd)
-        program = self.launcher.program(argv, cwd, [], building=True)
+    def _build(self, command: Command, cwd: Path, folder: Path) -> None:
+        program = self.launcher.builder(command, cwd)
         if self.launcher.sandbox:
             build_in_sandbox(program, folder, self.seconds)
         else:

@@ -13,10 +13,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from referee.errors import BadInput
+from referee.players import family
 from referee.players.archives import extract_build
 from referee.players.cache import open_to_all
 from referee.players.program import Program
-from referee.players.sandbox import start_sandboxed
+from referee.players.sandbox import kernel_memory, start_sandboxed
 from referee.players.snapshots import SizeLimits
 from referee.text import printable_lines
 
@@ -40,7 +41,7 @@ def build_openly(command: Program, seconds: float) -> None:
     keeper = subprocess.Popen(
         [sys.executable, "-P", str(Path(__file__).with_name("build_keeper.py")), *command.argv],
         cwd=command.cwd,
-        env={**os.environ, **command.env, "PYTHONPATH": os.environ.get("PYTHONPATH", "")},
+        env={**os.environ, **command.env},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -70,7 +71,7 @@ def build_in_sandbox(command: Program, folder: Path, seconds: float) -> None:
                 streams = (nothing.fileno(), result.fileno(), write_end)
                 process, group = start_sandboxed(job, None, *streams, workspace=(str(folder), space_mb))
             try:
-                _watch(process, read_end, seconds, lambda: _resident_mb(process.pid) > BUILD_MEMORY_MB)
+                _watch(process, read_end, seconds, lambda: _memory_mb(group) > BUILD_MEMORY_MB)
             finally:
                 if process.poll() is None:
                     with contextlib.suppress(ProcessLookupError):
@@ -108,12 +109,6 @@ def _watch(
         raise BuildError(f"{failure}:\n{printable_lines(words, '  ')}" if words.strip() else f"{failure}.")
 
 
-def _resident_mb(pid: int) -> int:
-    import psutil
-
-    total = 0
-    with contextlib.suppress(psutil.Error):
-        for process in psutil.Process(pid).children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                total += process.memory_info().rss
+def _memory_mb(group: int) -> int:
+    total = family.memory_of(family.family_of(group)) + kernel_memory(group)
     return total >> 20

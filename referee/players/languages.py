@@ -13,26 +13,29 @@ from referee.text import printable
 # The JVM logs to stdout unless told otherwise.
 JVM_QUIET = ("-Xlog:disable", "-Xlog:all=warning:stderr", "-XX:+DisplayVMOutputToStderr", "-XX:-UsePerfData")
 # Left alone, it sizes its heap and its collector's threads by the host, not by the bot's needs.
-JVM_SMALL = ("-XX:+UseSerialGC", "-Xms32m", "-XX:MaxNewSize=128m")
+JVM_SMALL = ("-XX:+UseSerialGC", "-Xms32m", "-XX:MaxNewSize=128m", "-XX:MinHeapFreeRatio=20")
 
 
 @dataclass(frozen=True, slots=True)
 class Sources:
-    """What to compile. The compiler runs in `folder`, and writes into `out`."""
+    """What to compile. The compiler runs in the bot's folder, and writes into `out`."""
 
-    folder: Path
-    entry: Path
-    others: list[Path]  # the rest of the bot's files
+    files: dict[str, Path]  # by the name that the compiler knows, where to read each
+    entry: str
     out: Path
-    alone: bool  # a single file, among files that may not be its own
+    alone: bool = False  # a single file, among files that may not be its own
 
-    def named(self, paths: Iterable[Path]) -> list[str]:
-        """With ./ in front, so that no file's name is read as an option."""
-        return [f"./{os.path.relpath(path, self.folder)}" for path in paths]
+    def others(self, *suffixes: str) -> list[str]:
+        return [name for name in self.files if name != self.entry and name.endswith(suffixes)]
 
-    def parts(self, *suffixes: str) -> list[Path]:
+    def parts(self, *suffixes: str) -> list[str]:
         """The other sources that are not programs of their own."""
-        return [path for path in self.others if path.suffix in suffixes and not _has_main(path)]
+        return [name for name in self.others(*suffixes) if not _has_main(self.files[name])]
+
+
+def _named(names: Iterable[str]) -> list[str]:
+    """With ./ in front, so that no file's name is read as an option."""
+    return [os.path.join(".", name) for name in names]
 
 
 Recipe = tuple[list[str], list[str]]  # the commands that build it and run it
@@ -55,18 +58,20 @@ def _text(path: Path) -> str:
 
 def _has_main(path: Path) -> bool:
     language = language_of(path)
-    return language is not None and bool(re.search(language.main, _text(path), re.MULTILINE))
+    if language is None or not language.main:
+        return language is not None  # a script starts at its top
+    return bool(re.search(language.main, _text(path), re.MULTILINE))
 
 
 def _c(sources: Sources) -> Recipe:
-    files = sources.named([sources.entry, *sources.parts(".c")])
+    files = _named([sources.entry, *sources.parts(".c")])
     program = str(sources.out / "bot")
     return ["cc", "-O2", "-pthread", "-I.", "-Iinclude", "-o", program, *files, "-lm"], [program]
 
 
 def _cpp(sources: Sources) -> Recipe:
-    files = sources.named([sources.entry, *sources.parts(".cpp", ".cc", ".cxx")])
-    for file in sources.named(sources.parts(".c")):
+    files = _named([sources.entry, *sources.parts(".cpp", ".cc", ".cxx")])
+    for file in _named(sources.parts(".c")):
         files += ["-x", "c", file]
     program = str(sources.out / "bot")
     return ["c++", "-O2", "-std=gnu++20", "-pthread", "-I.", "-Iinclude", "-o", program, *files], [program]
@@ -83,7 +88,7 @@ def _c_mentions(path: Path) -> Iterator[Path]:
 def _rust(sources: Sources) -> Recipe:
     program = str(sources.out / "bot")
     flags = ["-C", "opt-level=3", "--edition=2021", "--crate-name=bot"]
-    return ["rustc", *flags, "-o", program, *sources.named([sources.entry])], [program]
+    return ["rustc", *flags, "-o", program, *_named([sources.entry])], [program]
 
 
 def _rust_mentions(path: Path) -> Iterator[Path]:
@@ -97,9 +102,10 @@ def _rust_mentions(path: Path) -> Iterator[Path]:
 
 def _go(sources: Sources) -> Recipe:
     program = str(sources.out / "bot")
-    beside = [path for path in sources.parts(".go") if path.parent == sources.entry.parent]
+    package = os.path.dirname(sources.entry)
+    beside = [name for name in sources.parts(".go") if os.path.dirname(name) == package]
     # Files named one by one build with or without a go.mod.
-    files = sources.named([sources.entry, *(path for path in beside if not path.stem.endswith("_test"))])
+    files = _named([sources.entry, *(name for name in beside if not name.endswith("_test.go"))])
     return ["go", "build", "-buildvcs=false", "-o", program, *files], [program]
 
 
@@ -118,16 +124,14 @@ def _go_mentions(path: Path) -> Iterator[Path]:
 
 
 def _java(sources: Sources) -> Recipe:
-    jars = sources.named(path for path in sources.others if path.suffix == ".jar")
-    others = sources.parts(".java") if sources.alone else [p for p in sources.others if p.suffix == ".java"]
-    entry = sources.out / java_file_name(sources.entry) if sources.alone else sources.entry
-    classes = os.pathsep.join([str(sources.out), *jars])
+    others = sources.parts(".java") if sources.alone else sources.others(".java")
+    classes = os.pathsep.join([str(sources.out), *_named(sources.others(".jar"))])
     build = ["javac", "-J-XX:+UseSerialGC", "-J-XX:TieredStopAtLevel=1", "-encoding", "UTF-8", "-proc:none"]
-    build += ["-cp", classes, "-d", str(sources.out)]
-    build += [str(entry)] if sources.alone else sources.named([entry])
-    package = re.search(r"^\ufeff?[ \t]*package\s+([\w.]+)\s*;", _text(sources.entry), re.MULTILINE)
-    main = (f"{package[1]}." if package else "") + _java_main_class(sources.entry)
-    return [*build, *sources.named(others)], ["java", "-cp", classes + os.pathsep + ".", main]
+    build += ["-cp", classes, "-d", str(sources.out), *_named([sources.entry, *others])]
+    entry = sources.files[sources.entry]
+    package = re.search(r"^\ufeff?[ \t]*package\s+([\w.]+)\s*;", _text(entry), re.MULTILINE)
+    main = (f"{package[1]}." if package else "") + _java_main_class(entry)
+    return build, ["java", "-cp", classes + os.pathsep + ".", main]
 
 
 def _java_classes(text: str) -> list[re.Match[str]]:
@@ -207,17 +211,18 @@ def find_entry(files: dict[str, Path]) -> str:
     files = {name: path for name, path in files.items() if not name.endswith("/")}
     top = [name for name in files if "/" not in name]
     below = [name for name in files if name.startswith("src/") or name.endswith(".java")]
-    candidates = (
-        [name for name in top if _has_main(files[name])]
-        or [name for name in below if _has_main(files[name])]
-        or [name for name in top if shebang(files[name]) or (is_native(files[name]) and ".so" not in name)]
-        # With no main anywhere, the compiler says so better than we can.
-        or [name for name in top if language_of(files[name])]
+    programs = [
+        name for name in top if shebang(files[name]) or (is_native(files[name]) and ".so" not in name)
+    ]
+    kinds = [[name for name in names if _has_main(files[name])] for names in (top, below)] + [programs]
+    usual = (
+        [name for name in kind if Path(name).stem.lower() in stems]
+        for stems in _ENTRY_STEMS
+        for kind in kinds
     )
-    for stems in _ENTRY_STEMS:
-        if usual := [name for name in candidates if Path(name).stem.lower() in stems]:
-            candidates = usual
-            break
+    # With no main anywhere, the compiler says so better than we can.
+    mainless = [name for name in top if language_of(files[name])]
+    candidates = next(filter(None, [*usual, *kinds, mainless]), [])
     if len(candidates) == 1:
         return candidates[0]
     cure = 'a bot.toml with a line such as run = "python my_bot.py".'

@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,7 +16,14 @@ from referee.players.mounts import SYSTEM_PATH
 from referee.players.program import Program
 from referee.players.python_kit import python_kit
 from referee.players.snapshots import leads_inside
-from referee.players.toolchains import KNOWN_TOOLS, Tool, find_python, find_tool, installed_tools
+from referee.players.toolchains import (
+    KNOWN_TOOLS,
+    MissingToolchain,
+    Tool,
+    find_python,
+    find_tool,
+    installed_tools,
+)
 from referee.text import printable
 
 _THREAD_COUNTS = (
@@ -42,22 +49,24 @@ class Launcher:
         # A stranger's .venv/bin/python could be any program, so a sandbox borrows only its packages.
         if self.python_choice is not None or self.venv is None or self.sandbox:
             return find_python(self.python_choice)
-        if not (self.venv / "bin" / "python").exists():
+        try:
+            return find_python(str(self.venv))
+        except MissingToolchain:
             raise BuildError(
                 f"{printable(str(self.venv))} has no working bin/python. Make it again on this machine, "
                 "or pass --python."
-            )
-        return find_python(str(self.venv))
+            ) from None
 
     def command(self, command: Command, folder: Path) -> list[str]:
         if isinstance(command, str):
             if needs_shell(command):
                 return ["/bin/sh", "-c", command]
             try:
-                command = tuple(shlex.split(command))
+                first, *arguments = shlex.split(command)
             except ValueError as error:
                 raise BuildError(f"cannot read {printable(command, 80)}: {str(error).lower()}.") from None
-        first, *arguments = command
+        else:
+            first, *arguments = command
         is_venvs = first.removeprefix("./").startswith((".venv/", "venv/")) and is_python(first)
         own = folder / first
         # A bare word is a tool before it is a file, as in a shell.
@@ -111,38 +120,48 @@ class Launcher:
     def _which(self, name: str) -> str | None:
         return shutil.which(name, path=SYSTEM_PATH if self.sandbox else None)
 
-    def program(self, argv: list[str], cwd: Path, files: list[Path], *, building: bool = False) -> Program:
-        """`files` is all of the bot's own that a sandbox lets it read."""
-        if building:
-            env = dict(_BUILD_ENVIRONMENT)
-        else:
-            inherited = {} if self.sandbox else os.environ
-            env = {name: inherited.get(name, value) for name, value in _DEFAULTS.items()} | {
-                "REFEREE_BOT": "1"
-            }
-        # Any bot may start a Python, through a script or by itself.
-        python_path = [str(python_kit(self.python.path))]
+    def program(self, argv: list[str], cwd: Path, files: list[Path], toolchain: str | None = None) -> Program:
+        """A sandbox shows `files` and the named toolchain. With none named, as for a script, it shows all."""
+        inherited = {} if self.sandbox else os.environ
+        env = {name: inherited.get(name, value) for name, value in _DEFAULTS.items()} | {"REFEREE_BOT": "1"}
+        readable = [str(path) for path in files]
+        path = SYSTEM_PATH.split(":") if self.sandbox else os.get_exec_path()
+        tools = []
+        if self.sandbox and toolchain != "python":
+            tools = installed_tools() if toolchain is None else [find_tool(toolchain)]
+            path = [*sorted({os.path.dirname(tool.path) for tool in tools} - set(path)), *path]
+        if toolchain in (None, "python"):
+            try:
+                python, packages = self.python, self._borrowed_packages()
+            except BuildError:
+                if is_python(argv[0]):
+                    raise
+                python, packages = find_python(None), []  # a broken .venv is nothing to a C++ bot
+            kit = python_kit(python.path)
+            env["PYTHONPATH"] = os.pathsep.join(
+                filter(None, [str(kit), *packages, inherited.get("PYTHONPATH")])
+            )
+            path = [str(kit / "bin"), *path]
+            readable += [str(kit), *packages]
+            tools.append(python)
+        env["PATH"] = os.pathsep.join(path)
         if not self.sandbox:
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*python_path, os.environ.get("PYTHONPATH")]))
-            env["PATH"] = os.pathsep.join([os.path.dirname(self.python.path), *os.get_exec_path()])
             return Program(argv, str(cwd), env)
-        tools = [self.python, *installed_tools()]
-        python_path += self._borrowed_packages()
-        folders = [os.path.dirname(tool.path) for tool in tools]
-        own_first = [folder for folder in folders if folder not in SYSTEM_PATH.split(":")]
-        env["PATH"] = os.pathsep.join(dict.fromkeys([*own_first, SYSTEM_PATH]))
-        env["PYTHONPATH"] = os.pathsep.join(python_path)
-        readable = [*map(str, files), *python_path, *(path for tool in tools for path in tool.readable)]
+        readable += [part for tool in tools for part in tool.readable]
         return Program(argv, str(cwd), env, readable=list(dict.fromkeys(readable)), hidden=self.hidden)
 
+    def builder(self, command: Command, cwd: Path) -> Program:
+        program = self.program(self.command(command, cwd), cwd, [])
+        return replace(program, env={"PATH": program.env["PATH"], **_BUILD_ENVIRONMENT})
+
     def _borrowed_packages(self) -> list[str]:
-        if self.venv is None or self.python_choice is not None:
+        if not self.sandbox or self.venv is None or self.python_choice is not None:
             return []
         if packages := origins.own_packages(self.venv, self.python.version):
             return [str(packages)]
         raise BuildError(
-            f"the sandbox runs it on Python {self.python.version}, and its {self.venv.name} holds no packages "
-            "of its own for that. Pass --python with a Python that you trust."
+            f"the sandbox runs it on Python {self.python.version}, and its {self.venv.name} holds no "
+            "packages of its own for that. Pass --python with a Python that you trust."
         )
 
 

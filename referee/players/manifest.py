@@ -65,6 +65,10 @@ def _parse(data: bytes) -> dict[str, object]:
         cure = 'Each line is key = "text", such as run = "python bot.py".'
         if any(quote in text for quote in "“”‘’"):
             cure = 'Use straight quotes ("), not curly ones.'
+        elif "\xa0" in text:
+            cure = "It holds a no-break space, as text from a web page may. Type the spaces again."
+        elif "```" in text:
+            cure = "Remove the lines of ``` that were pasted with it."
         elif "\\" in text:
             cure = "Write paths with /, or put text that holds a backslash in 'single quotes'."
         raise BadInput(f"{MANIFEST} is not valid TOML: {printable(str(error), 200)}. {cure}") from None
@@ -89,9 +93,12 @@ def _command(key: str, value: object) -> Command | None:
 def _name(value: object) -> str | None:
     if value is None:
         return None
-    if isinstance(value, str) and is_name(value.strip()):
-        return value.strip()
-    raise BadInput(f"{MANIFEST}: name must be text of 1 to {MAX_NAME} printable characters, with no slash.")
+    if isinstance(value, str):
+        # Pasted text brings no-break spaces, and emoji bring joiners.
+        name = " ".join(value.replace("\u200d", "").split())
+        if not name or is_name(name):
+            return name or None
+    raise BadInput(f"{MANIFEST}: name must be text of up to {MAX_NAME} printable characters, with no slash.")
 
 
 def is_name(text: str) -> bool:

@@ -21,9 +21,12 @@ def mount_arguments(program: Program, scratch_mb: int, workspace: tuple[str, int
     arguments = ["--proc", "/proc", "--remount-ro", "/proc", *_devices()]
     for folder, size_mb in [(SCRATCH, scratch_mb), *([workspace] if workspace else [])]:
         arguments += ["--perms", "0777", "--size", str(size_mb << 20), "--tmpfs", folder]
-    system = [Path(path) for pattern in _SYSTEM.split() for path in glob.glob(pattern)]
-    shown = {*system, *map(Path, program.readable)}
-    covered = {place for path in program.hidden for place in _appearances(Path(path), shown)} - shown
+    system = [path for pattern in _SYSTEM.split() for path in glob.glob(pattern) if os.path.exists(path)]
+    shown = {Path(path) for path in (*system, *program.readable)}
+    # A link stays a link. Mounted, a venv's lib64 would be a second view of lib, with nothing covered.
+    shown |= {path.resolve() for path in shown if path.is_symlink()}
+    mounted = {path: path.resolve() for path in shown if not path.is_symlink()}
+    covered = {place for path in program.hidden for place in _appearances(Path(path), mounted)} - shown
     layers: dict[Path, bool] = {}  # whether each is shown
     # Outer folders first, so that a toolchain shows inside a hidden home, and a store hides inside that.
     for path in sorted(shown | covered):
@@ -33,7 +36,7 @@ def mount_arguments(program: Program, scratch_mb: int, workspace: tuple[str, int
         layers[path] = path in shown
         if path in covered:
             arguments += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
-        elif path.is_symlink() and (path in system or path.is_file()):
+        elif path not in mounted:
             arguments += [*_parents(path), "--symlink", str(path.resolve()), str(path)]
         else:
             arguments += [*_parents(path), "--ro-bind", str(path), str(path)]
@@ -48,16 +51,12 @@ def _parents(path: Path) -> list[str]:
     return ["--dir", str(path.parent)] if len(path.parts) > 2 else []
 
 
-def _appearances(secret: Path, shown: set[Path]) -> list[Path]:
-    """Where it would be seen in the sandbox, given that a shown folder may be reached by a link."""
+def _appearances(secret: Path, mounted: dict[Path, Path]) -> list[Path]:
+    """Each place where it would be seen. `mounted` gives the real folder behind each mount."""
     real = Path(os.path.realpath(secret))
     if not os.path.exists(real):
         return []
-    places = []
-    for folder in shown:
-        if real.is_relative_to(source := folder.resolve()) and not (folder.is_symlink() and source in shown):
-            places.append(folder / real.relative_to(source))
-    return places
+    return [place / real.relative_to(source) for place, source in mounted.items() if source in real.parents]
 
 
 def _devices() -> list[str]:

@@ -14,7 +14,7 @@ from referee.bundled import bundled
 from referee.errors import BadInput, HostFault, suggest
 from referee.players import origins
 from referee.players.archives import extract_zip, unwrap
-from referee.players.commands import is_python, needs_shell
+from referee.players.commands import is_python
 from referee.players.languages import find_entry, language_of, require_runnable
 from referee.players.manifest import MANIFEST, MAX_NAME, is_name, read_manifest
 from referee.players.snapshots import (
@@ -107,17 +107,12 @@ def require_unchanged(entrant: Entrant, run_folder: Path) -> None:
         if has_hash(path := Path(name), sha256):
             continue
         copy = saved_file(run_folder, sha256, path.name)
-        cure = "Put the old file back"
+        cure = "Put the old file back, or start a new run."
         if has_hash(copy, sha256):
-            cure = f"To go on, keep any new version elsewhere and put the saved copy back:\n  cp {copy_words(copy, path)}\n"
-        cure += "Or start a new run." if cure.endswith("\n") else ", or start a new run."
-        raise BadInput(
-            f"{entrant.name}: {printable(name)} {_what_became_of(path)} since the run began. {cure}"
-        )
-
-
-def copy_words(source: Path, target: Path) -> str:
-    return printable(shlex.join([str(source), str(target)]))
+            restore = printable(shlex.join(["cp", str(copy), name]))
+            cure = f"Start a new run, or keep any new version elsewhere and restore the old:\n  {restore}"
+        what = f"{printable(name)} {_what_became_of(path)} since the run began"
+        raise BadInput(f"{entrant.name}: {what}. {cure}")
 
 
 def _what_became_of(path: Path) -> str:
@@ -194,13 +189,9 @@ def _find_command(line: str, run_folder: Path, portable: bool) -> _Found:
         words = shlex.split(line)
     except ValueError as error:
         raise BadInput(f"there is no such file, and as a command it has {str(error).lower()}.") from None
-    if not words or not (needs_shell(line) and len(words) > 1):
-        program = words[0] if words else ""
-        if not (
-            shutil.which(program) or os.path.isfile(program) or (is_python(program) and "/" not in program)
-        ):
-            also = f", and no program called {printable(program, 80)}" if len(words) > 1 else ""
-            raise BadInput(f"there is no such file or folder{also}. {_nearest_file(line)}")
+    if not words or not _can_start(words[0]):
+        also = f", and no program called {printable(words[0], 80)}" if len(words) > 1 else ""
+        raise BadInput(f"there is no such file or folder{also}. {_nearest_file(line)}")
     if portable:
         raise BadInput(
             "a command cannot be sandboxed or sent to another machine, as its files are unknown. "
@@ -219,6 +210,13 @@ def _find_command(line: str, run_folder: Path, portable: bool) -> _Found:
     return _Found("command", folder, sha256, Path(scripts[0]).stem, Path(folder, scripts[0]))
 
 
+def _can_start(word: str) -> bool:
+    is_shell_syntax = re.match(r"(cd|exec|ulimit|export|\.)$|\w+=|[($]", word)
+    path = os.path.expanduser(word)
+    is_any_python = is_python(word) and "/" not in word
+    return bool(is_shell_syntax or is_any_python or shutil.which(path) or os.path.isfile(path))
+
+
 def _nearest_file(spec: str) -> str:
     import difflib
 
@@ -233,7 +231,7 @@ def _nearest_file(spec: str) -> str:
 
 def _files_in(line: str, folder: str) -> list[str]:
     """The words that name files, but for the interpreter and where output is sent."""
-    words = shlex.split(line)
+    words = [os.path.expanduser(word) for word in shlex.split(line)]
     return [
         word
         for before, word in zip(["", *words], words, strict=False)

@@ -1,6 +1,7 @@
 """A folder for PYTHONPATH that lends any Python `referee.bot`, `referee.games` and msgpack, and no more."""
 
 import importlib.util
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -14,7 +15,7 @@ _MSGPACK_STAND_IN = """\
 import os, sys
 here, path = os.path.dirname(__file__), sys.path[:]
 sys.path[:] = [folder for folder in path if folder != here] + [os.path.join(here, "spare")]
-stand_in = sys.modules.pop("msgpack")
+del sys.modules["msgpack"]
 try:
     import msgpack
 finally:
@@ -27,14 +28,20 @@ def python_kit(python: str) -> Path:
     files = _files()
     stamps = [(name, (status := path.stat()).st_size, status.st_mtime_ns) for name, path in files.items()]
 
+    launcher = f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n'
+
     def fill(folder: Path) -> None:
         copy_listing(files, folder)
         (folder / "msgpack.py").write_text(_MSGPACK_STAND_IN)
-        # An older Python may not read referee.games, which matters only to a bot that imports it.
+        (folder / "bin").mkdir()  # for PATH, so that in a bot's scripts `python` means this one
+        for name in ("python", "python3"):
+            (folder / "bin" / name).write_text(launcher)
+        # An old Python may not read referee.games, which matters only to a bot that imports it.
         subprocess.run([python, "-I", "-m", "compileall", "-q", folder], capture_output=True, check=False)
         cache.open_to_all(folder)
 
-    return cache.fill_once(cache.cache_root() / "python" / cache.key(python, stamps, _MSGPACK_STAND_IN), fill)
+    key = cache.key(launcher, stamps, _MSGPACK_STAND_IN)
+    return cache.fill_once(cache.cache_root() / "python" / key, fill)
 
 
 def _files() -> Listing:

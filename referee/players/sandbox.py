@@ -14,6 +14,7 @@ up: what fails before that is the host's fault, and what fails after it is the b
 """
 
 import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -29,11 +30,14 @@ from pathlib import Path
 from referee.errors import HostFault
 from referee.players.mounts import SCRATCH, SYSTEM_PATH, mount_arguments
 from referee.players.program import Program
+from referee.players.seccomp import compiled_filter
 from referee.text import printable
 
 SCRATCH_MB = 64
 MAX_TASKS = 128  # processes and threads
 MAX_OPEN_FILES = 256
+_BYTES_A_FILE = 1024
+_BYTES_A_SOCKET = 256 * 1024  # with its buffer full
 _SETUP_SECONDS = 60
 _ENVIRONMENT = {"PATH": SYSTEM_PATH, "HOME": SCRATCH, "TMPDIR": SCRATCH, "USER": "bot", "LANG": "C.UTF-8"}
 _CURE = (
@@ -57,6 +61,19 @@ def exit_status(returncode: int) -> int:
     return 128 - returncode if 128 < returncode < 128 + signal.NSIG else returncode
 
 
+def kernel_memory(group: int) -> int:
+    """Bytes that a sandbox holds in no process: an estimate for its scratch files and its sockets.
+
+    Scratch space is capped by size, but an empty file costs the kernel memory too.
+    """
+    try:
+        scratch = os.statvfs(f"/proc/{group}/root{SCRATCH}")
+        sockets = int(Path(f"/proc/{group}/net/sockstat").read_text().split()[2])
+    except (FileNotFoundError, ProcessLookupError, PermissionError):  # it has ended
+        return 0
+    return (scratch.f_files - scratch.f_ffree) * _BYTES_A_FILE + sockets * _BYTES_A_SOCKET
+
+
 def start_sandboxed(
     program: Program,
     memory_mb: int | None,
@@ -73,8 +90,6 @@ def start_sandboxed(
     """
     if sys.platform != "linux":
         raise HostFault("the sandbox needs Linux. Use a Linux machine, or run only bots that you trust.")
-    from referee.players.seccomp import compiled_filter
-
     bwrap = shutil.which("bwrap")
     if bwrap is None:
         raise HostFault("the sandbox needs bwrap, which is not on PATH. Install it (apt install bubblewrap).")
@@ -200,8 +215,6 @@ def _pipe(reader: contextlib.ExitStack, writer: contextlib.ExitStack) -> tuple[i
 
 def _copy(stack: contextlib.ExitStack, descriptor: int, owner: int | None = None) -> int:
     """A duplicate above 9, clear of the descriptors that the launcher moves things to."""
-    import fcntl
-
     copy = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 10)
     stack.callback(os.close, copy)
     if owner is not None and stat.S_ISFIFO(os.fstat(copy).st_mode):

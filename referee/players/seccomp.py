@@ -7,7 +7,7 @@ import mmap
 import os
 import signal
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from referee.errors import HostFault
 
@@ -54,7 +54,7 @@ class _Comparison(ctypes.Structure):
     )
 
 
-def _refusals() -> Iterator[tuple[str, int, list[_Condition]]]:
+def _refusals() -> Iterator[tuple[str, int, Sequence[_Condition]]]:
     yield from ((call, errno.EPERM, []) for call in _FORBIDDEN.split())
     yield from ((call, errno.ENOSYS, []) for call in _ABSENT.split())
     # A SIGCONT sent just as the referee pauses the bot, or arranged for later, would wake it.

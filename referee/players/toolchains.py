@@ -13,7 +13,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from referee.errors import BadInput, HostFault
+from referee.errors import HostFault
 from referee.text import printable
 
 
@@ -64,7 +64,7 @@ def find_tool(name: str) -> Tool:
     found = next(filter(None, map(shutil.which, (name, *known.other_names))), None)
     if found is None:
         raise MissingToolchain(
-            f"needs {name}, which is not on PATH. Install it (on Debian or Ubuntu: apt install {known.package})."
+            f"needs {name}, which is not on PATH. Install it (on Debian: apt install {known.package})."
         )
     path = Path(_behind_shim(name, os.path.abspath(found)))
     real = path.resolve()
@@ -121,7 +121,7 @@ def _describe_python(path: str) -> Tool:
     try:
         return _python(*json.loads(_ask([path, "-I", "-c", _DESCRIBE_PYTHON])))
     except (OSError, subprocess.SubprocessError, ValueError, TypeError):
-        raise BadInput(f"{printable(path)} is not a working Python 3. Give another with --python.") from None
+        raise MissingToolchain(f"needs Python 3, which {printable(path)} is not. Check --python.") from None
 
 
 def _python(executable: str, prefix: str, base_prefix: str, version: str) -> Tool:
