@@ -113,7 +113,7 @@ def _limits_in(hello: Cue) -> Limits:
 def _overridden(settings: Settings, args: argparse.Namespace) -> Settings:
     return dataclasses.replace(
         settings,
-        python=options._find_python(args.python, on_this_machine=True) or settings.python,
+        python=options.find_python(args.python, on_this_machine=True) or settings.python,
         sandbox=settings.sandbox if args.sandbox is None else args.sandbox,
     )
 
