@@ -1,0 +1,70 @@
+"""Small leagues for tests, made through the referee's own API where its commands are not the subject."""
+
+import io
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+from referee.games import find_game
+from referee.league import copies, registry, roster
+from referee.league.entries import LeagueLimits
+from referee.records.settings import Limits, Settings
+from referee.runs.table import standings_of
+from referee.store.reader import Store
+from tests.support import BOTS
+
+SEED = "the league's secret seed"
+PLAIN = (BOTS / "plain.py").read_text()
+PATIENT = Limits(move_ms=30_000, start_ms=60_000)
+
+
+def bot(source):
+    """One file that has all of plain.py, and runs `source` in place of its main."""
+    return (PLAIN.partition('if __name__ == "__main__":')[0] + source + "\n").encode()
+
+
+GOOD = bot("play()")
+BROKEN = bot("print('Loading model...', flush=True)\nplay()")
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def new_league(teams="", *, sandbox=False, python=None, **limits):
+    """Tables of 3 and matches of one short deal. Each of `teams` has a good entry, of its own source."""
+    kind = find_game("oh-well")
+    rules = kind.read_rules({"hand_sizes": "2"}, None)
+    settings = Settings(kind.name, rules, 3, SEED, PATIENT, python=python, sandbox=sandbox)
+    league = registry.create(Path("league"), settings, LeagueLimits(**limits))
+    for team in teams:
+        enter(league, team, bot(f"play()  # {team}"))
+    return league
+
+
+def enter(league, team, source=GOOD):
+    """As if it had passed its check, which takes a second that most tests can do without."""
+    entry = league.receive(team, "bot.py", source, may_be_new=True)
+    entry = league.set_status(entry, "passed", (), copies.unpack(league, entry, league.folder))
+    roster.refresh(league)
+    return entry
+
+
+def table(folder="league"):
+    """Matches played, by (team, version)."""
+    with Store(Path(folder)) as store:
+        return {(row.entrant.name, row.entrant.version): row.matches for row in standings_of(store).rows}
+
+
+def matches(folder="league"):
+    with Store(Path(folder)) as store:
+        return list(store.matches())
+
+
+def matches_by_bot(folder="league"):
+    with Store(Path(folder)) as store:
+        return Counter(result.bot for result in store.seat_results())

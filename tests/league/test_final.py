@@ -1,0 +1,116 @@
+import csv
+import datetime
+import os
+import shutil
+import signal
+import sqlite3
+import stat
+import sys
+from pathlib import Path
+
+from referee.league.entries import now
+from referee.store.publish import publish
+from referee.store.reader import Store
+from tests.league.leagues import GOOD, SEED, bot, enter, matches, matches_by_bot, new_league
+from tests.processes import Background
+from tests.support import referee, wait_until
+
+TALKATIVE = bot("play(lambda turn: os.write(2, b'private log') and move(turn, note='private note'))")
+
+
+def gradebook():
+    with open("final/gradebook.csv", encoding="utf-8", newline="") as file:
+        return {row["team"]: row for row in csv.DictReader(file)}
+
+
+def test_a_final_grades_every_team_and_can_be_published():
+    league = new_league(["=ann", "bob", "gone"], python=sys.executable)
+    enter(league, "Чита", TALKATIVE)
+    enter(league, "stuck", bot("raise SystemExit(1)"))
+    league.invite(["absent", "failing", "tardy"])
+    league.remove("gone")
+    league.receive("failing", "notes.txt", b"no bot")
+    unchecked = league.receive("bob", "bot.py", GOOD)
+    deadline = now()
+    enter(league, "tardy")
+    enter(league, "=ann")
+    league.close_at(deadline)
+
+    done = referee("league", "final", "league", "--matches", 3, "--out", "final", "--format", "csv")
+    assert "Playing 4 matches, not 3" in done.stderr
+    assert done.stdout == Path("final/gradebook.csv").read_text(encoding="utf-8")
+    rows = gradebook()
+    assert {team: (row["status"], row["version"], row["matches"]) for team, row in rows.items()} == {
+        "'=ann": ("played", "1", "3"),
+        "bob": ("played", "2", "3"),
+        "Чита": ("played", "1", "3"),
+        "stuck": ("played", "1", "3"),
+        "gone": ("removed", "", ""),
+        "absent": ("no entry", "", ""),
+        "failing": ("failed check", "", ""),
+        "tardy": ("late", "", ""),
+    }
+    assert (rows["stuck"]["rank"], rows["stuck"]["forfeits_crash"]) == ("4", "3")
+    assert rows["bob"]["received"] == unchecked.to_json()["received"]
+    assert len({match.board for match in matches("final")}) == 4
+    assert stat.S_IMODE(Path("final").stat().st_mode) == 0o700
+    assert any(match.notes and any(match.logs) for match in matches("final"))
+
+    shutil.copytree("final/public", "published")
+    assert os.listdir("published") == ["run.sqlite"]
+    assert not any(match.notes or any(match.logs) for match in matches("published"))
+    raw = Path("published/run.sqlite").read_bytes()
+    for private in (SEED, str(Path.cwd()), sys.executable, "failing", "bot.py"):
+        assert private.encode() not in raw
+    audit = referee("verify", "published").stdout
+    assert "Verified 4 matches" in audit and audit == referee("verify", "final").stdout
+
+    with sqlite3.connect("final/run.sqlite") as db:
+        db.execute("UPDATE bots SET name = 'usurper' WHERE name = 'bob'")
+    db.close()
+    with Store(Path("final")) as store:
+        publish(store, Path("published"))
+    assert "was altered" in referee("verify", "published", status=1).stdout
+
+
+def test_an_interrupted_final_is_finished_by_resume_even_with_the_league_gone():
+    league, began, stall = (
+        new_league("ab", matches_a_bot=2),
+        Path("began").absolute(),
+        Path("stall").absolute(),
+    )
+    waits = f"open({str(began)!r}, 'w')\nwhile os.path.exists({str(stall)!r}): time.sleep(0.05)"
+    enter(league, "c", bot(f"import time\n{waits}\nplay()"))
+    league.invite(["absent"])
+    stall.touch()
+    with Background("league", "final", "league", "--out", "started", "--jobs", 1) as final:
+        wait_until(began.exists, 120)
+        final.process.send_signal(signal.SIGINT)
+        final.finish(130)
+    assert "referee resume started" in final.stderr and "still open" in final.stderr
+    assert not Path("started/gradebook.csv").exists() and not Path("started/public").exists()
+    stall.unlink()
+    shutil.rmtree("league")
+    Path("started").rename("final")
+    referee("resume", "final")
+    assert {team: row["matches"] for team, row in gradebook().items()} == {
+        **dict.fromkeys("abc", "2"),
+        "absent": "",
+    }
+    assert list(matches_by_bot("final/public").values()) == [2, 2, 2]
+
+
+def test_an_entry_that_the_host_cannot_check_is_not_passed_over_in_silence():
+    league = new_league("abc", matches_a_bot=1)
+    league.receive("rusty", "bot.rs", b"fn main() {}", now() - datetime.timedelta(hours=1), may_be_new=True)
+    bare = {
+        **os.environ,
+        "PATH": str(Path.cwd()),
+        "HOME": str(Path.cwd()),
+        "CARGO_HOME": "",
+        "RUSTUP_HOME": "",
+    }
+    command = ["league", "final", "league", "--out", "final"]
+    assert "could not check the last entry of rusty" in referee(*command, status=3, env=bare).stderr
+    referee(*command, "--skip-unchecked", env=bare)
+    assert gradebook()["rusty"]["status"] == "not checked"
