@@ -47,7 +47,7 @@ def false_verdicts(draw, trials, boards, seed=1):
     return sum(run_test(draw(rng, boards).tolist(), BOUND).verdict != "undecided" for _ in range(trials))
 
 
-def main(trials=1000, boards=2000):
+def main(trials=1000, boards=1000):
     print(f"| differences | false verdicts in {trials:,} |\n|---|---:|")
     for name, draw in SHAPES.items():
         print(f"| {name} | {false_verdicts(draw, trials, boards)} |", flush=True)

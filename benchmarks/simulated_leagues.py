@@ -36,22 +36,22 @@ def entrants(bots):
 
 def play(league, ratings, rng):
     """Seat results. Finishing in order of strength plus Gumbel noise is exactly Bradley-Terry by pairs."""
-    seats = np.arange(league.table)
-    waiting = []
-    for board in range(league.sets):
-        if len(waiting) < league.table:
+    size, sets = league.table, league.sets
+    tables, waiting = [], []
+    while len(tables) < sets:
+        if len(waiting) < size:
             waiting += [bot for bot in rng.permutation(league.bots).tolist() if bot not in waiting]
-        table, waiting = np.array(waiting[: league.table]), waiting[league.table :]
-        sets_luck, *own_luck = rng.gumbel(size=(league.table + 1, league.table))
-        for turn, luck in enumerate(own_luck):
-            rotation = (seats + turn) % league.table
-            if rng.random() < league.shared:
-                luck = sets_luck[rotation] if league.held_by == "bot" else sets_luck
-            bots = table[rotation]
-            places = 1 + np.argsort(np.argsort(-(ratings[bots] / ELO + luck)))
-            match = board * league.table + turn + 1
-            for bot, place in zip(bots.tolist(), places.tolist(), strict=True):
-                yield match, board + 1, bot, place, 120 - 15 * place, 150, 3000, 90, 0
+        tables.append(waiting[:size])
+        del waiting[:size]
+    # From here on, arrays are by set, match and seat.
+    rotations = (np.arange(size) + np.arange(size)[:, None]) % size
+    bots = np.array(tables)[:, rotations]
+    sets_luck = rng.gumbel(size=(sets, size))
+    sets_luck = sets_luck[:, rotations] if league.held_by == "bot" else sets_luck[:, None, :]
+    luck = np.where(rng.random((sets, size, 1)) < league.shared, sets_luck, rng.gumbel(size=bots.shape))
+    places = 1 + np.argsort(np.argsort(-(ratings[bots] / ELO + luck)))
+    for index, (bot, place) in enumerate(zip(bots.ravel().tolist(), places.ravel().tolist(), strict=True)):
+        yield index // size + 1, index // size**2 + 1, bot, place, 120 - 15 * place, 150, 3000, 90, 0
 
 
 def coverage(league, leagues, seed=1):
@@ -83,7 +83,7 @@ CASES = [
     League(bots=2, table=2, sets=10),
     League(bots=20, sets=50),
     League(bots=100, sets=125),
-    League(bots=20, sets=1000),
+    League(bots=20, sets=500),
 ]
 
 

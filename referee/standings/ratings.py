@@ -12,6 +12,7 @@ newcomer with three sets gets a wide interval even in a league of thousands.
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ PRIOR_PRECISION = (ELO / PRIOR_DEVIATION) ** 2
 # If every set ends alike, a jackknife sees no noise at all. So each bot is also given the variance of
 # one even comparison, which is lost among real results but rules out "+/- 0" after a clean sweep.
 UNSEEN_VARIANCE = 0.25
+STACK_CELLS = 8192
 LEAST_FREEDOM = 1.9  # three whole sets
 
 # Student's t at 97.5%, by degrees of freedom. It is nearly linear in their reciprocal.
@@ -60,9 +62,9 @@ def chances(strengths: Floats) -> Floats:
 
 
 def information(meetings: Floats, chance: Floats) -> Floats:
-    """The curvature of the log likelihood of these meetings."""
+    """The curvature of the log likelihood of these meetings, or of each in a stack of them."""
     weights = meetings * chance * chance.T
-    curvature: Floats = np.diag(weights.sum(axis=1)) - weights
+    curvature: Floats = weights.sum(axis=-1, keepdims=True) * np.eye(len(chance)) - weights
     return curvature
 
 
@@ -106,9 +108,8 @@ class Fit:
     def __init__(self, tally: Tally) -> None:
         points = tally.ahead + tally.tied / 2
         self.rated = np.flatnonzero((points + points.T).any(axis=1))
-        self._among_rated = np.ix_(self.rated, self.rated)
         self._tally = tally
-        points = points[self._among_rated]
+        points = points[np.ix_(self.rated, self.rated)]
         self._meetings = points + points.T
         self._strengths = fit_strengths(points) if len(points) else np.zeros(0)
         self.ratings: Floats = self._strengths * ELO
@@ -122,14 +123,14 @@ class Fit:
         sensitivity = np.linalg.solve(curvature, contrasts.T).T
 
         moved, weight, weight_squared = np.zeros((3, len(contrasts)))
-        for bundle in np.flatnonzero(self._tally.bundle_points.any(axis=1)):
-            meetings = self._tally.bundle_meetings(int(bundle))[self._among_rated]
-            surplus = self._tally.bundle_points[bundle, self.rated] - (meetings * chance).sum(axis=1)
-            its_curvature = information(meetings, chance)
-            moved += (contrasts @ np.linalg.solve(curvature - its_curvature, surplus)) ** 2
-            share = ((sensitivity @ its_curvature) * sensitivity).sum(axis=1)
-            weight += share
-            weight_squared += share**2
+        for points, meetings in self._bundles():
+            surplus = points - (meetings * chance).sum(axis=2)
+            their_curvature = information(meetings, chance)
+            steps = np.linalg.solve(curvature - their_curvature, surplus[:, :, None])[:, :, 0]
+            moved += ((steps @ contrasts.T) ** 2).sum(axis=0)
+            shares = ((sensitivity @ their_curvature) * sensitivity).sum(axis=2)
+            weight += shares.sum(axis=0)
+            weight_squared += (shares**2).sum(axis=0)
 
         # Satterthwaite's count: bundles that weigh alike count in full, and a slight one hardly at all.
         samples = np.maximum(weight**2 / np.maximum(weight_squared, 1e-300), 1)
@@ -138,3 +139,15 @@ class Fit:
             Noise(ELO * math.sqrt(spread), count - 1) if count - 1 >= LEAST_FREEDOM else None
             for spread, count in zip(variance.tolist(), samples.tolist(), strict=True)
         ]
+
+    def _bundles(self) -> Iterator[tuple[Floats, Floats]]:
+        """The points and meetings of the bundles in use, in stacks small enough to cost no memory."""
+        tally, rated = self._tally, self.rated
+        used = np.flatnonzero(tally.bundle_points.any(axis=1))
+        height = max(1, STACK_CELLS // tally.bots**2)
+        for start in range(0, len(used), height):
+            stack = used[start : start + height]
+            yield (
+                tally.bundle_points[np.ix_(stack, rated)],
+                tally.bundle_meetings(stack)[:, rated][:, :, rated],
+            )

@@ -59,11 +59,11 @@ class Tally:
         for rows in whole_matches(results):
             self._add(rows)
 
-    def bundle_meetings(self, bundle: int) -> Floats:
-        """How often each bot met each other in one bundle."""
-        meetings = np.zeros((self.bots, self.bots))
-        meetings[self._pairs] = self._bundle_meetings[bundle]
-        return meetings + meetings.T
+    def bundle_meetings(self, bundles: Ints) -> Floats:
+        """For each of these bundles, how often each bot met each other."""
+        meetings = np.zeros((len(bundles), self.bots, self.bots))
+        meetings[:, *self._pairs] = self._bundle_meetings[bundles]
+        return meetings + meetings.swapaxes(1, 2)
 
     def _add(self, rows: Ints) -> None:
         match, _, bot_id, _, _, moves, *_ = rows.T

@@ -61,7 +61,7 @@ def test_students_t_agrees_with_scipy(freedom):
     [
         (League(sets=10), 250),
         (League(sets=10, held_by="seat"), 250),
-        (League(bots=20, sets=100), 30),
+        (League(sets=100), 250),
     ],
 )
 def test_intervals_cover_the_truth(league, leagues):
