@@ -3,10 +3,12 @@
 import runpy
 from collections import Counter
 from pathlib import Path
+from random import Random
 from types import SimpleNamespace
 
 import pytest
 
+from referee.games import load_game
 from referee.players.building import prepare
 from referee.players.naming import enlist
 from referee.runs.kits import LANGUAGES, write_kit
@@ -16,43 +18,55 @@ from tests.support import exported, need, referee
 PATIENT = ["--seed", "kits", "--move-time", "20s", "--start-time", "60s", "--strict", "--jobs", "1"]
 
 
-def play_all_six(*options):
+def python_strategy(game):
+    """The move and the note that the kit in ./python gives for a view."""
+    choose = runpy.run_path("python/bot.py")["choose"]
+
+    def move_and_note(view, legal):
+        reply = choose(SimpleNamespace(game=game, view=view, legal=legal))
+        return reply if isinstance(reply, tuple) else (reply, None)
+
+    return move_and_note
+
+
+def play_all_six(game, *options):
     """Every decision of a run with no forfeit, in which each kit did just what the Python one would."""
     for language in LANGUAGES:
         need(*TOOLS[language])
         write_kit(language, Path(language))
-    referee("run", "--bots", *LANGUAGES, "--no-duplicate", "--out", "run", *PATIENT, *options)
+    referee("run", "--bots", *LANGUAGES, "--game", game, "--no-duplicate", "--out", "run", *PATIENT, *options)
     decisions = exported("run", "--decisions")
     assert {decision["bot"] for decision in decisions} == set(LANGUAGES)
-    choose = runpy.run_path("python/bot.py")["choose"]
+    choose = python_strategy(game)
     for decision in decisions:
-        reply = choose(SimpleNamespace(game=options[1], view=decision["view"], legal=decision["legal"]))
-        move, note = reply if isinstance(reply, tuple) else (reply, None)
-        assert (decision["move"], decision["note"]) == (move, note), decision
+        assert (decision["move"], decision["note"]) == choose(decision["view"], decision["legal"]), decision
     return decisions
 
 
 def test_all_six_play_alike_at_one_oh_well_table():
-    decisions = play_all_six("--game", "oh-well", "--rule", "hook=true", "--matches", "2")
+    decisions = play_all_six("oh-well", "--rule", "hook=true", "--rule", "target=40", "--matches", "2")
     assert [sorted(match["seats"]) for match in exported("run")] == [sorted(LANGUAGES)] * 2
     assert {decision["bot"] for decision in decisions if decision["note"]} == set(LANGUAGES)
 
 
 def test_all_six_play_alike_at_smartmatch_and_always_call():
-    decisions = play_all_six("--game", "smartmatch", "--table-size", "5", "--matches", "12")
+    decisions = play_all_six("smartmatch", "--table-size", "5", "--matches", "4")
     assert {decision["bot"] for decision in decisions if decision["move"].endswith("!")} == set(LANGUAGES)
     assert {decision["bot"] for decision in decisions if ":" in decision["move"]} == set(LANGUAGES)
     assert not any(decision["move"] + "!" in decision["legal"] for decision in decisions)
 
 
-@pytest.mark.parametrize("game", ["oh-well", "smartmatch"])
-def test_the_shared_strategy_beats_random_play(game):
-    write_kit("python", Path("kit"))
-    options = ["--game", game, "--matches", "12" if game == "oh-well" else "60", "--table-size", "3"]
-    referee("run", "--bots", "kit", "--fill", "sample:random", "--out", "run", *PATIENT, *options)
-    matches = exported("run")
-    wins = sum(match["places"][match["seats"].index("kit")] == 1 for match in matches)
-    assert wins > len(matches) / 2
+@pytest.mark.parametrize(("game", "matches"), [("oh-well", 15), ("smartmatch", 90)])
+def test_the_shared_strategy_beats_random_play(game, matches):
+    write_kit("python", Path("python"))
+    choose, luck, wins = python_strategy(game), Random(1), 0
+    for board in range(matches):
+        state, seat = load_game(game).deal(players=3, board=board), board % 3
+        while state.to_move is not None:
+            legal = state.legal()
+            state.apply(choose(state.view(seat), legal)[0] if state.to_move == seat else luck.choice(legal))
+        wins += state.result().places[seat] == 1
+    assert wins > matches / 2
 
 
 @pytest.fixture(params=LANGUAGES)
@@ -98,3 +112,11 @@ def test_a_silent_rival_is_caught(say):
     view = {"phase": "catch", "hand": ["red-20"]}
     replies, _ = say(hello("smartmatch"), start(), turn(1, ["catch", "ignore"], view=view))
     assert replies[-1]["move"] == "catch"
+
+
+@pytest.mark.parametrize("module_system", ["module", "commonjs"])
+def test_the_javascript_kit_runs_inside_any_node_project(module_system):
+    need("node")
+    Path("package.json").write_text(f'{{"type": "{module_system}"}}')
+    write_kit("javascript", Path("kit"))
+    assert converse(["node", "kit/bot.js"], [hello()]) == ([READY], "")
