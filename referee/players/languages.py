@@ -150,7 +150,7 @@ def _java_main_class(path: Path) -> str:
 def java_file_name(path: Path) -> str:
     """javac wants a public class in a file of its name, which `Bot (1).java` or `v2.java` is not."""
     public = [found[2] for found in _java_classes(_text(path)) if found[1]]
-    return f"{public[0][:200]}.java" if public else path.name
+    return f"{public[0]}.java" if public and len(public[0].encode()) < 200 else path.name
 
 
 def _java_mentions(path: Path) -> Iterator[Path]:

@@ -25,13 +25,18 @@ class Manifest:
     exclude: tuple[str, ...] = ()
 
 
+def find_manifest(folder: Path) -> Path | None:
+    # Windows and macOS do not tell Bot.toml from bot.toml, and Notepad adds .txt unseen.
+    named = (path for path in folder.iterdir() if path.name.lower() in (MANIFEST, MANIFEST + ".txt"))
+    return min((path for path in named if path.is_file()), default=None)
+
+
 def read_manifest(folder: Path) -> Manifest:
     """The folder's manifest, or an empty one if it has none."""
-    # Windows and macOS do not tell Bot.toml from bot.toml, and Notepad adds .txt unseen.
-    found = sorted(path for path in folder.iterdir() if path.name.lower() in (MANIFEST, MANIFEST + ".txt"))
-    if not found or not found[0].is_file():
+    path = find_manifest(folder)
+    if path is None:
         return Manifest()
-    with found[0].open("rb") as file:
+    with path.open("rb") as file:
         data = file.read(_MAX_BYTES + 1)
     if len(data) > _MAX_BYTES:
         raise BadInput(f"{MANIFEST} is over {_MAX_BYTES // 1024} KiB. Move long commands into a script.")

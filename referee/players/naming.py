@@ -16,7 +16,7 @@ from referee.players import origins
 from referee.players.archives import extract_zip, unwrap
 from referee.players.commands import is_python
 from referee.players.languages import find_entry, language_of, require_runnable
-from referee.players.manifest import MANIFEST, MAX_NAME, is_name, read_manifest
+from referee.players.manifest import MANIFEST, MAX_NAME, find_manifest, is_name, read_manifest
 from referee.players.snapshots import (
     SizeLimits,
     copy_listing,
@@ -168,14 +168,14 @@ def _find_sample(name: str, run_folder: Path) -> _Found:
 
 
 def _copy_folder(folder: Path, run_folder: Path, limits: SizeLimits, *, links_may_leave: bool) -> _Found:
-    if not links_may_leave:
-        # Before it is read, or an error could quote the file that a linked bot.toml leads to.
-        for path in folder.iterdir():
-            if path.name.lower().startswith(MANIFEST) and path.is_symlink():
-                raise BadInput(f"{MANIFEST} is a link. Put the file itself there.")
+    manifest_file = find_manifest(folder)
+    # Before it is read, or an error could quote the file that the link leads to.
+    if manifest_file is not None and manifest_file.is_symlink() and not links_may_leave:
+        raise BadInput(f"{MANIFEST} is a link. Put the file itself there.")
     manifest = read_manifest(folder)
     listing = list_bot(folder, manifest.exclude, limits, links_may_leave=links_may_leave)
-    listing |= {path.name: path for path in folder.iterdir() if path.name.lower() == MANIFEST}
+    if manifest_file is not None:
+        listing[manifest_file.name] = manifest_file  # whatever it excludes
     if manifest.run is None:
         find_entry(listing)
     with staging(run_folder) as staged:

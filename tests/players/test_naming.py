@@ -134,6 +134,12 @@ def test_a_linked_manifest_cannot_quote_a_host_file():
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.parametrize("files", [{"bot.toml/a": ""}, {"bot.toml": 'exclude = "*.toml"'}])
+def test_a_manifest_that_is_a_folder_or_excludes_itself(files):
+    entrant = one(str(write("bot", {"bot.py": "", **files})))
+    assert names_in(RUN / entrant.path) == ["bot.py", *files]
+
+
 def test_a_folders_hash_covers_names_and_contents():
     versions = [{"a": "1"}, {"a": "2"}, {"b": "1"}, {"a": "1", ".hidden": ""}]
     hashes = [one(str(write(f"v{n}", {"bot.py": "", **files}))).sha256 for n, files in enumerate(versions)]
