@@ -21,6 +21,7 @@ from referee.runs.run import Plan, Run, Where, obey_signals
 from referee.store.reader import Store
 from referee.text import count, printable
 
+USUAL_GROWTH = LeagueLimits().unpacked_bytes // LeagueLimits().upload_bytes
 LARGEST_UPLOAD_MIB = 1024  # an upload is held in memory
 
 
@@ -60,16 +61,18 @@ def _add_create_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--table-size", type=options.positive, metavar="N", help="default: 4")
     parser.add_argument("--no-sandbox", action="store_true", help="run entries unconfined, as you")
     usual, group = LeagueLimits(), parser.add_argument_group("the league's limits")
-    for flag, kind, default, metavar, summary in (
-        ("--matches-a-bot", options.positive, usual.matches_a_bot, "N", "after which play idles"),
-        ("--max-upload", _size, f"{usual.upload_bytes // MEBIBYTE}M", "SIZE", "of a file or zip"),
-        ("--max-unpacked", _size, f"{usual.unpacked_bytes // MEBIBYTE}M", "SIZE", "of a zip's contents"),
-        ("--max-files", options.positive, usual.files, "N", "in a zip"),
-        ("--uploads-an-hour", options.positive, usual.uploads_an_hour, "N", "for each team"),
+    for flag, default, summary in (
+        ("--matches-a-bot", usual.matches_a_bot, "after which play idles"),
+        ("--uploads-an-hour", usual.uploads_an_hour, "for each team"),
+        ("--max-files", usual.files, "in a zip"),
     ):
-        group.add_argument(
-            flag, type=kind, default=default, metavar=metavar, help=f"{summary} (default: {default})"
-        )
+        summary += f" (default: {default})"
+        group.add_argument(flag, type=options.positive, default=default, metavar="N", help=summary)
+    upload = f"{usual.upload_bytes // MEBIBYTE}M"
+    group.add_argument("--max-upload", type=_size, default=upload, metavar="SIZE", help=f"default: {upload}")
+    group.add_argument(
+        "--max-unpacked", type=_size, metavar="SIZE", help=f"default: {USUAL_GROWTH} times --max-upload"
+    )
     options.add_match_options(parser)
 
 
@@ -114,7 +117,7 @@ def _create(args: argparse.Namespace) -> int:
     args.sandbox = not args.no_sandbox
     game = options.game_from(args)
     settings = options.settings_from(args, game, args.table_size or options.usual_table_size(game))
-    unpacked = max(args.max_unpacked, args.max_upload)
+    unpacked = args.max_unpacked or USUAL_GROWTH * args.max_upload
     limits = LeagueLimits(args.max_upload, unpacked, args.max_files, args.uploads_an_hour, args.matches_a_bot)
     registry.create(args.folder, settings, limits)
     print(printable(f"Made a league of {game.title}, at tables of {settings.players}, in {args.folder}"))

@@ -9,6 +9,7 @@ import fcntl
 import functools
 import json
 import math
+import shutil
 import signal
 import subprocess
 import sys
@@ -28,9 +29,10 @@ from referee.league.registry import League
 from referee.play.venue import available_cores
 from referee.players.cache import cache_root
 from referee.players.family import signal_on_parent_death
+from referee.players.snapshots import keep_folder
 from referee.records.settings import Settings
 
-LOCKS = "checks"
+CHECKS = "checks"
 POLL_SECONDS = 0.2
 # `referee check` bounds its own build and play. This is for a league with no start limit.
 MAX_CHECK_MINUTES = 30
@@ -39,19 +41,19 @@ MAX_DETAIL_CHARACTERS = 16_000
 
 async def check_entry(league: League, settings: Settings, entry: Entry) -> Entry:
     """With its verdict, even if another process reached it. After a fault of the host, it waits again."""
-    async with _claimed(league, entry):
+    async with _claimed(league, entry) as scratch:
         latest: Entry | None = await trio.to_thread.run_sync(league.entry, entry.id)
         entry = latest or entry
         if entry.is_decided:
             return entry
         try:
             await trio.to_thread.run_sync(league.set_status, entry, "checking")
-            steps, sha256 = await _examine(league, settings, entry)
+            steps, sha256 = await _examine(league, settings, entry, scratch)
         except BaseException as error:
             put_back = functools.partial(
                 league.set_status, entry, "waiting", delayed=isinstance(error, FAULTS)
             )
-            with trio.CancelScope(shield=True), contextlib.suppress(*FAULTS):
+            with trio.CancelScope(shield=True), contextlib.suppress(FAULTS):
                 await trio.to_thread.run_sync(put_back)
             raise
         with trio.CancelScope(shield=True):
@@ -62,53 +64,61 @@ async def check_entry(league: League, settings: Settings, entry: Entry) -> Entry
 
 
 @contextlib.asynccontextmanager
-async def _claimed(league: League, entry: Entry) -> AsyncIterator[None]:
-    (league.folder / LOCKS).mkdir(exist_ok=True)
-    with (league.folder / LOCKS / f"{entry.id}.lock").open("a") as file:
+async def _claimed(league: League, entry: Entry) -> AsyncIterator[Path]:
+    """Gives a scratch folder, so that an entry that fails leaves nothing but its upload."""
+    scratch = league.folder.resolve() / CHECKS / str(entry.id)
+    scratch.parent.mkdir(exist_ok=True)
+    with scratch.with_suffix(".lock").open("a") as file:
         while True:
             with contextlib.suppress(BlockingIOError):
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             await trio.sleep(POLL_SECONDS)
-        yield
+        try:
+            yield scratch
+        finally:
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(functools.partial(shutil.rmtree, scratch, ignore_errors=True))
 
 
-async def _examine(league: League, settings: Settings, entry: Entry) -> tuple[list[Step], str | None]:
+async def _examine(
+    league: League, settings: Settings, entry: Entry, scratch: Path
+) -> tuple[list[Step], str | None]:
     """The steps, and the bot's hash if it passed them."""
     folder = league.folder.resolve()
     try:
-        sha256 = await trio.to_thread.run_sync(copies.unpack, league, entry, folder)
+        sha256 = await trio.to_thread.run_sync(copies.unpack, league, entry, scratch)
     except BadInput as error:
-        return [Step(1, "unpacks", "fail", _for_the_team(str(error), folder, entry))], None
-    arguments = [str(folder / "bots" / sha256), "--like", str(folder), "--table-size", str(settings.players)]
+        return [Step(1, "unpacks", "fail", _for_the_team(str(error), folder))], None
+    bot = scratch / "bots" / sha256
+    options = ["--like", str(folder), "--table-size", str(settings.players), "--format", "json"]
     with trio.move_on_after(MAX_CHECK_MINUTES * 60) as limit:
-        status, output, complaint = await _run_referee("check", *arguments, "--format", "json")
+        status, output, complaint = await _run_referee("check", str(bot), *options)
     if limit.cancelled_caught:
-        return [
-            Step(1, "finishes", "fail", f"Its check was stopped after {MAX_CHECK_MINUTES} minutes.")
-        ], None
+        return [Step(1, "finishes", "fail", f"It was stopped after {MAX_CHECK_MINUTES} minutes.")], None
+
+    def reworded(text: str) -> str:
+        # The check names a bot after its folder.
+        return _for_the_team(text.replace(str(bot), entry.filename).replace(sha256, entry.filename), folder)
+
     try:
-        steps = json.loads(output)["steps"] if status in (0, 1) else None
+        found = json.loads(output)["steps"] if status in (0, 1) else None
     except ValueError:
-        steps = None
-    if steps is None:
-        raise HostFault(
-            complaint.strip().replace(sha256, entry.team) or f"The check ended with status {status}."
-        )
-    return [
-        Step(
-            step["number"], step["name"], step["status"], _for_the_team(step["detail"], folder, entry, sha256)
-        )
-        for step in steps
-    ], sha256 if status == 0 else None
+        found = None
+    if found is None:
+        cause = complaint.strip().replace(sha256, entry.filename)
+        raise HostFault(cause or f"The check ended with status {status}.")
+    steps = [Step(step["number"], step["name"], step["status"], reworded(step["detail"])) for step in found]
+    if status != 0:
+        return steps, None
+    (folder / "bots").mkdir(exist_ok=True)
+    return steps, await trio.to_thread.run_sync(keep_folder, bot, folder)
 
 
-def _for_the_team(text: str, folder: Path, entry: Entry, sha256: str = "") -> str:
+def _for_the_team(text: str, folder: Path) -> str:
     """Without this machine's folders, which say nothing to the team and too much about the host."""
     for path, word in ((folder, "<league>"), (cache_root(), "<cache>")):
         text = text.replace(str(path), word)
-    if sha256:
-        text = text.replace(sha256, entry.filename)  # the check names a bot after its folder
     return text[:MAX_DETAIL_CHARACTERS]
 
 
@@ -197,7 +207,7 @@ class Checker:
         async with trio.open_nursery() as nursery:
             while True:
                 # The host's own round meets any fault of the register too, and tells of it.
-                with contextlib.suppress(*FAULTS):
+                with contextlib.suppress(FAULTS):
                     if len(self._busy) < self._at_once:
                         were_busy = set(self._busy)
                         waiting = await trio.to_thread.run_sync(self._league.unchecked)

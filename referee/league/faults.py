@@ -1,12 +1,15 @@
 """What a league outlasts, and how long it waits before it tries again."""
 
 import math
+import traceback
 
 import trio
 
 from referee.errors import RefereeError
 
-FAULTS = (RefereeError, OSError)
+# Our own bugs too. If a stranger's entry could trip one and end the server, it would do so again at
+# every restart.
+FAULTS = Exception
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 60.0
 
@@ -14,7 +17,9 @@ LONGEST_WAIT_SECONDS = 60.0
 def words_of(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return str(error)
+    if isinstance(error, RefereeError | OSError):
+        return str(error)
+    return f"This is a bug in referee; please report it.\n{''.join(traceback.format_exception(error))}"
 
 
 class Backoff:

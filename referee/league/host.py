@@ -6,7 +6,7 @@ Whatever touches the disk is done in a worker thread, as a web server shares thi
 import contextlib
 import dataclasses
 import sys
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import TypeVar
@@ -22,7 +22,7 @@ from referee.league.faults import FAULTS, Backoff, words_of
 from referee.league.matchmaking import Matchmaker
 from referee.league.registry import League
 from referee.play.venue import Venue
-from referee.records.match import Fixture, MatchRecord
+from referee.records.match import Fixture, MatchRecord, seat_results
 from referee.runs.run import Where, open_venue
 from referee.store.writer import StoreWriter
 from referee.text import count, printable_lines
@@ -95,6 +95,7 @@ class Host:
         self._left: int | None = None  # of the matches asked for, if a number was
         self._unstored: deque[MatchRecord] = deque()
         self._under_way = 0
+        self._seated: Counter[int] = Counter()
         self._stirred = trio.Event()
         # After a fault no sitting starts until the venue is made anew, and those who sat at that table
         # are benched until each has started by itself. So one bad entry holds up no other.
@@ -231,10 +232,11 @@ class Host:
                 self._under_way += 1
                 nursery.start_soon(self._examine, self._in_play[due.pop()])
                 continue
-            sitting = self._matchmaker.next_sitting(self._field(), self._left)
+            sitting = self._matchmaker.next_sitting(self._field(), self._left, +self._seated)
             if sitting is None:
                 return
             bots, length = sitting
+            self._seated.update(bots)
             self._under_way += 1
             self._left = None if self._left is None else self._left - length
             nursery.start_soon(self._sit, [self._in_play[bot] for bot in bots], length)
@@ -247,6 +249,7 @@ class Host:
             nonlocal unplayed
             unplayed -= 1
             self._unstored.append(record)
+            self._matchmaker.note_thinking(seat_results(record))
 
         try:
             for entry in entries:
@@ -268,6 +271,7 @@ class Host:
             self._left = None if self._left is None else self._left + unplayed
             self._benched |= {bot: Backoff() for bot in bots if bot not in self._benched}
             self._suffer(faults)
+        self._seated.subtract(bots)
         self._under_way -= 1
         self._stirred.set()
 

@@ -11,6 +11,7 @@ from referee.records.match import SeatResult
 # Starting processes is dear, but a newcomer or a removal waits for the sittings under way.
 MAX_SITTING_MATCHES = 24
 MAX_SITTING_SECONDS = 10.0
+SLOW_SECONDS_A_MATCH = 2.0  # of a bot's own thinking
 
 
 class Matchmaker:
@@ -24,6 +25,7 @@ class Matchmaker:
         self._chance = chance or random.Random()
         self._meetings: Counter[tuple[int, int]] = Counter()
         self._seconds_a_match: dict[int, float] = {}
+        self._is_slow: dict[int, bool] = {}
 
     def recall(self, results: Iterable[SeatResult]) -> int:
         """Count the stored matches. Gives the highest board among them."""
@@ -44,15 +46,25 @@ class Matchmaker:
         for bot in bots:
             self._seconds_a_match[bot] = max(seconds_a_match, 1e-3)
 
+    def note_thinking(self, results: Iterable[SeatResult]) -> None:
+        for result in results:
+            self._is_slow[result.bot] = result.micros > SLOW_SECONDS_A_MATCH * 1e6
+
     def owed(self, field: Collection[int]) -> int:
         """The fewest matches that could bring every bot up to its quota."""
         short = [max(0, self._quota - self.matches[bot]) for bot in field]
         return max([math.ceil(sum(short) / self._players), *short])
 
-    def next_sitting(self, field: Collection[int], left: int | None = None) -> tuple[list[int], int] | None:
+    def next_sitting(
+        self, field: Collection[int], left: int | None = None, seated: Collection[int] = ()
+    ) -> tuple[list[int], int] | None:
         """Book some bots for a number of matches: of the `left` that are wanted, or else toward the quota."""
         if len(field) < self._players or (self.owed(field) if left is None else left) <= 0:
             return None
+        # A slow bot has the fewest matches for hours. At every table, it would hold all to its pace.
+        others = [bot for bot in field if not (bot in seated and self._is_slow.get(bot))]
+        if left is None and len(others) >= self._players and self.owed(others):
+            field = others
         bots = self._choose(field)
         # Shorter toward the end, so that the bots finish level.
         to_go = self._quota - self.matches[bots[0]] if left is None else left * self._players // len(field)

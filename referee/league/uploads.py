@@ -11,6 +11,7 @@ from pathlib import Path
 
 from referee.errors import HostFault
 from referee.league.entries import MEBIBYTE, LeagueLimits, Refusal
+from referee.players.snapshots import is_clutter
 from referee.text import printable
 
 UPLOADS = "uploads"
@@ -52,33 +53,42 @@ def inspect(filename: str, data: bytes, limits: LeagueLimits) -> None:
         raise Refusal(
             "malformed", f"{filename} is empty. Send the bot's source file, or a zip of its folder."
         )
-    if not is_zip(filename):
-        return
-    try:
-        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError, OverflowError, struct.error):
-        raise Refusal("malformed", f"{filename} is not a whole zip file. Pack it again.") from None
-    files = sum(not member.filename.endswith("/") for member in members)
+    members = _members(filename, data) if is_zip(filename) else [(filename, len(data))]
+    files = sum(not name.endswith("/") for name, _ in members)
     if max(files, len(members) - files) > limits.files:
         raise Refusal(
             "size",
             f"{filename} holds {len(members):,} files and folders, over this league's limit of "
             f"{limits.files:,}. Leave out what the bot does not need.",
         )
-    unpacked = sum(member.file_size for member in members)
+    unpacked = sum(size for _, size in members)
     if unpacked > limits.unpacked_bytes:
         raise Refusal(
             "size",
             f"{filename} unpacks to {mebibytes(unpacked)}, over this league's limit of "
             f"{mebibytes(limits.unpacked_bytes)}. Leave out what the bot does not need.",
         )
-    for member in members:
-        if member.filename.startswith(("/", "\\")) or ".." in re.split(r"[/\\]", member.filename):
+
+
+def _members(filename: str, data: bytes) -> list[tuple[str, int]]:
+    """The name and size of each that would be unpacked, as hidden ones are not."""
+    try:
+        index = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, OverflowError, struct.error):
+        raise Refusal("malformed", f"{filename} is not a whole zip file. Pack it again.") from None
+    members = []
+    for member in index:
+        name = member.filename.replace("\\", "/")
+        parts = [part for part in name.split("/") if part != "."]
+        if name.startswith("/") or ".." in parts:
             raise Refusal(
                 "malformed",
-                f'{filename} holds "{printable(member.filename, 60)}", which is outside its own folder. '
+                f'{filename} holds "{printable(name, 60)}", which is outside its own folder. '
                 "Pack it again from inside the bot's folder.",
             )
+        if not any(map(is_clutter, parts)):
+            members.append((name, member.file_size))
+    return members
 
 
 def keep(folder: Path, data: bytes) -> str:

@@ -27,7 +27,7 @@ def test_create_stores_the_limits_and_plays_each_board_once(capsys):
     with Store(Path("a")) as store:
         settings = store.settings
     assert (settings.players, settings.duplicate, settings.sandbox) == (2, False, False)
-    assert League(Path("a")).limits == LeagueLimits(upload_bytes=2 << 20, files=9)
+    assert League(Path("a")).limits == LeagueLimits(upload_bytes=2 << 20, unpacked_bytes=10 << 20, files=9)
     printed = capsys.readouterr()
     assert settings.seed_hash in printed.out and settings.seed not in printed.out + printed.err
 

@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from referee.league.matchmaking import Matchmaker
+from referee.records.match import SeatResult
 
 
 def play_out(maker, field, left=None):
@@ -63,3 +64,13 @@ def test_slow_and_unknown_bots_get_short_sittings():
     assert maker.next_sitting(range(3))[1] > 10
     maker.note_pace([2], 60)
     assert maker.next_sitting(range(3))[1] == 1
+
+
+def test_a_slow_bot_takes_a_second_table_only_when_nobody_else_needs_one():
+    maker, slow = Matchmaker(3, 20, Random(1)), 4
+    maker.book(range(4), 19)
+    maker.note_thinking([SeatResult(1, 1, slow, 1, 0, 150, 140_000_000, 990_000, 0)])
+    seated, _ = maker.next_sitting(range(5))
+    assert slow in seated
+    assert slow not in maker.next_sitting(range(5), seated=seated)[0]
+    assert slow in maker.next_sitting(range(5), seated=seated)[0]

@@ -116,6 +116,14 @@ def test_a_bad_upload_is_refused_and_leaves_nothing(filename, data, status, word
     assert league.receive("ann", "bot.py", 4096 * b"#").version == 1
 
 
+def test_what_is_never_unpacked_is_not_counted():
+    litter = dict.fromkeys([".git/HEAD", "__MACOSX/._bot.py", "mine/.DS_Store"], "")
+    entry = new_league(files=1).receive(
+        "ann", "bot.zip", zipped({"./bot.py": GOOD, **litter}), may_be_new=True
+    )
+    assert entry.status == "waiting"
+
+
 def test_the_rate_is_for_each_team_in_any_hour():
     league, start = new_league(uploads_an_hour=2), now() - 10 * MINUTE
     league.invite(["ann", "bob"])

@@ -23,6 +23,11 @@ from tests.processes import Background, stored_matches
 from tests.support import need, referee, wait_until
 
 
+@pytest.fixture(autouse=True)
+def past_any_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+
+
 def write(name, content):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_bytes(content)
@@ -54,7 +59,7 @@ def test_a_compilers_error_is_shown_and_the_earlier_entry_stays():
     printed = referee("submit", "bot.c", "--to", "league", "--name", "ann", status=1).stdout
     assert "FAIL  builds" in printed and "oops" in printed
     assert str(Path.cwd()) not in printed and os.environ["REFEREE_CACHE"] not in printed
-    assert table() == {("ann", 1): 0}
+    assert table() == {("ann", 1): 0} and not list(Path("league").rglob("bot.c"))
 
 
 @pytest.mark.parametrize(
@@ -74,7 +79,7 @@ def test_an_upload_that_is_no_bot_fails_with_a_reason(filename, data, words):
         entry = trio.run(check_entry, league, store.settings, entry)
     [step] = entry.steps
     assert entry.status == "failed" and words in step.detail and str(Path.cwd()) not in step.detail
-    assert not list(Path("league/bots").iterdir())
+    assert not [path for path in Path("league").glob("*/*") if path.is_dir()]
 
 
 def test_a_folder_is_packed_without_what_is_hidden_or_excluded():
