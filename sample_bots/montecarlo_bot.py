@@ -1,4 +1,4 @@
-"""sample:montecarlo. The bot to beat, at both games.
+"""sample:montecarlo. It plays both games, and at Oh Well it is the bot to beat.
 
 For each decision it deals the cards that it cannot see, in a way that fits all that it has seen,
 tries each candidate move on that deal, and plays the rest out by rules of thumb. It repeats this
@@ -45,7 +45,7 @@ def search(player, moves, turn):
     if not samples:
         return moves[0]
     best = max(moves, key=totals.get)
-    return best, f"expects {totals[best] / samples:.1f} {player.measure} over {samples} deals"
+    return best, f"expects {player.expectation.format(totals[best] / samples)}, over {samples} samples"
 
 
 # Oh Well. A hand is four masks, one a suit, in which a higher bit is a higher rank.
@@ -58,7 +58,7 @@ EXACT_BONUS = 10
 
 
 class OhWellPlayer:
-    measure = "points"
+    expectation = "to gain {:+.1f} points on the others this deal"
 
     def __init__(self, rules, players):
         self.players = players
@@ -218,7 +218,7 @@ LONGEST_PLAYOUT = 150  # turns
 
 
 class SmartMatchPlayer:
-    measure = "seats behind"
+    expectation = "to finish ahead of {:.1f} seats"
 
     def __init__(self, rules, players):
         self.players = players

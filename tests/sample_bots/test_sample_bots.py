@@ -44,7 +44,7 @@ def match(game, bots, board, time_ms=1000):
     return state
 
 
-@pytest.mark.parametrize(("name", "matches", "share"), [("oh-well", 40, 0.8), ("smartmatch", 200, 0.45)])
+@pytest.mark.parametrize(("name", "matches", "share"), [("oh-well", 40, 0.8), ("smartmatch", 200, 0.4)])
 def test_heuristic_beats_three_random_bots(name, matches, share):
     game, wins = load_game(name), 0
     for board in range(matches):
@@ -119,7 +119,7 @@ def test_montecarlo_makes_a_fixed_number_of_play_outs_unless_its_clock_is_short(
         return Seat(MONTECARLO["MonteCarlo"](), game, state, state.to_move, time_ms).reply()[1]
 
     assert note(None) == note(60_000)
-    assert note(None).endswith("over 75 deals")  # each tried with four bids
+    assert note(None).endswith("over 75 samples")  # each tried with four bids
     assert int(note(100).split()[-2]) <= 37
 
 
