@@ -2,7 +2,7 @@
 
     python benchmarks/cluster.py
 
-It starts a scheduler and two one-thread workers on loopback, and takes about two and a half minutes.
+It starts a scheduler and two one-thread workers on loopback, and needs two idle cores.
 """
 
 import argparse
@@ -15,9 +15,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
 import psutil
 import trio
 
@@ -67,11 +68,10 @@ def seconds_for(folder: Path, matches: int, *where: str) -> float:
     return time.monotonic() - began
 
 
-def compare_speeds(folder: Path, address: str, rounds: int, seconds: float) -> None:
+def compare_speeds(folder: Path, address: str, rounds: int, matches: int) -> None:
     places = {"--jobs 2": ["--jobs", "2"], "--cluster": ["--cluster", address]}
     for where in places.values():
         seconds_for(folder, 2, *where)  # builds the bot
-    matches = PLAYERS * max(1, round(2 * seconds / seconds_for(folder, 2 * PLAYERS, "--jobs", "2")))
     times: dict[str, list[float]] = {name: [] for name in places}
     for turn in range(rounds):
         for name in sorted(places, reverse=turn % 2 == 1):
@@ -83,8 +83,13 @@ def compare_speeds(folder: Path, address: str, rounds: int, seconds: float) -> N
     print(f"  the cluster's speed is {local / cluster:.0%} of the local one")
 
 
-def cpu_for(run: Run, scheduler: psutil.Process, sittings: int, length: int) -> tuple[float, float]:
-    """The client's and the scheduler's CPU seconds for playing and storing these, two at a time."""
+def clocks(scheduler: psutil.Process) -> np.ndarray:
+    """The client's CPU, the scheduler's, and the time, in seconds."""
+    return np.array([time.process_time(), sum(scheduler.cpu_times()[:2]), time.monotonic()])
+
+
+def play_and_store(run: Run, sittings: int, length: int) -> None:
+    """Two sittings at a time."""
     entrants = {entrant.id: entrant for entrant in run.store.entrants()}
     numbers = itertools.count(run.store.last_number() + 1)
 
@@ -101,42 +106,49 @@ def cpu_for(run: Run, scheduler: psutil.Process, sittings: int, length: int) -> 
                 nursery.start_soon(play_half)
             outer.cancel_scope.cancel()
 
-    client_before, scheduler_before = time.process_time(), sum(scheduler.cpu_times()[:2])
     trio.run(play)
     run.store.commit()
-    return time.process_time() - client_before, sum(scheduler.cpu_times()[:2]) - scheduler_before
 
 
 def measure_costs(folder: Path, address: str, scheduler: psutil.Process, rounds: int) -> None:
-    """The same matches in many sittings and in two, with an instant bot, which leaves little idling."""
+    """The same matches of an instant bot in many sittings and in two, less what idling costs."""
     instant = folder / "instant.c"
     instant.write_text(f"#define THINK_MICROS 0\n{BOT.read_text()}")
     settings = Settings("oh-well", load_game().rules, PLAYERS, "1")
-    matches, specs = 60, [str(instant)] * PLAYERS
+    matches, specs = 40, [str(instant)] * PLAYERS
+
+    def spent(work: Callable[..., None], *arguments: object) -> np.ndarray:
+        before = clocks(scheduler)
+        work(*arguments)
+        return clocks(scheduler) - before
+
+    samples = []
     with begin("run", settings, specs, {"matches": 0}, str(folder / "costs"), Where(cluster=address)) as run:
-        cpu_for(run, scheduler, 2, 1)
-        samples = [
-            (cpu_for(run, scheduler, matches, 1), cpu_for(run, scheduler, 2, matches // 2))
-            for _ in range(rounds)
-        ]
-    print(f"CPU, median of {rounds}:")
-    for side, name in enumerate(["client", "scheduler"]):
-        sitting = statistics.median((many[side] - two[side]) / (matches - 2) for many, two in samples)
-        match = statistics.median((two[side] - 2 * sitting) / matches for _, two in samples)
-        print(f"  {name:<10} {sitting * 1000:.1f} ms a sitting, {match * 1000:.2f} ms a match")
+        play_and_store(run, 2, 1)
+        for _ in range(rounds):
+            idle = spent(time.sleep, 3)
+            idle /= idle[-1]
+            many, two = spent(play_and_store, run, matches, 1), spent(play_and_store, run, 2, matches // 2)
+            many, two = many - idle * many[-1], two - idle * two[-1]
+            sitting = (many - two) / (matches - 2)
+            samples.append([sitting, (two - 2 * sitting) / matches, idle])
+    print(f"CPU in ms, median of {rounds}:")
+    medians = 1000 * np.median(samples, axis=0).T
+    for name, (sitting, match, idle) in zip(["client", "scheduler"], medians, strict=False):
+        print(f"  {name:<10} {sitting:.1f} a sitting, {match:.1f} a match, {idle:.0f} a second when idle")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=22, help="roughly, of each run (default: 22)")
+    parser.add_argument("--matches", type=int, default=32, help="of each timed run (default: 32)")
     args = parser.parse_args()
     for name in ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"):
         os.environ.pop(name, None)
     print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f} before the start")
     with tempfile.TemporaryDirectory() as name, dask_cluster(folder := Path(name)) as (address, scheduler):
         os.environ["REFEREE_CACHE"] = str(folder / "cache")
-        compare_speeds(folder, address, args.rounds, args.seconds)
+        compare_speeds(folder, address, args.rounds, args.matches)
         measure_costs(folder, address, scheduler, args.rounds)
 
 

@@ -41,7 +41,7 @@ def connect(address: str, settings: Settings, folder: Path, jobs: int | None) ->
     """Returns once a worker is fit to play. `jobs` caps the tables in all."""
     if importlib.util.find_spec("distributed") is None:
         raise BadInput(
-            "--cluster needs Dask. Install it here and on every worker: pip install 'referee[cluster]'"
+            "--cluster needs the extra `cluster`. In the referee's checkout, run: pip install '.[cluster]'"
         )
     from referee.play.cluster_roster import Roster
 

@@ -22,7 +22,7 @@ from referee.errors import BadInput, HostFault
 from referee.play.cluster_orders import decode, encode
 from referee.text import printable
 
-CONNECT_SECONDS = 7
+CONNECT_SECONDS = 5
 SILENCE_SECONDS = 60
 # Tasks are `eval` of these, not our functions: the scheduler unpickles every task, and should not
 # need the referee, and a worker that lacks it should be able to say so.
@@ -36,6 +36,11 @@ class WorkerLost(Exception):
 
 class TaskFailed(Exception):
     """The worker could not run our code at all."""
+
+
+class _Client(distributed.Client):
+    def __del__(self) -> None:
+        """Dask's would start to close a half-closed client, on a loop that has gone, and warn of that."""
 
 
 class Link:
@@ -54,9 +59,8 @@ class Link:
         for name in ("distributed", "tornado"):
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         warnings.filterwarnings("ignore", category=VersionMismatchWarning)
-        dask: Any = distributed  # most of it is not annotated
         try:
-            client = dask.Client(
+            client = _Client(  # type: ignore[no-untyped-call]
                 address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS, name="referee"
             )
         except (OSError, ValueError) as error:

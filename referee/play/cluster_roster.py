@@ -282,7 +282,7 @@ class Roster:
             else:
                 self._set_aside(worker, f"It has referee {version}, and this is {__version__}. {cure}")
 
-        cure = f"Install referee[cluster]=={__version__} there, then restart it."
+        cure = f"Install referee {__version__} there, then restart it."
         while self._workers.get(worker.address) is worker and not (worker.machine or worker.unfit):
             try:
                 await self._while_present(worker, survey())

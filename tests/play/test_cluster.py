@@ -430,5 +430,5 @@ def test_a_malformed_address_is_bad_input(address):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(BadInput, match=r"referee\[cluster\]"):
+    with pytest.raises(BadInput, match=r"pip install .*\[cluster\]"):
         connect("", SETTINGS, Path.cwd(), None)
