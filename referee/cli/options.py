@@ -147,12 +147,12 @@ def settings_from(args: argparse.Namespace, game: Game, players: int) -> Setting
         seed=seed,
         limits=Limits(args.move_time, args.time_bank, args.start_time, args.memory),
         duplicate=not args.no_duplicate,
-        python=_find_python(args.python, on_this_machine=getattr(args, "cluster", None) is None),
+        python=find_python(args.python, on_this_machine=getattr(args, "cluster", None) is None),
         sandbox=args.sandbox,
     )
 
 
-def _find_python(given: str | None, *, on_this_machine: bool) -> str | None:
+def find_python(given: str | None, *, on_this_machine: bool) -> str | None:
     if given is None or not on_this_machine:
         return given
     found = shutil.which(os.path.expanduser(given))

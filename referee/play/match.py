@@ -9,7 +9,7 @@ import trio
 from referee.games import Event, Game, Luck, View
 from referee.players.fault import Fault
 from referee.records import messages
-from referee.records.match import Fixture, Forfeit, MatchRecord
+from referee.records.match import FAILED_AT_HELLO, FAILED_AT_START, Fixture, Forfeit, MatchRecord
 from referee.records.messages import Message
 from referee.records.replay import final_result
 from referee.text import printable
@@ -72,6 +72,7 @@ class Match:
                 self._record.first_ids[seat] = occupant.next_id
             except Fault as fault:
                 faults[seat] = fault
+                self._record.first_ids[seat] = FAILED_AT_START if occupant.next_id else FAILED_AT_HELLO
 
         # New processes load side by side. Running ones answer at once, for less than a task costs.
         async with trio.open_nursery() as nursery:

@@ -22,14 +22,13 @@ class Player:
     `program` is a Fault for a bot that could not be built, which forfeits every match.
     """
 
-    def __init__(self, program: Program | Fault, settings: Settings, *, show_stderr: bool = False) -> None:
+    def __init__(self, program: Program | Fault, settings: Settings) -> None:
         self.process: BotProcess | None = None
-        self.next_id = 1
+        self.next_id = 0  # until its process has answered `hello`
         self.micros = 0  # charged for the last move
         self.note: str | None = None  # left with the last move
         self._program = program
         self._settings = settings
-        self._show_stderr = show_stderr
         self._bank = TimeBank(settings.limits)
         self._pack = msgpack.Packer().pack
 
@@ -45,14 +44,15 @@ class Player:
     async def launch(self) -> None:
         """Start a process and shake hands."""
         program, limits = self._program, self._settings.limits
+        self.next_id = 0
         if isinstance(program, Fault):
             raise Fault(program.kind, program.detail)
         require_pinned(program)
         try:
-            self.process = BotProcess(program, self._settings, show_stderr=self._show_stderr)
+            self.process = BotProcess(program, self._settings)
             self._exchange = Exchange(self.process, min(limits.move_ms or 1000, limits.start_ms or 1000))
-            self.next_id = 1
             await self.get_ready(messages.hello(self._settings))
+            self.next_id = 1
         finally:
             # Again, as it may have been saved while it loaded. A half-saved file is no forfeit either.
             require_pinned(program)

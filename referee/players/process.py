@@ -12,7 +12,7 @@ import subprocess
 import trio
 
 from referee.errors import BadInput, HostFault
-from referee.players import family
+from referee.players import family, sandbox
 from referee.players.fault import Fault
 from referee.players.program import Program
 from referee.records.settings import Settings
@@ -25,10 +25,9 @@ MEBIBYTE = 1024 * 1024
 class BotProcess:
     """Start it from a thread that outlives it: the kernel kills it when that thread ends."""
 
-    def __init__(self, program: Program, settings: Settings, *, show_stderr: bool = False) -> None:
+    def __init__(self, program: Program, settings: Settings) -> None:
         self._sandboxed = settings.sandbox
         self._memory_mb = settings.limits.memory_mb
-        self._show_stderr = show_stderr
         self._log = bytearray()
         self._log_was_cut = False
         self.stderr_open = True
@@ -69,9 +68,7 @@ class BotProcess:
         self, program: Program, stdin: int, stdout: int, stderr: int
     ) -> tuple[subprocess.Popen[bytes], int]:
         if self._sandboxed:
-            from referee.players.sandbox import start_sandboxed
-
-            return start_sandboxed(program, self._memory_mb, stdin, stdout, stderr)
+            return sandbox.start_sandboxed(program, self._memory_mb, stdin, stdout, stderr)
         popen = subprocess.Popen(
             program.argv,
             cwd=program.cwd,
@@ -99,8 +96,6 @@ class BotProcess:
         except BlockingIOError:
             return
         self.stderr_open = bool(data)
-        if self._show_stderr:
-            os.write(2, data)
         self._log += data[-MAX_LOG_BYTES - 1 :]
         if len(self._log) > MAX_LOG_BYTES:
             del self._log[:-MAX_LOG_BYTES]
@@ -129,6 +124,8 @@ class BotProcess:
         used = family.memory_of(members)
         if allowed is not None and used > allowed and len(members) > 1:
             used = family.memory_of(members, share_pages=True)
+        if self._sandboxed:
+            used += sandbox.kernel_memory(self._group)
         self.peak_memory = max(self.peak_memory, used)
         if allowed is not None and used > allowed:
             detail = f"used {used / MEBIBYTE:,.0f} MiB of memory, over the limit of {self._memory_mb:,} MiB"
@@ -142,11 +139,7 @@ class BotProcess:
     def exit_status(self) -> int | None:
         """None while it lives. Negative for a signal."""
         status = self._popen.poll()
-        if status is not None and self._sandboxed:
-            from referee.players.sandbox import exit_status
-
-            return exit_status(status)
-        return status
+        return sandbox.exit_status(status) if status is not None and self._sandboxed else status
 
     async def exits_within(self, seconds: float) -> bool:
         waited, nap = 0.0, 0.001

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 ForfeitKind = Literal["timeout", "illegal", "protocol", "crash", "resources"]
 FORFEIT_KINDS: tuple[ForfeitKind, ...] = get_args(ForfeitKind)
+FAILED_AT_HELLO, FAILED_AT_START = -1, 0
 
 
 class Fixture(NamedTuple):
@@ -33,7 +34,7 @@ class MatchRecord:
     places: list[int]
     statistics: list[dict[str, int]]
     logs: list[str]  # the tail of stderr
-    first_ids: list[int]  # the `id` of its first turn; 0 if it never got ready
+    first_ids: list[int]  # the `id` of its first turn, or FAILED_AT_...
     # By decision:
     moves: list[str]
     movers: list[int]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from referee.errors import BadInput
 from referee.games import IllegalMove, Luck, Result, State, places_by
 from referee.records import messages
-from referee.records.match import MatchRecord
+from referee.records.match import FAILED_AT_HELLO, FAILED_AT_START, MatchRecord
 from referee.records.messages import Message, TimeBank
 from referee.records.settings import Settings
 from referee.text import printable
@@ -72,8 +72,10 @@ def transcript(settings: Settings, record: MatchRecord, seat: int) -> Iterator[t
     state = replay.state
     forfeit = next((forfeit for forfeit in record.forfeits if forfeit.seat == seat), None)
     yield messages.hello(settings), None
+    if record.first_ids[seat] == FAILED_AT_HELLO:
+        return
     yield messages.start(replay.luck, seat), None
-    if forfeit and not record.first_ids[seat]:
+    if record.first_ids[seat] == FAILED_AT_START:
         return
     bank = TimeBank(settings.limits)
     turn_id, told = record.first_ids[seat], 0

@@ -18,6 +18,7 @@ from referee.play.venue import LocalVenue, Venue, available_cores
 from referee.players.building import MissingToolchain
 from referee.players.naming import enlist, require_unchanged
 from referee.players.process import BotChanged
+from referee.players.sandbox import require_sandbox
 from referee.records.entrant import Entrant
 from referee.records.match import Fixture, MatchRecord
 from referee.records.settings import Settings
@@ -60,8 +61,6 @@ def open_venue(settings: Settings, folder: Path, where: Where) -> contextlib.clo
 
         return contextlib.closing(connect(where.cluster, settings, folder, where.jobs))
     if settings.sandbox:
-        from referee.players.sandbox import require_sandbox
-
         require_sandbox()
     return contextlib.closing(LocalVenue(settings, folder, where.jobs or available_cores()))
 
