@@ -1,0 +1,97 @@
+"""Nothing is lost, and nothing is left running."""
+
+import os
+import random
+import signal
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.processes import PLAIN, SHORT, Background, stored_matches, write_bot
+from tests.support import BOTS, exported, referee, wait_until, without_times
+
+SAMPLES = ["--bots", "sample:random", "sample:random", "sample:heuristic", "--seed", "kills"]
+HARD_TO_END = [
+    "--bots",
+    BOTS / "stubborn.py",
+    BOTS / "daemonises.py",
+    BOTS / "forks.py",
+    "--start-time",
+    "1s",
+]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_polite_stop_prints_the_table_and_how_to_go_on(number):
+    with Background("run", *HARD_TO_END, "--matches", 9999, "--out", "my run") as run:
+        wait_until(lambda: stored_matches("my run"))
+        os.killpg(run.process.pid, number)
+        run.finish(status=130, seconds=10)
+        assert not run.alive()
+    assert run.stdout == referee("table", "my run").stdout
+    assert "referee resume 'my run'" in run.stderr
+    assert all(max(match["scores"]) >= 100 and not match["forfeits"] for match in exported("my run"))
+
+
+def test_an_interrupted_match_is_not_scored():
+    bot = write_bot(
+        "hangs.py", "import time\nfrom plain import *\nplay(lambda t: open('asked', 'w') and time.sleep(60))"
+    )
+    with Background("run", "--bots", bot, PLAIN, PLAIN, "--move-time", "none", "--out", "run") as run:
+        wait_until(Path("asked").exists)
+        run.process.send_signal(signal.SIGINT)
+        run.finish(status=130, seconds=10)
+    assert exported("run") == []
+
+
+def test_a_finished_match_is_committed_without_waiting_for_the_next():
+    source = "import os, time\nfrom plain import *\n"
+    source += "play(lambda t: time.sleep(60) if os.path.exists('ended') else move(t), on_end=lambda: open('ended', 'w'))"
+    bots = [write_bot("once.py", source), PLAIN, PLAIN]
+    with Background("run", "--bots", *bots, *SHORT, "--move-time", "none", "--jobs", 1, "--out", "run"):
+        wait_until(Path("ended").exists)
+        assert wait_until(lambda: stored_matches("run"), seconds=5) == 1
+
+
+@pytest.mark.parametrize("how", ["alone", "with its group", "after ctrl-z"])
+def test_nothing_outlives_a_killed_referee(how):
+    with Background("run", *HARD_TO_END, "--matches", 9999, "--jobs", 2, "--out", "run") as run:
+        wait_until(lambda: stored_matches("run") and len(run.alive()) > 50)
+        if how == "after ctrl-z":
+            run.process.send_signal(signal.SIGTSTP)
+            wait_until(lambda: psutil.Process(run.process.pid).status() == psutil.STATUS_STOPPED)
+        (os.kill if how == "alone" else os.killpg)(run.process.pid, signal.SIGKILL)
+        run.require_all_gone()
+
+
+def test_twenty_kills_lose_and_double_nothing():
+    moments = random.Random(4)
+    command, gained = ["run", *SAMPLES, "--matches", 9999, "--out", "run"], set()
+    for _ in range(20):
+        with Background(*command) as run:
+            wait_until(lambda: Path("run/run.sqlite").exists() and run.tables())
+            time.sleep(moments.uniform(0, 1.4))
+            run.process.kill()
+            run.require_all_gone()
+        command = ["resume", "run"]
+        gained.add(stored_matches("run"))
+    total = max([0, *(match["match"] for match in exported("run"))]) + 5
+    referee("resume", "run", "--matches", total)
+    referee("run", *SAMPLES, "--matches", total, "--out", "unbroken")
+    assert len(gained) > 1
+    assert without_times(exported("run")) == without_times(exported("unbroken"))
+    referee("verify", "run")
+
+
+def test_a_killed_tables_matches_are_played_again_and_its_bots_cleared():
+    arguments = ["run", "--bots", BOTS / "daemonises.py", "sample:random", "sample:heuristic", "--seed", 1]
+    with Background(*arguments, "--matches", 90, "--jobs", 2, "--out", "run") as run:
+        wait_until(lambda: stored_matches("run"))
+        for table in wait_until(run.tables):
+            table.kill()
+        run.finish()
+        run.require_all_gone()
+    referee(*arguments, "--matches", 90, "--out", "unbroken")
+    assert without_times(exported("run")) == without_times(exported("unbroken"))
