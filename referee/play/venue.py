@@ -122,7 +122,7 @@ class LocalVenue:
                 self._open.remove(table)
                 table.close()
             except BaseException:
-                table.hang_up()
+                table.hang_up()  # not closed here, so that many tables can clear up side by side
                 raise
             else:
                 self._idle.append(table)

@@ -68,6 +68,8 @@ def _require_small(size: int) -> None:
 def _describe_stray(data: bytes) -> str:
     if data[0] in ARRAY_MARKERS:
         return "sent an array where a map belongs; tell your msgpack library to write structs as maps"
+    if data[0] in b"\r\n" and (len(data.strip()) == 0 or data.strip()[0] in MAP_MARKERS):
+        return "wrote a newline to stdout; send each reply's bytes with nothing after them"
     text = data[:200].decode(errors="replace").strip()
     if text.startswith('{"'):
         return f"wrote JSON to stdout ({printable(text, 40)}); replies are msgpack, not JSON"

@@ -64,6 +64,7 @@ def test_headers_that_claim_gigabytes_allocate_nothing():
         (b"hello\n", 'wrote text to stdout ("hello")'),
         ("Загрузка\n".encode(), "Загрузка"),
         (b"\x1b[2Jhi", r"\x1b[2Jhi"),
+        (b"\n" + msgpack.packb(MOVE), "wrote a newline"),
         (b'{"type": "move"}', "not JSON"),
         (msgpack.packb(["move", 7, "9C"]), "structs as maps"),
         (b"\x00\x00\x00\x14" + msgpack.packb(MOVE), "length prefix"),
