@@ -17,6 +17,7 @@ from referee.league.registry import League
 from referee.runs.kits import LANGUAGES
 from referee.standings import formats
 from referee.store.reader import NoSuchMatch
+from referee.text import printable
 from referee.web import access, documents
 from referee.web.league_api import LeagueApi, terms_of
 from referee.web.live import LiveStandings
@@ -162,7 +163,7 @@ def as_http(error: Exception) -> HTTPException:
             return HTTPException(404, "There is no such match.")
         case ClientDisconnect():
             return HTTPException(400, "The upload was cut short. Send it again.")
-    log.error("A request failed. %s", error)
+    log.error("A request failed. %s", printable(str(error)))
     return HTTPException(500, "The server could not do that. Its organiser can read why in its terminal.")
 
 

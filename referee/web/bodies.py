@@ -1,6 +1,8 @@
 """Reading an upload from a request, within the league's limits."""
 
+import contextlib
 import io
+import logging
 from typing import NamedTuple, cast
 
 from python_multipart import create_form_parser
@@ -14,6 +16,9 @@ from referee.web.documents import zipped
 
 PART_OVERHEAD_BYTES = 512  # a multipart boundary, and headers with a file's path
 SPARE_PARTS = 8
+
+# A malformed form is its sender's business, and no news for the organiser's terminal.
+logging.getLogger("python_multipart").addHandler(logging.NullHandler())
 
 
 class Upload(NamedTuple):
@@ -32,9 +37,10 @@ def least_upload_size(request: Request, body_size: int, limits: LeagueLimits) ->
 
 async def read_body(request: Request, limits: LeagueLimits) -> bytes:
     body = io.BytesIO()
-    async for chunk in request.stream():
-        require_small(least_upload_size(request, body.tell() + len(chunk), limits), limits)
-        body.write(chunk)
+    async with contextlib.aclosing(request.stream()) as chunks:
+        async for chunk in chunks:
+            require_small(least_upload_size(request, body.tell() + len(chunk), limits), limits)
+            body.write(chunk)
     return body.getvalue()
 
 

@@ -62,8 +62,24 @@ def _lines(game: Game, events: Sequence[Event], names: Sequence[str]) -> tuple[s
     return tuple(printable(line) for event in events for line in game.describe(event, names))
 
 
+class _HidesMoreThanHands(Exception):
+    pass
+
+
 def encode_match(settings: Settings, record: MatchRecord, names: Sequence[str]) -> dict[str, Any]:
-    """`names` are by seat, for the game's own sentences. Notes and stderr are left out."""
+    """`names` are by seat, for the game's own sentences. Notes and stderr are left out.
+
+    Drawing is the cost. So only the mover's own scene is drawn, unless one shows that this game needs more.
+    """
+    try:
+        return _encode(settings, record, names, every_seat=False)
+    except _HidesMoreThanHands:
+        return _encode(settings, record, names, every_seat=True)
+
+
+def _encode(
+    settings: Settings, record: MatchRecord, names: Sequence[str], every_seat: bool
+) -> dict[str, Any]:
     replay = Replay(settings, record)
     game, state, seats = replay.game, replay.state, range(settings.players)
     bare = Scene("", [SeatScene([]) for _ in seats])
@@ -86,8 +102,13 @@ def encode_match(settings: Settings, record: MatchRecord, names: Sequence[str]) 
         for seat in seats:
             seen = state.seen_by(seat, told)
             its_lines = lines if seen == events else _lines(game, seen, names)
-            its_slots = [sheet, its_lines, *pieces.scene(state.scene(seat) or bare)]
-            if its_slots != (expected := with_other_hands_hidden(slots, seat)):
+            expected = with_other_hands_hidden(slots, seat)
+            its_scene = expected[2:]
+            if every_seat or seat == state.to_move:
+                its_scene = pieces.scene(state.scene(seat) or bare)
+                if not every_seat and its_scene != expected[2:]:
+                    raise _HidesMoreThanHands
+            if (its_slots := [sheet, its_lines, *its_scene]) != expected:
                 exceptions[seat][len(frames)] = pieces.changes(expected, its_slots)
         frames.append(pieces.changes(shown, slots))
         shown, told = slots, len(state.events)

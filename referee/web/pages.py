@@ -29,7 +29,7 @@ from referee.web.snapshot import Snapshot
 STATIC = Path(__file__).with_name("static")
 PAGE_SIZE = 50
 LATEST_MATCHES = 8
-SMALL_HEAT_MAP = 12
+SMALL_HEAT_MAP = 10
 LARGEST_HEAT_MAP = 120
 MOST_FORFEITS = 20
 MOST_GAPS = 6

@@ -1,15 +1,21 @@
 // Draws a scene as a card table.
 "use strict";
 
-// Clockwise from the viewer, by the number of seats: which side each sits on.
-const SIDES = {
-  2: ["bottom", "top"],
-  3: ["bottom", "top", "top"],
-  4: ["bottom", "left", "top", "right"],
-  5: ["bottom", "left", "top", "top", "right"],
-  6: ["bottom", "left", "left", "top", "right", "right"],
-  7: ["bottom", "left", "left", "top", "top", "right", "right"],
+// By the number of seats, clockwise from the viewer: the side that each sits on,
+// and where its played card lies, in card widths across and half-rows down from the centre.
+const SEATING = {
+  2: [["bottom", 0, 1], ["top", 0, -1]],
+  3: [["bottom", 0, 1], ["top", -0.7, -1], ["top", 0.7, -1]],
+  4: [["bottom", 0, 1], ["left", -1.2, 0], ["top", 0, -1], ["right", 1.2, 0]],
+  5: [["bottom", 0, 1], ["left", -1.75, 0.4], ["top", -0.6, -1], ["top", 0.6, -1], ["right", 1.75, 0.4]],
+  6: [["bottom", 0, 1], ["left", -1.2, 1], ["left", -1.2, -1], ["top", 0, -1], ["right", 1.2, -1], ["right", 1.2, 1]],
+  7: [
+    ["bottom", 0, 1], ["left", -1.4, 1], ["left", -1.75, -1], ["top", -0.58, -1],
+    ["top", 0.58, -1], ["right", 1.75, -1], ["right", 1.4, 1],
+  ],
 };
+const inOneRow = (players) =>
+  Array.from({ length: players }, (_, at) => (at ? ["top", (at - players / 2) * 0.6, -1] : ["bottom", 0, 1]));
 const INKS = ["black", "red", "yellow", "green", "blue"];
 const seatColor = (seat) => `s${seat % 7}`;
 
@@ -52,19 +58,19 @@ class Felt {
   // Seats the viewer at the bottom, and keeps room for each largest hand so that nothing jumps.
   arrange(viewer) {
     const players = this.seats.length;
-    const sides = SIDES[players] ?? this.seats.map((_, offset) => (offset ? "top" : "bottom"));
-    this.root.classList.toggle("no-wings", !sides.includes("left"));
-    sides.forEach((side, offset) => {
+    const seating = SEATING[players] ?? inOneRow(players);
+    this.root.style.setProperty("--reach", Math.max(...seating.map(([, x]) => x)));
+    seating.forEach(([side, x, y], offset) => {
       const { box, spot } = this.seats[((viewer ?? 0) + offset) % players];
       this.root.querySelector(`.side.${side}`).append(box);
-      const angle = (2 * Math.PI * offset) / players;
-      spot.style.setProperty("--x", -Math.sin(angle).toFixed(3));
-      spot.style.setProperty("--y", Math.cos(angle).toFixed(3));
+      spot.style.setProperty("--x", x);
+      spot.style.setProperty("--y", y);
     });
-    this.seats.forEach(({ hand }, seat) => {
-      hand.style.minHeight = "";
+    this.seats.forEach(({ box, hand, tags }, seat) => {
+      box.style.minHeight = "";
+      tags.replaceChildren();
       hand.replaceChildren(...this.fullestHands[seat].map(drawCard));
-      hand.style.minHeight = `${hand.offsetHeight}px`;
+      box.style.minHeight = `${box.offsetHeight}px`;
     });
   }
 

@@ -25,6 +25,7 @@ class Sheet {
     if (!this.about) return;
     const { legend, measure, target } = this.about;
     this.panel.hidden = this.race.hidden = false;
+    this.panel.classList.toggle("tight", frames.match.names.length > 4);
     this.panel.querySelector("small").textContent = legend;
     const title = target === null ? `The race, in ${measure}` : `The race to ${target} ${measure}`;
     this.race.querySelector("h2").textContent = this.race.querySelector("svg").ariaLabel = title;

@@ -3,6 +3,8 @@
 
 const byId = (id) => document.getElementById(id);
 const STATUS_WORDS = { waiting: "Waiting for its check", checking: "Being checked", passed: "Passed", failed: "Failed" };
+const DELAYED =
+  "The league's machine could not check this yet, and will try again. It may lack your language: ask the organiser.";
 const CHECK_POLL_MS = 1000;
 let uploadBytes = Infinity;
 let shownEntries = "";
@@ -18,10 +20,11 @@ function inLocalTime(iso) {
 }
 
 function drawEntry(entry, isInPlay, isOpen) {
-  const steps = entry.steps.map(({ name, passed, detail }) => {
-    const tag = passed && !detail.includes("\n") ? "small" : "pre";
-    return element("li", passed ? "passed" : "failed", `${name} `, detail ? element(tag, "", detail) : "");
+  const steps = entry.steps.map(({ name, status, detail }) => {
+    const tag = status === "fail" || detail.includes("\n") ? "pre" : "small";
+    return element("li", status, `${name} `, detail ? element(tag, "", detail) : "");
   });
+  if (entry.delayed) steps.push(element("li", "skip", DELAYED));
   const actions = element("p", "row", downloadButton("Download source", `entries/${entry.id}/source`, entry.filename));
   if (isInPlay) actions.append(Object.assign(element("a", "button", "See its record"), { href: `bots/${entry.id}` }));
   const summary = element(

@@ -1,0 +1,130 @@
+"""How fast does `serve` answer in a large league while play goes on, and do readers cause forfeits?
+
+python -m benchmarks.web_load [SECONDS_A_PHASE]
+
+The league has 100 Python bots and 20,000 stored matches of four-player Oh Well. Those are copies of 251
+matches played in-process, with bots seated by lot, so each has a true replay. Then the real server plays
+on, with real bot processes and the usual 1 s a move. Server and readers share this machine's cores.
+"""
+
+import dataclasses
+import http.client
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from referee.games import load_game
+from referee.league import copies, registry, roster
+from referee.league.entries import LeagueLimits
+from referee.records.match import MatchRecord
+from referee.records.settings import Settings
+from referee.store.reader import Store
+from referee.store.writer import StoreWriter
+
+BOTS, MATCHES, BOARDS, SEATS, READERS = 100, 20_000, 251, 4, 50
+SOURCE = b"from referee.bot import run\nrun(lambda turn: turn.random.choice(turn.legal))\n"
+
+
+def random_match(settings, board, rng):
+    state = settings.load_game().deal(SEATS, settings.seed, board)
+    moves, movers = [], []
+    while state.to_move is not None:
+        movers.append(state.to_move)
+        moves.append(rng.choice(state.legal()))
+        state.apply(moves[-1])
+    by_seat = (*state.result(), state.statistics(), [""] * SEATS, [1] * SEATS)
+    return MatchRecord(0, board, (), *by_seat, moves, movers, [50] * len(moves), {}, [])
+
+
+def make_league(folder):
+    rng, game = random.Random(1), load_game()
+    settings = Settings(game.name, game.rules, SEATS, "web load")
+    league = registry.create(folder, settings, LeagueLimits(matches_a_bot=10**6))
+    for team in range(BOTS):
+        entry = league.receive(f"team {team}", "bot.py", SOURCE, may_be_new=True)
+        league.set_status(entry, "passed", (), copies.unpack(league, entry, folder))
+    roster.refresh(league)
+    played = [random_match(settings, board, rng) for board in range(1, BOARDS + 1)]
+    with StoreWriter(folder) as store:
+        for number in range(1, MATCHES + 1):
+            seats = tuple(rng.sample(range(1, BOTS + 1), SEATS))
+            store.add(dataclasses.replace(played[number % BOARDS], number=number, seats=seats))
+        store.commit()
+
+
+def table_only(rng):
+    return "/"
+
+
+def any_page(rng):
+    bot, match = rng.randint(1, BOTS), rng.randint(1, MATCHES)
+    others = [f"/bots/{bot}", f"/matches/page/{bot + 1}", f"/matches/{match}", "/head-to-head", "/table.json"]
+    return "/" if rng.random() < 0.5 else rng.choice(others)
+
+
+def read_for(address, seconds, choose, pause, seed):
+    """The milliseconds of each whole answer, by kind of page. Nothing is cached on this side."""
+    rng, answers = random.Random(seed), []
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        path, began = choose(rng), time.perf_counter()
+        connection = http.client.HTTPConnection(address, timeout=300)
+        connection.request("GET", path, headers={"Accept-Encoding": "gzip"})
+        response = connection.getresponse()
+        response.read()
+        connection.close()
+        if response.status != 200:
+            raise SystemExit(f"{path} answered {response.status}")
+        kind = "table" if path == "/" else "replay" if path.removeprefix("/matches/").isdigit() else "other"
+        answers.append((kind, 1000 * (time.perf_counter() - began)))
+        time.sleep(pause)
+    return answers
+
+
+def played_and_forfeited(folder):
+    with Store(folder) as store:
+        return store.count(), sum(bool(result.forfeit) for result in store.seat_results(MATCHES + 1))
+
+
+def phase(title, folder, address, seconds, readers, choose, pause):
+    before = played_and_forfeited(folder)
+    with ThreadPoolExecutor(readers) as pool:
+        runs = [pool.submit(read_for, address, seconds, choose, pause, seed) for seed in range(readers)]
+    answers = [answer for run in runs for answer in run.result()]
+    played, forfeits = (now - then for now, then in zip(played_and_forfeited(folder), before, strict=True))
+    print(f"{title}: {played} matches played, {forfeits} forfeits, load average {os.getloadavg()[0]:.1f}")
+    for kind in ("table", "other", "replay"):
+        if times := sorted(ms for its_kind, ms in answers if its_kind == kind):
+            middle, high = statistics.median(times), times[int(0.99 * len(times))]
+            figures = f"median {middle:.0f} ms, 99% within {high:.0f}, slowest {times[-1]:.0f}"
+            print(f"  {kind:<7}{len(times):>6} answers: {figures}", flush=True)
+
+
+def main(seconds=20):
+    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f} before starting", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch) / "league"
+        make_league(folder)
+        command = [sys.executable, "-m", "referee", "serve", str(folder), "--port", "0"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                address = urlsplit(server.stdout.readline().strip()).netloc
+                phase("1 reader of the table", folder, address, seconds, 1, table_only, 0.05)
+                phase(f"{READERS} readers of the table", folder, address, seconds, READERS, table_only, 0.5)
+                phase(f"{READERS} readers with no pause", folder, address, seconds, READERS, table_only, 0)
+                phase(f"{READERS} readers of any page", folder, address, seconds, READERS, any_page, 0.5)
+            finally:
+                began = time.monotonic()
+                server.terminate()
+        print(f"Stopped {time.monotonic() - began:.1f} s after SIGTERM")
+
+
+if __name__ == "__main__":
+    main(*map(float, sys.argv[1:]))

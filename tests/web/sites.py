@@ -1,0 +1,87 @@
+"""Runs to show, and servers that show them."""
+
+import contextlib
+import dataclasses
+import random
+from html.parser import HTMLParser
+from pathlib import Path
+
+import httpx
+
+from referee.games import load_game
+from referee.records.entrant import Entrant
+from referee.records.match import MatchRecord
+from referee.records.settings import Settings
+from referee.store.writer import StoreWriter
+from tests.processes import Background
+
+SEED = "a seed that is never served"
+HOSTILE = "</script><img\tsrc=x\tonerror=alert(1)>\"'&amp;\u202e{{7*7}}"
+LONG = "W" * 80
+SECRET_LOG = "<b>private log</b>"
+SECRET_NOTE = "<i>private note</i>"
+
+
+def random_match(settings, number, seats):
+    rng, players = random.Random(number), settings.players
+    state = settings.load_game().deal(players, settings.seed, number)
+    moves, movers = [], []
+    while state.to_move is not None:
+        movers.append(state.to_move)
+        moves.append(rng.choice(state.legal()))
+        state.apply(moves[-1])
+    by_seat = (*state.result(), state.statistics(), [SECRET_LOG] * players, [1] * players)
+    return MatchRecord(
+        number, number, seats, *by_seat, moves, movers, [50] * len(moves), {0: SECRET_NOTE}, []
+    )
+
+
+def stored_run(folder, game="oh-well", players=3, matches=1, version=None, **rules):
+    """Of random moves, played in-process, which is quick. Bot 1 is HOSTILE and bot 2 is LONG."""
+    folder = Path(folder).absolute()
+    folder.mkdir()
+    settings = Settings(game, load_game(game, **rules).rules, players, SEED)
+    names = [HOSTILE, LONG, *(f"bot{bot}" for bot in range(3, players + 1))][:players]
+    path = str(folder.parent / "bot.py")
+    bots = [Entrant(bot, name, "file", path, path, "0" * 64, version) for bot, name in enumerate(names, 1)]
+    with StoreWriter.create(folder, "run", settings, bots, {"matches": matches}) as store:
+        add_matches(store, matches)
+    return folder
+
+
+def add_matches(store, more, **changes):
+    seats, first = tuple(store.names()), store.last_number() + 1
+    for number in range(first, first + more):
+        store.add(dataclasses.replace(random_match(store.settings, number, seats), **changes))
+    store.commit()
+
+
+@contextlib.contextmanager
+def serving(folder, *flags):
+    """A client for a real `referee serve`, which must stop cleanly afterwards."""
+    with Background("serve", folder, "--port", 0, "--jobs", 1, *flags) as server:
+        address = server.process.stdout.readline().strip()
+        assert address, server.process.stderr.read()
+        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+            yield client
+        server.process.terminate()
+        server.finish(status=130)
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.addresses, self.anchors, self.attributes, self.text = [], set(), set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.attributes |= {name for name, _ in attributes}
+        self.addresses += [value for name, value in attributes if name in ("href", "src")]
+        self.anchors |= {value for name, value in attributes if name == "id"}
+
+    def handle_data(self, data):
+        self.text += data
