@@ -1,4 +1,4 @@
-"""How long does `referee table` take, and how much memory, for a stored run of simulated matches?
+"""How long does `referee table` take for a stored run of simulated matches?
 
 python -m benchmarks.big_table [MATCHES [BOTS]]
 """
@@ -21,7 +21,7 @@ from referee.records.settings import Settings
 from referee.store.writer import StoreWriter
 
 FIGURES = {"exact bids": 3, "overbids": 4, "underbids": 3}
-REPEATS = 5
+REPEATS = 3
 
 
 def store_run(folder, matches, bots):
@@ -38,14 +38,14 @@ def store_run(folder, matches, bots):
 
 
 def measure(*arguments):
-    """Wall seconds, CPU seconds and peak MiB (on Linux) of one command."""
+    """Wall seconds and CPU seconds of one command."""
     began = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "referee", *arguments], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"referee exited with {process.returncode}")
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime
 
 
 def main(matches=100_000, bots=100):
@@ -54,8 +54,8 @@ def main(matches=100_000, bots=100):
         print(f"{matches:,} matches among {bots} bots; medians of {REPEATS}")
         for flags in ([], ["--head-to-head"], ["--stats"]):
             runs = [measure("table", folder, *flags) for _ in range(REPEATS)]
-            wall, cpu, memory = map(statistics.median, zip(*runs, strict=True))
-            print(f"{' '.join(['table', *flags]):22}{wall:.2f} s, {cpu:.2f} s of CPU, {memory:.1f} MiB")
+            wall, cpu = map(statistics.median, zip(*runs, strict=True))
+            print(f"{' '.join(['table', *flags]):22}{wall:.2f} s, {cpu:.2f} s of CPU")
 
 
 if __name__ == "__main__":

@@ -21,8 +21,10 @@ PLAYERS = 4
 SOURCE = (Path(__file__).parent.parent / "sample_bots" / "heuristic_bot.py").read_text()
 CHANGES = {
     "bids a quarter of a trick higher": ("abs(int(move) - expected)", "abs(int(move) - expected - 0.25)"),
-    "bids a tenth of a trick higher": ("abs(int(move) - expected)", "abs(int(move) - expected - 0.1)"),
     "ducks with its lowest loser": ("return losers[-1]", "return losers[0]"),
+    "always wins with its cheapest winner": ("if is_last or is_ruff else winners[-1]", ""),
+    "plays high when it cannot duck": ("return cards[-1] if is_last else cards[0]", "return cards[-1]"),
+    "keeps ducking once over its bid": ('[seat] != view["bids"]', '[seat] < view["bids"]'),
 }
 
 
@@ -92,7 +94,7 @@ def measure(game, old, new, trials, seed=1):
     )
 
 
-def main(boards=8000):
+def main(boards=1500):
     game = load_game("oh-well")
     old = play(game, load_bot(), boards)
     print("| change | points | win rate | compare | wins, same test | wins, Wald |\n|---" + "|---:" * 5 + "|")

@@ -1,6 +1,6 @@
 """The standings of a stored run."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 
 from referee.errors import BadInput, suggest
@@ -24,10 +24,10 @@ def standings_of(store: Store, exclude_names: Collection[str] = ()) -> Standings
 
 
 def statistics_of(store: Store) -> Statistics:
-    totals: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    totals: defaultdict[int, dict[str, int]] = defaultdict(dict)
     with explained(store.path):
         for bot, figures in store.statistics():
             total = totals[bot]
             for name, number in dict(figures).items():
-                total[name] += number
+                total[name] = total.get(name, 0) + number
     return dict(totals)

@@ -1,7 +1,8 @@
 """A stream of seat results, boiled down to sums whose size does not depend on the number of matches."""
 
+import struct
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice, starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +21,21 @@ def bundle_count(bots: int) -> int:
     return 251 if bots <= 64 else 127 if bots <= 150 else 61 if bots <= 400 else 31
 
 
+def as_array(results: Iterable[SeatResult]) -> Ints:
+    """Packing is quicker than numpy's own ways of reading tuples."""
+    try:
+        packed = b"".join(starmap(struct.Struct(f"{FIELDS}q").pack, results))
+    except struct.error as error:
+        raise ValueError(f"a result is not whole numbers: {error}") from None
+    return np.frombuffer(packed, np.int64).reshape(-1, FIELDS)
+
+
 def whole_matches(results: Iterable[SeatResult]) -> Iterator[Ints]:
     """The results as arrays with a row a seat, never parting the seats of one match."""
     stream = iter(results)
     held = np.empty((0, FIELDS), np.int64)
-    while (fresh := np.fromiter(chain.from_iterable(islice(stream, CHUNK_ROWS)), np.int64)).size:
-        rows = np.concatenate([held, fresh.reshape(-1, FIELDS)])
+    while (fresh := as_array(islice(stream, CHUNK_ROWS))).size:
+        rows = np.concatenate([held, fresh])
         last = rows[:, 0] == rows[-1, 0]
         held = rows[last]
         yield rows[~last]
