@@ -13,7 +13,9 @@ THINKER = Path(__file__).with_name("thinker.py")
 HONEST = ["main-thread", "worker-thread", "new-thread", "child"]
 TOO_SLOW = ["main-thread", "sleep", "child", "busy-threads", "busy-children"]
 HAND = 9  # with the bid, ten moves a deal
-BUSY = "import os, time\nparent, end = os.getppid(), time.time() + 1800\nwhile os.getppid() == parent and time.time() < end: pass"
+BUSY = """import os, time
+parent, end = os.getppid(), time.time() + 1800
+while os.getppid() == parent and time.time() < end: pass"""
 
 
 @contextlib.contextmanager
@@ -65,9 +67,7 @@ def main():
     with busy_host():
         for way in HONEST:
             charged, forfeits = trial(way, 0.05, matches=max(1, moves // 100), deals=10)
-            print(
-                f"50 ms, {way}: {len(forfeits)} forfeits in {len(charged)} moves, at most {max(charged):.0f} ms"
-            )
+            print(f"50 ms, {way}: {len(forfeits)} forfeits, {len(charged)} moves, max {max(charged):.0f} ms")
         for way in TOO_SLOW:
             charged, forfeits = trial(way, 0.2, matches=20)
             print(f"200 ms, {way}: {len(forfeits)} forfeits in 20 matches, {len(charged)} moves let through")

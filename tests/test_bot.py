@@ -54,5 +54,6 @@ def test_a_forgotten_return_is_explained():
 
 
 def test_importing_it_is_light_and_leaves_stdout_alone():
-    script = "import sys, referee.bot; print(sorted({'trio', 'numpy', 'psutil', 'referee.games'} & set(sys.modules)))"
+    heavy = {"trio", "numpy", "psutil", "referee.games"}
+    script = f"import sys, referee.bot; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

@@ -21,7 +21,7 @@ from referee.errors import HostFault
 from referee.play import cluster_orders as orders
 from referee.play.cluster_link import Link, TaskFailed, WorkerLost
 from referee.play.venue import MAX_DEATHS, Deliver
-from referee.players.launching import _DEFAULTS as BOT_VARIABLES
+from referee.players.launching import ENVIRONMENT_DEFAULTS as BOT_VARIABLES
 from referee.players.shipping import pack
 from referee.records.entrant import Entrant
 from referee.records.match import Fixture, MatchRecord

@@ -31,7 +31,7 @@ _THREAD_COUNTS = (
     "NUMEXPR_NUM_THREADS NUMBA_NUM_THREADS RAYON_NUM_THREADS TF_NUM_INTRAOP_THREADS "
     "TF_NUM_INTEROP_THREADS GOMAXPROCS"
 )
-_DEFAULTS = dict.fromkeys(_THREAD_COUNTS.split(), "1") | {"PYTHONHASHSEED": "0"}
+ENVIRONMENT_DEFAULTS = dict.fromkeys(_THREAD_COUNTS.split(), "1") | {"PYTHONHASHSEED": "0"}
 _BUILD_ENVIRONMENT = {"GOWORK": "off", "GOTOOLCHAIN": "local", "NO_COLOR": "1"}
 
 
@@ -123,7 +123,9 @@ class Launcher:
     def program(self, argv: list[str], cwd: Path, files: list[Path], toolchain: str | None = None) -> Program:
         """A sandbox shows `files` and the named toolchain. With none named, as for a script, it shows all."""
         inherited = {} if self.sandbox else os.environ
-        env = {name: inherited.get(name, value) for name, value in _DEFAULTS.items()} | {"REFEREE_BOT": "1"}
+        env = {name: inherited.get(name, value) for name, value in ENVIRONMENT_DEFAULTS.items()} | {
+            "REFEREE_BOT": "1"
+        }
         readable = [str(path) for path in files]
         path = SYSTEM_PATH.split(":") if self.sandbox else os.get_exec_path()
         tools = []

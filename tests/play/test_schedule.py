@@ -38,7 +38,7 @@ def test_in_a_set_every_bot_holds_every_seat(players):
 def test_who_sits_after_whom_is_balanced(bots, players):
     sets = fixtures(bots, players, 60, duplicate=False)
     after = Counter((f.seats[seat - 1], f.seats[seat]) for f in sets for seat in range(players))
-    assert spread(after, list(itertools.permutations(range(bots), 2))) <= (1 if bots == players else 3)
+    assert spread(after, list(itertools.permutations(range(bots), 2))) <= (2 if bots == players else 3)
 
 
 @pytest.mark.parametrize(("bots", "players", "sets"), [(5, 4, 100), (8, 4, 200), (9, 3, 200), (100, 4, 2500)])

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import resource
 import signal
 import time
 from pathlib import Path
@@ -40,7 +41,7 @@ HARMLESS = ["chatty", "daemonises", "forks", "quits_after_a_match", "split_reply
 
 
 def test_every_bot_is_listed():
-    assert {path.stem for path in BOTS.glob("*.py")} == {*FAULTS, *HARMLESS, "plain"}
+    assert {path.stem for path in BOTS.glob("*.py")} == {*FAULTS, *HARMLESS, "plain", "tries_the_walls"}
 
 
 @pytest.mark.parametrize("name", [*FAULTS, *HARMLESS])
@@ -105,7 +106,8 @@ def test_a_bot_that_answers_without_reading_cannot_block_the_referee():
         "deaf.py",
         "import fcntl, time\nfrom plain import send\nfcntl.fcntl(0, fcntl.F_SETPIPE_SZ, 4096)\n"
         "send({'type': 'ready'})\nsend({'type': 'ready'})\n"
-        "for turn in range(1, 100): send({'type': 'move', 'id': turn, 'move': 'draw' if turn % 3 else 'pass'})\n"
+        "for turn in range(1, 100):\n"
+        "    send({'type': 'move', 'id': turn, 'move': 'draw' if turn % 3 else 'pass'})\n"
         "time.sleep(60)",
     )
     referee("run", "--game", "smartmatch", "--bots", bot, bot, "--matches", 1, "--seed", 1, "--out", "run")
@@ -133,8 +135,6 @@ def test_the_others_hear_of_a_forfeit_and_are_placed_among_themselves():
 
 
 def test_a_host_without_descriptors_is_no_forfeit():
-    import resource
-
     def few_descriptors():
         resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24))
 

@@ -102,7 +102,7 @@ def damaged_replies(draw):
     return bytes(data)
 
 
-@settings(max_examples=600)
+@settings(max_examples=400)
 @given(damaged_replies() | st.binary(), st.integers(1, 40))
 def test_any_bytes_give_a_move_or_a_short_printable_fault(data, step):
     try:

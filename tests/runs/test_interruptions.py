@@ -47,8 +47,10 @@ def test_an_interrupted_match_is_not_scored():
 
 
 def test_a_finished_match_is_committed_without_waiting_for_the_next():
-    source = "import os, time\nfrom plain import *\n"
-    source += "play(lambda t: time.sleep(60) if os.path.exists('ended') else move(t), on_end=lambda: open('ended', 'w'))"
+    source = """import os, time
+from plain import move, play
+play(lambda turn: time.sleep(60) if os.path.exists("ended") else move(turn), None, lambda: open("ended", "w"))
+"""
     bots = [write_bot("once.py", source), PLAIN, PLAIN]
     with Background("run", "--bots", *bots, *SHORT, "--move-time", "none", "--jobs", 1, "--out", "run"):
         wait_until(Path("ended").exists)

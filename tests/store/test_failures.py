@@ -43,7 +43,8 @@ def test_a_full_disk_gives_a_clear_error_and_a_store_that_opens_and_resumes():
     done = in_own_mounts(
         ["--size", 700_000, "--tmpfs", Path("small").absolute()],
         f'"$@" run {" ".join(SAMPLES)} --quiet --matches 9999 --out small/run; echo "run $?"; '
-        'cat /dev/zero > small/rest; "$@" table small/run > /dev/null; echo "table $?"; cp -r small/run rescued',
+        'cat /dev/zero > small/rest; "$@" table small/run > /dev/null; echo "table $?"; '
+        "cp -r small/run rescued",
     )
     assert done.stdout == "run 3\ntable 0\n", done.stderr
     assert "The disk may be full" in done.stderr
@@ -65,7 +66,8 @@ def test_a_limit_on_file_size_is_the_hosts_fault():
 def test_a_read_only_folder_can_be_read_and_is_not_written(run):
     done = in_own_mounts(
         ["--ro-bind", run.absolute(), run.absolute()],
-        f'"$@" verify run; "$@" resume run --matches 6; echo "resume $?"; "$@" run {" ".join(SAMPLES)} --out run/new',
+        '"$@" verify run; "$@" resume run --matches 6; echo "resume $?"; '
+        f'"$@" run {" ".join(SAMPLES)} --out run/new',
     )
     assert "Verified 3 matches" in done.stdout
     assert "resume 2" in done.stdout
