@@ -189,6 +189,7 @@ def test_an_uploaded_zip_enters_the_table_and_its_replay_ends_on_the_stored_scor
         spectator.goto(str(client.base_url))
         expect(spectator.locator("tbody .bot .name")).to_have_text(["a", "b"])
 
+        page.bring_to_front()  # a tab behind another cannot choose a folder
         page.goto(f"{client.base_url}team")
         for typed, outcome in [("wrong", "text=no such token"), (token, "#upload")]:
             page.fill("#token", typed)
@@ -200,6 +201,7 @@ def test_an_uploaded_zip_enters_the_table_and_its_replay_ends_on_the_stored_scor
         expect(page.locator(".status")).to_have_text(["Failed", "In play"])
         expect(page.locator(".checks .fail pre")).to_contain_text("oops <b>(")
 
+        spectator.bring_to_front()
         row = spectator.locator(".standings tbody tr", has_text="ann")  # with no reload
         expect(row.locator("circle")).to_have_count(1)
         spectator.close()
