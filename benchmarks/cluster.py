@@ -1,6 +1,6 @@
 """What a cluster costs: its speed beside `--jobs 2`, and the client's CPU a sitting and a match.
 
-    python benchmarks/cluster.py
+    python -m benchmarks.cluster
 
 It starts a scheduler and two one-thread workers on loopback, and needs two idle cores.
 """
@@ -27,7 +27,7 @@ from referee.records.match import Fixture
 from referee.records.settings import Settings
 from referee.runs.run import Run, Where, begin, keep_committing
 
-BOT = Path(__file__).with_name("cluster_bot.c")
+INSTANT = Path(__file__).with_name("instant.c")
 PLAYERS = 4
 
 
@@ -57,7 +57,7 @@ def dask_cluster(folder: Path) -> Iterator[tuple[str, psutil.Process]]:
 
 def seconds_for(folder: Path, matches: int, *where: str) -> float:
     """A whole command, from starting Python to the printed table."""
-    command = [sys.executable, "-m", "referee", "run", "--bots", *[str(BOT)] * PLAYERS, "--seed", "1"]
+    command = [sys.executable, "-m", "referee", "run", "--bots", *["thinking.c"] * PLAYERS, "--seed", "1"]
     began = time.monotonic()
     subprocess.run(
         [*command, "--matches", str(matches), "--strict", "--quiet", *where],
@@ -69,6 +69,7 @@ def seconds_for(folder: Path, matches: int, *where: str) -> float:
 
 
 def compare_speeds(folder: Path, address: str, rounds: int, matches: int) -> None:
+    (folder / "thinking.c").write_text(f"#define THINK_MICROS 1000\n{INSTANT.read_text()}")
     places = {"--jobs 2": ["--jobs", "2"], "--cluster": ["--cluster", address]}
     for where in places.values():
         seconds_for(folder, 2, *where)  # builds the bot
@@ -112,10 +113,8 @@ def play_and_store(run: Run, sittings: int, length: int) -> None:
 
 def measure_costs(folder: Path, address: str, scheduler: psutil.Process, rounds: int) -> None:
     """The same matches of an instant bot in many sittings and in two, less what idling costs."""
-    instant = folder / "instant.c"
-    instant.write_text(f"#define THINK_MICROS 0\n{BOT.read_text()}")
     settings = Settings("oh-well", load_game().rules, PLAYERS, "1")
-    matches, specs = 40, [str(instant)] * PLAYERS
+    matches, specs = 40, [str(INSTANT)] * PLAYERS
 
     def spent(work: Callable[..., None], *arguments: object) -> np.ndarray:
         before = clocks(scheduler)

@@ -59,10 +59,10 @@ def announce(store: Store, total: int, tables: int, *, at_most: bool = False) ->
     names = [printable(name, 30) for name in store.names().values()]
     more = f" and {len(names) - MAX_NAMES_LISTED} more" if len(names) > MAX_NAMES_LISTED else ""
     played = store.count()
-    matches = ("up to " if at_most else "") + count(total, "match")
+    matches = ("Up to " if at_most else "") + count(total, "match")
     matches += f", {played:,} already played" if played else ""
     listed = ", ".join(names[:MAX_NAMES_LISTED]) + more
-    say(wrapped(f"{settings.load_game().title} at tables of {settings.players}: {listed}"))
+    say(wrapped(f"{settings.load_game().title}, {settings.players} to a table. Bots: {listed}"))
     say(f"{matches}, {tables} at a time, into {printable(str(store.folder))}")
     if limits.move_ms is None:
         say("There is no clock.")
@@ -70,7 +70,7 @@ def announce(store: Store, total: int, tables: int, *, at_most: bool = False) ->
         match_ms = _typical_decisions(settings) * limits.move_ms + settings.players * limits.bank_ms
         rounds = -(-(total - played) // max(1, tables))
         longest = rough_duration(rounds * match_ms / 1000)
-        say(f"If every bot used its whole clock, this would take about {longest}.")
+        say(f"At worst, if every bot used its whole clock, this would take about {longest}.")
         if not counts_queueing():
             say("This system does not report waits for a CPU, so bots are charged wall time. Keep it idle.")
     say(f"Seed hash: {settings.seed_hash}")

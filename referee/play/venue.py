@@ -63,7 +63,7 @@ class LocalVenue:
         self._idle: list[Table] = []
 
     async def try_bot(self, entrant: Entrant) -> str | None:
-        program = await self._program(entrant)
+        program = await self.program_of(entrant)
         if isinstance(program, BuildError):
             return str(program)
         done = await self._at_a_table(lambda: HandshakeOrder(self._settings, program), lambda record: None)
@@ -78,7 +78,7 @@ class LocalVenue:
     async def play(self, entrants: Mapping[int, Entrant], fixtures: list[Fixture], deliver: Deliver) -> None:
         programs: dict[int, Program | Fault] = {}
         for bot in fixtures[0].seats:
-            program = await self._program(entrants[bot])
+            program = await self.program_of(entrants[bot])
             programs[bot] = (
                 Fault("crash", "could not be built") if isinstance(program, BuildError) else program
             )
@@ -90,7 +90,7 @@ class LocalVenue:
 
         await self._at_a_table(lambda: PlayOrder(self._settings, programs, list(left.values())), tick_off)
 
-    async def _program(self, entrant: Entrant) -> Program | BuildError:
+    async def program_of(self, entrant: Entrant) -> Program | BuildError:
         if entrant not in self._programs:
             build = functools.partial(
                 prepare, entrant, self._folder, python=self._settings.python, sandbox=self._settings.sandbox

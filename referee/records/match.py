@@ -57,6 +57,9 @@ class SeatResult(NamedTuple):
     forfeit: int  # 0 for none, else 1 + the kind's index in FORFEIT_KINDS
 
 
+SeatRow = tuple[int, ...]  # a SeatResult, or a plain tuple of its fields
+
+
 def seat_results(record: MatchRecord) -> list[SeatResult]:
     times: list[list[int]] = [[] for _ in record.seats]
     for seat, micros in zip(record.movers, record.micros, strict=True):

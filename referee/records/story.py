@@ -1,9 +1,10 @@
 """A match told in text, for people."""
 
+import itertools
 import textwrap
 from collections.abc import Sequence
 
-from referee.games import ScoreSheet
+from referee.games import Event, Game, ScoreSheet
 from referee.records.match import Forfeit, MatchRecord
 from referee.records.replay import Replay
 from referee.records.settings import Settings
@@ -70,17 +71,10 @@ def story(settings: Settings, record: MatchRecord, names: Sequence[str], seat: i
         if seat in (None, record.movers[index]):
             text = f"{short_names[record.movers[index]]} on {record.moves[index]}: {note}"
             asides.append((min(events_before[index] + 1, events_before[index + 1]), text))
-    # A game may put several events on a line. An aside goes under the line that its event ends up on.
-    told = [[line] for line in game.narrate(events, short_names)] or [[]]
-    for events_told, text in sorted(asides, key=lambda aside: aside[0]):
-        line = len(game.narrate(events[:events_told], short_names)) - 1
-        told[max(0, min(line, len(told) - 1))] += textwrap.wrap(
-            printable(text), 96, initial_indent="    > ", subsequent_indent="      "
-        )
 
     seating = ", ".join(f"{number} {name}" for number, name in enumerate(short_names))
     lines = [f"{game.title}, match {record.number}, board {record.board}. Seats: {seating}"]
-    lines += narration([line for group in told for line in group])
+    lines += narration(_told_with_asides(game, events, short_names, asides))
     lines += [
         "",
         *sheet_lines(game.score_sheet(events, settings.players), names, record.scores, record.places),
@@ -88,4 +82,28 @@ def story(settings: Settings, record: MatchRecord, names: Sequence[str], seat: i
     for number, log in enumerate(record.logs):
         if log.strip() and seat in (None, number):
             lines += ["", f"stderr of {short_names[number]}:", printable_lines(log, "  ")]
+    return lines
+
+
+def _told_with_asides(
+    game: Game, events: list[Event], names: list[str], asides: list[tuple[int, str]]
+) -> list[str]:
+    """Each aside comes with the number of events before it, and goes under the last one's line."""
+    openings = [
+        index
+        for index, event in enumerate(events)
+        if index and any(line.startswith("# ") for line in game.describe(event, names))
+    ]
+    lines = []
+    for first, end in itertools.pairwise([0, *openings, len(events)]):
+        told = [[line] for line in game.narrate(events[first:end], names)] or [[]]
+        for count, text in sorted(
+            (aside for aside in asides if first < max(1, aside[0]) <= end), key=lambda aside: aside[0]
+        ):
+            # A game may put several events on a line, so only telling them shows which line it is.
+            line = min(len(game.narrate(events[first:count], names)), len(told)) - 1
+            told[max(0, line)] += textwrap.wrap(
+                printable(text), 96, initial_indent="    > ", subsequent_indent="      "
+            )
+        lines += itertools.chain(*told)
     return lines

@@ -57,7 +57,7 @@ class Plan:
 
 def open_venue(settings: Settings, folder: Path, where: Where) -> contextlib.closing[Venue]:
     if where.cluster is not None:
-        from referee.play.cluster import connect
+        from referee.play.cluster.venue import connect
 
         return contextlib.closing(connect(where.cluster, settings, folder, where.jobs))
     if settings.sandbox:

@@ -20,7 +20,7 @@ def standings_of(store: Store, exclude_names: Collection[str] = ()) -> Standings
             raise BadInput(printable(f"{store.folder} has no bot named {name!r}. {suggest(name, names)}"))
     left_out = store.retired() | {entrant.id for entrant in entrants if entrant.name in exclude_names}
     with explained(store.path):
-        return build_standings(store.settings.game, entrants, store.seat_results(), left_out)
+        return build_standings(store.settings.game, entrants, store.seat_rows(), left_out)
 
 
 def statistics_of(store: Store) -> Statistics:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from referee.records.entrant import Entrant
-from referee.records.match import FORFEIT_KINDS, SeatResult
+from referee.records.match import FORFEIT_KINDS, SeatRow
 from referee.standings.ratings import Fit, Noise
 from referee.standings.tally import Ints, Tally
 
@@ -91,7 +91,7 @@ class Standings:
 
 
 def build_standings(
-    game: str, entrants: Sequence[Entrant], results: Iterable[SeatResult], exclude: Collection[int] = ()
+    game: str, entrants: Sequence[Entrant], results: Iterable[SeatRow], exclude: Collection[int] = ()
 ) -> Standings:
     """`results` is read once, and is sorted by match. Excluded bots' opponents keep their results."""
     left_out = set(exclude)

@@ -7,7 +7,7 @@ from itertools import islice, starmap
 import numpy as np
 from numpy.typing import NDArray
 
-from referee.records.match import FORFEIT_KINDS, SeatResult
+from referee.records.match import FORFEIT_KINDS, SeatResult, SeatRow
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -21,7 +21,7 @@ def bundle_count(bots: int) -> int:
     return 251 if bots <= 64 else 127 if bots <= 150 else 61 if bots <= 400 else 31
 
 
-def as_array(results: Iterable[SeatResult]) -> Ints:
+def as_array(results: Iterable[SeatRow]) -> Ints:
     """Packing is quicker than numpy's own ways of reading tuples."""
     try:
         packed = b"".join(starmap(struct.Struct(f"{FIELDS}q").pack, results))
@@ -30,7 +30,7 @@ def as_array(results: Iterable[SeatResult]) -> Ints:
     return np.frombuffer(packed, np.int64).reshape(-1, FIELDS)
 
 
-def whole_matches(results: Iterable[SeatResult]) -> Iterator[Ints]:
+def whole_matches(results: Iterable[SeatRow]) -> Iterator[Ints]:
     """The results as arrays with a row a seat, never parting the seats of one match."""
     stream = iter(results)
     held = np.empty((0, FIELDS), np.int64)
@@ -49,7 +49,7 @@ class Tally:
     board, and the sums that the fit needs are kept a bundle. Bundles are as independent as sets are.
     """
 
-    def __init__(self, ids: Sequence[int], results: Iterable[SeatResult]) -> None:
+    def __init__(self, ids: Sequence[int], results: Iterable[SeatRow]) -> None:
         bots = self.bots = len(ids)
         self.bundles = bundle_count(bots)
         self.total_matches = 0

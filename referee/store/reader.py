@@ -1,5 +1,6 @@
 """Reading a run, also while it goes on."""
 
+import functools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, Literal, Self
 
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
-from referee.records.match import Forfeit, MatchRecord, SeatResult
+from referee.records.match import Forfeit, MatchRecord, SeatResult, SeatRow
 from referee.records.settings import Settings
 from referee.store.database import connect, explained
 from referee.store.packing import digest_of, seal_of, unsqueeze
@@ -85,8 +86,13 @@ class Store:
 
     def seat_results(self, first: int = 0, last: int = _LARGEST_INTEGER) -> Iterator[SeatResult]:
         """By match and seat."""
-        query = f"SELECT {_RESULT} FROM seats WHERE match BETWEEN ? AND ? ORDER BY match, seat"
-        return map(SeatResult._make, self._rows(query, first, last))
+        return map(SeatResult._make, self.seat_rows(first, last))
+
+    def seat_rows(self, first: int = 0, last: int = _LARGEST_INTEGER) -> Iterator[SeatRow]:
+        """The same as plain tuples, which is quicker for a whole run."""
+        return self._rows(
+            f"SELECT {_RESULT} FROM seats WHERE match BETWEEN ? AND ? ORDER BY match, seat", first, last
+        )
 
     def results_of(self, bot: int, offset: int = 0, limit: int = -1) -> list[SeatResult]:
         """One bot's matches, the latest first."""
@@ -103,10 +109,11 @@ class Store:
         return bool(next(self._rows("SELECT EXISTS (SELECT * FROM forfeits)"))[0])
 
     def statistics(self) -> Iterator[tuple[int, dict[str, int]]]:
-        """A bot and the game's figures for it, for each seat of each match. Empty after a forfeit."""
+        """A bot and the game's figures for it, for each seat of each match. Do not change them."""
+        parse = functools.lru_cache(maxsize=4096)(json.loads)  # the same few counts come again and again
         with explained(self.path):
             for bot, figures in self._rows("SELECT bot, statistics FROM seats"):
-                yield bot, json.loads(figures)
+                yield bot, parse(figures)
 
     def matches(self) -> Iterator[MatchRecord]:
         return map(self.match, self.numbers())

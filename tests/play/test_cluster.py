@@ -19,8 +19,8 @@ import trio
 from referee import __version__
 from referee.errors import BadInput, HostFault
 from referee.games import load_game
-from referee.play import cluster_link, cluster_roster
-from referee.play.cluster import connect
+from referee.play.cluster import link, roster
+from referee.play.cluster.venue import connect
 from referee.play.venue import available_cores
 from referee.players.naming import enlist
 from referee.records.match import Fixture
@@ -49,14 +49,14 @@ def cluster(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def wait_for_every_worker(monkeypatch):
     """Or, on a loaded machine, a venue could begin with only the quicker of the two."""
-    monkeypatch.setattr(cluster_roster, "PATIENCE_SECONDS", 120)
+    monkeypatch.setattr(roster, "PATIENCE_SECONDS", 120)
 
 
 @contextlib.contextmanager
 def altered(cluster, names, change):
     """Make these workers into other machines for a while. `change` gives a patcher of unittest's."""
     workers = [cluster.workers[name] for name in names]
-    setup = "import os, sys, referee, referee.play.cluster_worker; from unittest.mock import patch; "
+    setup = "import os, sys, referee, referee.play.cluster.worker; from unittest.mock import patch; "
     cluster.client.run(exec, f"{setup}sys.alteration = {change}; sys.alteration.start()", {}, workers=workers)
     try:
         yield
@@ -200,7 +200,7 @@ def test_two_clients_and_two_workers_share_one_machines_cores(cluster):
     bot = write_bot(
         "slow.py", "play(lambda turn: (time.sleep(0.02), move(turn, note=str(time.monotonic())))[1])"
     )
-    one_core = "patch('referee.play.cluster_cores.available_cores', lambda: 1)"
+    one_core = "patch('referee.play.cluster.cores.available_cores', lambda: 1)"
     with altered(cluster, ["one", "two"], one_core), venue_on(cluster) as first, venue_on(cluster) as second:
         assert first.tables == second.tables == 1
         records = play([first, second], three_of(bot), sittings=2)
@@ -218,7 +218,7 @@ def test_tables_stay_warm_but_not_for_ever(cluster):
     entrants = three_of(write_bot("child.py", "play(lambda turn: move(turn, note=str(os.getppid())))"))
     with venue_on(cluster) as venue:
         [first] = play([venue], entrants)
-        with altered(cluster, ["one", "two"], "patch('referee.play.cluster_stay.IDLE_SECONDS', 0.1)"):
+        with altered(cluster, ["one", "two"], "patch('referee.play.cluster.stay.IDLE_SECONDS', 0.1)"):
             [second] = play([venue], entrants)
         assert first.notes[0] == second.notes[0]
         wait_until(lambda: not psutil.pid_exists(int(first.notes[0])))
@@ -227,8 +227,8 @@ def test_tables_stay_warm_but_not_for_ever(cluster):
 
 def test_a_task_that_runs_twice_delivers_each_match_once(cluster):
     twice = (
-        "patch('referee.play.cluster_worker.carry_out', lambda *given, "
-        "once=referee.play.cluster_worker.carry_out: once(*given) or once(*given))"
+        "patch('referee.play.cluster.worker.carry_out', lambda *given, "
+        "once=referee.play.cluster.worker.carry_out: once(*given) or once(*given))"
     )
     with altered(cluster, ["one", "two"], twice), venue_on(cluster) as venue:
         assert len(play([venue], three_of(write_bot("plain.py")), matches=3)) == 3
@@ -391,7 +391,7 @@ def test_waiting_for_a_worker_can_be_cancelled_from_trio(cluster):
             await trio.to_thread.run_sync(venue_on, cluster)
         return scope.cancelled_caught
 
-    never_answers = "patch('referee.play.cluster_worker.carry_out', lambda *given: None)"
+    never_answers = "patch('referee.play.cluster.worker.carry_out', lambda *given: None)"
     with altered(cluster, ["one", "two"], never_answers):
         assert trio.run(connect_as_a_league_does)
 
@@ -410,7 +410,7 @@ def test_tls_comes_from_dasks_own_settings(tmp_path):
 
 @pytest.mark.parametrize("listening", [False, True])
 def test_an_unreachable_scheduler_is_a_host_fault(monkeypatch, listening):
-    monkeypatch.setattr(cluster_link, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(link, "CONNECT_SECONDS", 0.3)
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         if listening:  # but never answering

@@ -112,7 +112,7 @@ def test_a_finished_run_can_be_extended_but_not_cut():
     arguments = ["run", "--bots", *SAMPLES, *SHORT, "--seed", 1]
     referee(*arguments, "--matches", 9, "--out", "whole")
     referee(*arguments, "--matches", 4, "--out", "parts")
-    assert json.loads(referee("resume", "--matches", 9, "--format", "json").stdout)["matches"] == 9
+    assert json.loads(referee("resume", "parts", "--matches", 9, "--format", "json").stdout)["matches"] == 9
     assert without_times(exported("parts")) == without_times(exported("whole"))
     assert "no match is ever dropped" in referee("resume", "parts", "--matches", 5, status=2).stderr
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import trio
 
 from referee.errors import HostFault
-from referee.play.cluster_orders import Machine
+from referee.play.cluster.orders import Machine
 from referee.play.venue import available_cores
 
 

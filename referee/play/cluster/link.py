@@ -19,7 +19,7 @@ from distributed.comm.addressing import get_address_host_port
 from distributed.versions import VersionMismatchWarning
 
 from referee.errors import BadInput, HostFault
-from referee.play.cluster_orders import decode, encode
+from referee.play.cluster.orders import decode, encode
 from referee.text import printable
 
 CONNECT_SECONDS = 5
@@ -27,7 +27,7 @@ SILENCE_SECONDS = 60
 # Tasks are `eval` of these, not our functions: the scheduler unpickles every task, and should not
 # need the referee, and a worker that lacks it should be able to say so.
 _ASK_VERSION = "__import__('referee').__version__"
-_CARRY_OUT = "__import__('importlib').import_module('referee.play.cluster_worker').carry_out(order, files)"
+_CARRY_OUT = "__import__('importlib').import_module('referee.play.cluster.worker').carry_out(order, files)"
 
 
 class WorkerLost(Exception):

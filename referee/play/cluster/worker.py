@@ -11,9 +11,9 @@ import trio
 from distributed import get_worker
 
 from referee.errors import RefereeError
-from referee.play import cluster_orders as orders
-from referee.play.cluster_cores import one_core, this_machine
-from referee.play.cluster_stay import Stay, WorkerVenue, staying
+from referee.play.cluster import orders
+from referee.play.cluster.cores import one_core, this_machine
+from referee.play.cluster.stay import Stay, WorkerVenue, staying
 from referee.players.sandbox import require_sandbox
 
 Tell = Callable[[object], None]
@@ -83,7 +83,7 @@ async def _sit(order: orders.Sitting, stay: Stay, venue: WorkerVenue, tell: Tell
     here = {entrant.id: stay.entrants[entrant] for entrant in order.entrants}
     for entrant in order.entrants:
         try:
-            await venue.build(here[entrant.id])
+            await venue.program_of(here[entrant.id])
         except RefereeError as error:  # not a failed build, which `try_bot` reports
             return orders.Refused(entrant, str(error), surely_the_host=True)
         if entrant in order.untried:

@@ -18,8 +18,8 @@ from typing import Any
 
 from referee import __version__
 from referee.errors import HostFault
-from referee.play import cluster_orders as orders
-from referee.play.cluster_link import Link, TaskFailed, WorkerLost
+from referee.play.cluster import orders
+from referee.play.cluster.link import Link, TaskFailed, WorkerLost
 from referee.play.venue import MAX_DEATHS, Deliver
 from referee.players.launching import ENVIRONMENT_DEFAULTS as BOT_VARIABLES
 from referee.players.shipping import pack

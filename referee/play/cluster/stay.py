@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from referee.errors import BadInput
-from referee.play.cluster_orders import Sitting
+from referee.play.cluster.orders import Sitting
 from referee.play.venue import LocalVenue
 from referee.players import cache
 from referee.players.building import BuildError
@@ -33,11 +33,8 @@ class WorkerVenue(LocalVenue):
         super().__init__(settings, folder, 1)
         self._environment = environment
 
-    async def build(self, entrant: Entrant) -> None:
-        await self._program(entrant)
-
-    async def _program(self, entrant: Entrant) -> Program | BuildError:
-        program = await super()._program(entrant)
+    async def program_of(self, entrant: Entrant) -> Program | BuildError:
+        program = await super().program_of(entrant)
         if isinstance(program, BuildError):
             return program
         return replace(program, env={**program.env, **self._environment})

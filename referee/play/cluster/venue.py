@@ -1,14 +1,4 @@
-"""Playing on a Dask cluster: the client's side, as a `Venue`.
-
-Dask speaks asyncio and the referee trio, so the connection has a thread of its own. The parts:
-
-    cluster_roster   which worker gets a sitting, and what follows when one fails
-    cluster_link     the connection: an order out as a task, its news back as events
-    cluster_orders   what the two sides say
-    cluster_worker   the task, which plays at ordinary local tables
-    cluster_stay     what a worker keeps between one run's sittings
-    cluster_cores    one table a core, however many workers and clients share a machine
-"""
+"""A cluster as a `Venue`, on the client."""
 
 import asyncio
 import concurrent.futures
@@ -30,7 +20,7 @@ from referee.records.match import Fixture, MatchRecord
 from referee.records.settings import Settings
 
 if TYPE_CHECKING:
-    from referee.play.cluster_roster import Roster
+    from referee.play.cluster.roster import Roster
 
 T = TypeVar("T")
 # A goodbye is only a courtesy: the scheduler also cancels the tasks of a client that just vanishes.
@@ -43,7 +33,7 @@ def connect(address: str, settings: Settings, folder: Path, jobs: int | None) ->
         raise BadInput(
             "--cluster needs the extra `cluster`. In the referee's checkout, run: pip install '.[cluster]'"
         )
-    from referee.play.cluster_roster import Roster
+    from referee.play.cluster.roster import Roster
 
     return ClusterVenue(Roster(address, settings, folder), jobs)
 
