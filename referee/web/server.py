@@ -134,12 +134,15 @@ def serve_folder(
 ) -> None:
     """Until Ctrl-C or SIGTERM. A league is played meanwhile. `on_ready` is given the pages' address."""
 
+    async def host_the_league(address: str, nursery: trio.Nursery) -> None:
+        if is_league(folder):
+            await nursery.start(keep_hosting, folder, Where(jobs))
+        on_ready(address)
+
     async def host_until_signalled(address: str) -> None:
         with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
             async with trio.open_nursery() as nursery:
-                if is_league(folder):
-                    await nursery.start(keep_hosting, folder, Where(jobs))
-                on_ready(address)
+                nursery.start_soon(host_the_league, address, nursery)
                 await anext(signals)
                 nursery.cancel_scope.cancel()
 

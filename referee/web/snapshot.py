@@ -8,6 +8,7 @@ from typing import NamedTuple
 from referee.records.entrant import Entrant
 from referee.records.match import SeatResult
 from referee.standings.table import Standings, build_standings
+from referee.store.database import explained
 from referee.store.reader import Store
 
 
@@ -47,7 +48,10 @@ def take_snapshot(store: Store) -> Snapshot:
             last_match = result.match
             yield result
 
-    standings = build_standings(store.settings.game, contents.entrants, counted_results(), contents.retired)
+    with explained(store.path):
+        standings = build_standings(
+            store.settings.game, contents.entrants, counted_results(), contents.retired
+        )
     # Read again: a bot may have joined and played meanwhile.
     entrants = {entrant.id: entrant for entrant in store.entrants()}
     return Snapshot(contents, standings, entrants, places, last_match)

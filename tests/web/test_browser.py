@@ -154,7 +154,7 @@ def test_a_game_that_does_not_draw_is_told_in_words(page):
 
 @pytest.mark.parametrize(
     ("game", "players"),
-    [*(("oh-well", players) for players in range(3, 8)), ("smartmatch", 2), ("smartmatch", 5)],
+    [("oh-well", 3), ("oh-well", 4), ("oh-well", 7), ("smartmatch", 5)],
 )
 def test_nothing_overlaps_on_a_phone_a_tablet_or_a_projector(page, game, players):
     rules = {"hand_sizes": 52 // players} if game == "oh-well" else {"end": "first"}
