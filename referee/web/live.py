@@ -13,6 +13,7 @@ from referee.web.snapshot import Snapshot, contents_of, take_snapshot
 
 LOOK_EVERY_SECONDS = 1.0
 REST_FACTOR = 5  # after a refresh, rest this many times as long, to leave the cores to the tables
+LONGEST_REST_SECONDS = 15
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ class LiveStandings:
     async def keep_fresh(self) -> None:
         took, complaint = 0.0, ""
         while True:
-            await trio.sleep(max(LOOK_EVERY_SECONDS, REST_FACTOR * took))
+            await trio.sleep(max(LOOK_EVERY_SECONDS, min(REST_FACTOR * took, LONGEST_REST_SECONDS)))
             began = trio.current_time()
             try:
                 await in_thread(self._refresh)
