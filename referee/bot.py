@@ -84,35 +84,34 @@ def run(bot: Bot | Callable[[Turn], Reply]) -> None:
         sys.exit(f"This is a bot, which the referee starts. Try: referee check {sys.argv[0]}")
     listener, choose = (bot, bot.move) if isinstance(bot, Bot) else (Bot(), bot)
     wire = _claim_stdout()
+    match: Start
     pack = msgpack.Packer().pack
     for message in _messages():
         kind = message.get("type")
-        if kind == "hello":
-            hello = message
-            reply: dict[str, Any] = {"type": "ready"}
+        if kind == "turn":
+            reply = {"type": "move", "id": message["id"], "move": choose(Turn(match, message))}
+            if type(reply["move"]) is not str:
+                reply.update(_spelt_out(reply["move"]))
+        elif kind == "hello":
+            hello, reply = message, {"type": "ready"}
         elif kind == "start":
-            match = Start(hello, message)
+            match, reply = Start(hello, message), {"type": "ready"}
             listener.start(match)
-            reply = {"type": "ready"}
-        elif kind == "turn":
-            reply = _move_reply(message["id"], choose(Turn(match, message)))
         else:
             if kind == "end":
                 listener.end(End(message))
             continue
-        data = pack(reply)
-        while data:
-            data = data[os.write(wire, data) :]
+        os.write(wire, pack(reply))  # a pipe takes a write of under 4 KiB whole
 
 
-def _move_reply(turn_id: int, choice: Reply) -> dict[str, Any]:
+def _spelt_out(choice: Reply) -> dict[str, Any]:
     move, note = choice if isinstance(choice, tuple) else (choice, None)
     # numpy's integers have __index__, and msgpack cannot write them.
     if not isinstance(move, str) and not hasattr(move, "__index__"):
         raise TypeError(f"the bot returned {choice!r}; return one of turn.legal, or (move, note)")
-    reply = {"type": "move", "id": turn_id, "move": str(move)}
+    reply = {"move": str(move)}
     if note is not None:
-        reply["note"] = str(note)[:1000]
+        reply["note"] = str(note)[:200]  # all that the referee keeps
     return reply
 
 

@@ -5,12 +5,10 @@ import sys
 import textwrap
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from random import Random
-from typing import NoReturn
-
-from tqdm import tqdm
+from typing import TYPE_CHECKING, NoReturn, TextIO
 
 from referee.players.clock import counts_queueing
 from referee.records.match import Forfeit, MatchRecord
@@ -19,6 +17,9 @@ from referee.records.story import forfeit_sentence
 from referee.runs.run import Plan, Run
 from referee.store.reader import Store
 from referee.text import count, printable, printable_lines
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 WIDTH = 100
 MAX_NAMES_LISTED = 12
@@ -87,19 +88,27 @@ def forfeit_notice(store: Store, record: MatchRecord, forfeit: Forfeit, name: st
     return "\n".join(lines)
 
 
-def progress_bar(total: int, done: int = 0, *, quiet: bool = False) -> "tqdm[NoReturn]":
-    """It shows at a terminal alone."""
+class _NoBar:
+    """For a pipe or --quiet, which need not wait for tqdm to load."""
+
+    def update(self) -> None:
+        pass
+
+    def write(self, text: str, file: TextIO) -> None:
+        print(text, file=file, flush=True)
+
+
+def progress_bar(
+    total: int, done: int = 0, *, quiet: bool = False
+) -> "AbstractContextManager[tqdm[NoReturn] | _NoBar]":
+    if quiet or not sys.stderr.isatty():
+        return nullcontext(_NoBar())
+    from tqdm import tqdm
+
     # tqdm's own lock is a named semaphore, which a kill would leave behind.
     tqdm.set_lock(threading.RLock())
-    return tqdm(
-        total=total,
-        initial=done,
-        bar_format="{percentage:3.0f}% |{bar:40}| {n:,}/{total:,} matches, {remaining} left",
-        leave=False,
-        smoothing=0,
-        miniters=1,
-        disable=quiet or not sys.stderr.isatty(),
-    )
+    layout = "{percentage:3.0f}% |{bar:40}| {n:,}/{total:,} matches, {remaining} left"
+    return tqdm(total=total, initial=done, bar_format=layout, leave=False, smoothing=0, miniters=1)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Running a league: checking its entries, playing its matches and storing them, all at once.
 
-Whatever touches the disk is done in a worker thread, as a web server shares this event loop.
+Whatever touches the disk is done in a worker thread, so that tables are fed and signals obeyed meanwhile.
 """
 
 import contextlib

@@ -13,8 +13,9 @@ from referee.records.match import Fixture
 
 # Starting processes is dear, so sittings should be long. But a set is complete only when all its
 # sittings have reached it, so they start short and grow.
-SHORT_SITTING_SECONDS = 1.0
+SHORT_SITTING_SECONDS = 3.0
 LONG_SITTING_SECONDS = 30.0
+SHORTEST_PART_SECONDS = 0.5  # of a sitting that is split among idle tables
 MAX_SITTING_MATCHES = 1024
 MAX_SETS_AHEAD = 1024
 
@@ -40,10 +41,8 @@ class Sittings:
         sitting = self._ready.popleft()
         if tables > 1:
             # Near the end, leave some for the other tables.
-            share = max(math.ceil(self._left / (2 * tables)), self._matches_in(SHORT_SITTING_SECONDS))
-            share = min(
-                share, max(math.ceil(self._left / tables), self._matches_in(SHORT_SITTING_SECONDS / 2))
-            )
+            share = max(math.ceil(self._left / tables), self._matches_in(SHORTEST_PART_SECONDS))
+            share = min(share, max(share // 2, self._matches_in(SHORT_SITTING_SECONDS)))
             if len(sitting) > share:
                 self._ready.append(sitting[share:])
                 sitting = sitting[:share]

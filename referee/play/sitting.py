@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import trio
 
 from referee.play.match import Match
+from referee.players import huddle
 from referee.players.family import clear_orphans
 from referee.players.fault import Fault
 from referee.players.player import Player
@@ -25,11 +26,15 @@ async def watched(players: Collection[Player]) -> AsyncIterator[None]:
 
     async def keep_surveying() -> None:
         while True:
+            began, asked = trio.current_time(), sum(player.next_id for player in players)
             await trio.sleep(SURVEY_EVERY_SECONDS)
+            moves = sum(player.next_id for player in players) - asked
             running = [player.process for player in players if player.process]
             for process in running:
                 process.survey()
-            clear_orphans(spare=[process.pid for process in running])
+            pids = [process.pid for process in running]
+            clear_orphans(spare=pids)
+            huddle.adjust(pids, moves / (trio.current_time() - began))
 
     try:
         async with trio.open_nursery() as nursery:
@@ -37,6 +42,7 @@ async def watched(players: Collection[Player]) -> AsyncIterator[None]:
             yield
             nursery.cancel_scope.cancel()
     finally:
+        huddle.disperse()
         for player in players:
             player.dismiss()
         clear_orphans()

@@ -20,6 +20,7 @@ from time import monotonic
 import trio
 from msgpack import unpackb
 
+from referee.players import huddle
 from referee.players.clock import Stopwatch, wall_ceiling
 from referee.players.fault import Fault
 from referee.players.process import BotProcess
@@ -108,6 +109,7 @@ class Exchange:
         return reply
 
     async def _wait_on_the_clock(self, limit_ms: int | None) -> Message:
+        huddle.disperse()
         limit = float("inf") if limit_ms is None else limit_ms / 1000
         tick = max(0.01, min(0.05, limit / 20))
         head_start = min(monotonic() - self._asked_at, self._window)

@@ -1,5 +1,7 @@
 """A bot's side of the protocol, across matches and across the processes that play them."""
 
+from collections.abc import Callable
+
 import msgpack
 
 from referee.games import Event, View
@@ -30,16 +32,12 @@ class Player:
         self._program = program
         self._settings = settings
         self._bank = TimeBank(settings.limits)
-        self._pack = msgpack.Packer().pack
+        # `referee check` wraps this, to add unknown keys and types.
+        self.pack: Callable[[Message], bytes] = msgpack.Packer().pack
 
     @property
     def is_running(self) -> bool:
         return self.process is not None
-
-    def pack(self, message: Message) -> bytes:
-        """The bytes to send for a message. `referee check` adds unknown keys and types here."""
-        data: bytes = self._pack(message)
-        return data
 
     async def launch(self) -> None:
         """Start a process and shake hands."""

@@ -12,7 +12,7 @@ import subprocess
 import trio
 
 from referee.errors import BadInput, HostFault
-from referee.players import family, sandbox
+from referee.players import family, huddle, sandbox
 from referee.players.fault import Fault
 from referee.players.program import Program
 from referee.records.settings import Settings
@@ -33,6 +33,7 @@ class BotProcess:
         self.stderr_open = True
         self.peak_memory = 0
         self.overran: Fault | None = None  # set if it was killed for what it used
+        huddle.disperse()
         self._spawn(program)
         self._pauses = settings.limits.move_ms is not None
         # What `pause` and `resume` signal. A child that starts a group of its own joins at a survey.

@@ -84,32 +84,34 @@ def _show(value: Any) -> str:
     return printable(reprlib.repr(value), 60)
 
 
-def _require_type(reply: Message, expected: str) -> None:
-    kind = reply.get("type")
-    if kind == expected:
-        return
+def _wrong_type(reply: Message, expected: str) -> Fault:
     if "type" not in reply:
         keys = f"its keys were {_show(list(reply))}"
-        raise Fault("protocol", f'sent a map with no "type" key ({keys}); keys are lower-case strings')
+        return Fault("protocol", f'sent a map with no "type" key ({keys}); keys are lower-case strings')
+    kind = reply["type"]
     hint = "; reply once to hello, start and turn, and to nothing else" if kind in ("ready", "move") else ""
-    raise Fault("protocol", f'sent type {_show(kind)} where "{expected}" was due{hint}')
+    return Fault("protocol", f'sent type {_show(kind)} where "{expected}" was due{hint}')
 
 
 def read_ready(reply: Message) -> None:
-    _require_type(reply, "ready")
+    if reply.get("type") != "ready":
+        raise _wrong_type(reply, "ready")
 
 
 def read_move(reply: Message, turn_id: int) -> tuple[str, str | None]:
     """The move and the note in a reply to this turn."""
-    _require_type(reply, "move")
+    if reply.get("type") != "move":
+        raise _wrong_type(reply, "move")
     given, move, note = reply.get("id"), reply.get("move"), reply.get("note")
     if type(given) is not int:
         raise Fault("protocol", f"sent id {_show(given)}; echo the turn's id, {turn_id}, as an integer")
     if given != turn_id:
         hint = "reply only once to each turn" if given == turn_id - 1 else "echo the turn's id"
         raise Fault("protocol", f"answered turn {turn_id} with id {given}; {hint}")
-    if type(move) not in (str, int):
-        raise Fault("protocol", f'sent move {_show(move)}; send one of the strings in "legal"')
+    if type(move) is not str:
+        if type(move) is not int:
+            raise Fault("protocol", f'sent move {_show(move)}; send one of the strings in "legal"')
+        move = str(move)
     if note is not None and type(note) is not str:
         raise Fault("protocol", f"sent note {_show(note)}; a note is a string")
-    return str(move), note[:MAX_NOTE_CHARACTERS] if note else None
+    return move, note[:MAX_NOTE_CHARACTERS] if note else None

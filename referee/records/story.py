@@ -94,7 +94,7 @@ def _told_with_asides(
         for index, event in enumerate(events)
         if index and any(line.startswith("# ") for line in game.describe(event, names))
     ]
-    lines = []
+    lines: list[str] = []
     for first, end in itertools.pairwise([0, *openings, len(events)]):
         told = [[line] for line in game.narrate(events[first:end], names)] or [[]]
         for count, text in sorted(

@@ -117,12 +117,16 @@ class Candidate(Player):
 class CandidateOfTheFuture(Candidate):
     """Hears what a later release might say: more keys in every map, and new events and messages."""
 
-    def pack(self, message: Message) -> bytes:
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._pack_plainly, self.pack = self.pack, self._pack_with_novelty
+
+    def _pack_with_novelty(self, message: Message) -> bytes:
         novel = _with_novelty(message)
         if "events" in novel:
             novel["events"] = [NOVEL_MESSAGE, *map(_with_novelty, novel["events"]), NOVEL_MESSAGE]
-        before = b"" if message["type"] == "hello" else super().pack(NOVEL_MESSAGE)
-        return before + super().pack(novel)
+        before = b"" if message["type"] == "hello" else self._pack_plainly(NOVEL_MESSAGE)
+        return before + self._pack_plainly(novel)
 
 
 def _with_novelty(fields: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 import json
+import os
 from pathlib import Path
+
+import pytest
 
 from tests.processes import PLAIN, SHORT, play_against_plain, write_bot
 from tests.support import referee
@@ -102,3 +105,29 @@ def test_a_bot_runs_freely_after_the_end_and_may_save_its_state_before_it_exits(
     )
     play_against_plain(bot, *SHORT, "--move-time", "100ms")
     assert Path("saved").read_text() == "1"
+
+
+@pytest.mark.alone
+def test_quick_bots_share_a_core_until_one_stops_to_think():
+    if not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs Linux and two cores")
+    bot = write_bot(
+        "cores.py",
+        """import os, time
+from plain import move, play
+def count_cores(turn):
+    if len(os.sched_getaffinity(0)) > 1:
+        return move(turn)
+    time.sleep(0.1)
+    return move(turn, note=str(len(os.sched_getaffinity(0))))
+play(count_cores)""",
+    )
+    # The threshold is lowered, so that the test does not depend on this machine's speed.
+    Path("sitecustomize.py").write_text(
+        "import sys\nif 'worker' in ' '.join(sys.orig_argv):\n"
+        "    from referee.players import huddle\n    huddle.MIN_MOVES_A_SECOND = 1\n"
+    )
+    arguments = ["--bots", bot, PLAIN, PLAIN, "--rule", "target=1000", "--matches", 1, "--jobs", 1]
+    referee("run", *arguments, env={**os.environ, "PYTHONPATH": os.getcwd()})
+    notes = {move["note"] for move in json.loads(referee("export").stdout)["moves"] if "note" in move}
+    assert notes == {str(len(os.sched_getaffinity(0)))}

@@ -1,0 +1,80 @@
+"""Keeping a table of very quick bots on one core. Linux only.
+
+A table and its bots take turns, so they need only one core. But the kernel wakes each on an idle
+one, and waking a core costs more than a quick move does, above all in a virtual machine. So while
+moves come thick and fast, the table pins itself and its bots' main threads to one core. It lets go
+the moment that a bot stops to think, and before it starts a process, so a bot that has work to
+spread over several cores always has them.
+
+Affinity belongs to the process, so this state does too.
+"""
+
+import contextlib
+import os
+import socket
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from referee.players.family import family_of, read_proc, threads_of
+
+MIN_MOVES_A_SECOND = 2000
+
+
+@dataclass
+class _Huddle:
+    claim: socket.socket
+    cores_before: set[int]
+    bots: list[int]
+
+
+_current: _Huddle | None = None
+
+
+def adjust(bots: Iterable[int], moves_a_second: float) -> None:
+    """`bots` are process ids."""
+    global _current
+    if moves_a_second < MIN_MOVES_A_SECOND:
+        disperse()
+    elif _current is None and sys.platform == "linux":
+        cores = os.sched_getaffinity(0)
+        here = int(read_proc("/proc/self/stat").rpartition(b")")[2].split()[36])
+        # One core is left unclaimed, so that the kernel has somewhere to move other work to.
+        for core in sorted(cores - {max(cores)}, key=lambda core: core != here):
+            if claim := _claim(core):
+                _current = _Huddle(claim, cores, list(bots))
+                _confine([0, *(pid for bot in _current.bots for pid in family_of(bot))], {core})
+                return
+
+
+def disperse() -> None:
+    global _current
+    if _current is None:
+        return
+    huddle, _current = _current, None
+    # Every thread, as those begun meanwhile have inherited the one core.
+    threads = [int(tid) for bot in huddle.bots for pid in family_of(bot) for tid in threads_of(pid)]
+    _confine([0, *threads], huddle.cores_before)
+    huddle.claim.close()
+
+
+def _claim(core: int) -> socket.socket | None:
+    """Two tables on one core would halve each other's speed, whichever runs they belong to.
+
+    The claim is a name in the abstract namespace: it leaves no file, takes no connection, and
+    lapses when its holder dies.
+    """
+    claim = socket.socket(socket.AF_UNIX)
+    try:
+        claim.bind(f"\0referee-core-{core}")
+    except OSError:
+        claim.close()
+        return None
+    return claim
+
+
+def _confine(threads: Iterable[int], cores: set[int]) -> None:
+    if sys.platform == "linux":
+        for thread in threads:
+            with contextlib.suppress(OSError):  # it has ended
+                os.sched_setaffinity(thread, cores)
