@@ -1,4 +1,4 @@
-"""The clock on a host with four busy processes a core: python -m benchmarks.fair_clock [MOVES]."""
+"""The clock on a host with four busy processes a core: python -m benchmarks.fair_clock."""
 
 import contextlib
 import json
@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 THINKER = Path(__file__).with_name("thinker.py")
-HONEST = ["main-thread", "worker-thread", "new-thread", "child"]
+HONEST = {"main-thread": 500, "worker-thread": 500, "new-thread": 100, "child": 100}  # moves
 TOO_SLOW = ["main-thread", "sleep", "child", "busy-threads", "busy-children"]
 HAND = 9  # with the bid, ten moves a deal
 BUSY = """import os, time
@@ -63,14 +63,13 @@ def trial(way, seconds, matches, deals=1):
 
 
 def main():
-    moves = int(sys.argv[1]) if len(sys.argv) > 1 else 500
     with busy_host():
-        for way in HONEST:
-            charged, forfeits = trial(way, 0.05, matches=max(1, moves // 100), deals=10)
+        for way, moves in HONEST.items():
+            charged, forfeits = trial(way, 0.05, matches=moves // 100, deals=10)
             print(f"50 ms, {way}: {len(forfeits)} forfeits, {len(charged)} moves, max {max(charged):.0f} ms")
         for way in TOO_SLOW:
-            charged, forfeits = trial(way, 0.2, matches=20)
-            print(f"200 ms, {way}: {len(forfeits)} forfeits in 20 matches, {len(charged)} moves let through")
+            charged, forfeits = trial(way, 0.2, matches=10)
+            print(f"200 ms, {way}: {len(forfeits)} forfeits in 10 matches, {len(charged)} moves let through")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from referee.store.reader import Store
 
 REFEREE = [sys.executable, "-m", "referee"]
 ROUNDS = 5
-MATCHES = {"oh-well": 400, "smartmatch": 6000}  # about ten seconds each
+MATCHES = {"oh-well": 200, "smartmatch": 2000}  # about 280,000 decisions each
 
 
 def compiled(name, *flags):
@@ -61,7 +61,7 @@ def average_turn():
     return min(turns, key=lambda turn: abs(len(turn) - mean))
 
 
-def floor(bot, message, rounds=40_000):
+def floor(bot, message, rounds=25_000):
     """A bare blocking write and read, to four bots in turn."""
     with contextlib.ExitStack() as stack:
         bots = [stack.enter_context(subprocess.Popen([bot], stdin=-1, stdout=-1)) for _ in range(4)]
@@ -98,7 +98,7 @@ def jobs():
     times = {1: [], 2: []}
     for _ in range(3):
         for count, taken in times.items():
-            taken.append(micros_a_decision(bot, "--matches", 40, "--seed", "jobs", "--jobs", count))
+            taken.append(micros_a_decision(bot, "--matches", 16, "--seed", "jobs", "--jobs", count))
     print(f"bots that think for 1 ms: --jobs 1 {spread(times[1], 'us')}, --jobs 2 {spread(times[2], 'us')}")
     print(f"  {median(times[1]) / median(times[2]):.2f} times as fast")
 
@@ -124,8 +124,8 @@ def memory():
 
 
 def size():
-    timed(run_command(4 * ["sample:heuristic"], "--matches", 400))
-    print(f"stored: {os.path.getsize('run/run.sqlite') / 400:,.0f} bytes a four-player Oh Well match")
+    timed(run_command(4 * ["sample:heuristic"], "--matches", 200))
+    print(f"stored: {os.path.getsize('run/run.sqlite') / 200:,.0f} bytes a four-player Oh Well match")
 
 
 def start():

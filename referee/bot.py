@@ -84,19 +84,19 @@ def run(bot: Bot | Callable[[Turn], Reply]) -> None:
         sys.exit(f"This is a bot, which the referee starts. Try: referee check {sys.argv[0]}")
     listener, choose = (bot, bot.move) if isinstance(bot, Bot) else (Bot(), bot)
     wire = _claim_stdout()
-    match: Start
+    reply: dict[str, Any]
     pack = msgpack.Packer().pack
     for message in _messages():
         kind = message.get("type")
-        if kind == "turn":
-            reply = {"type": "move", "id": message["id"], "move": choose(Turn(match, message))}
-            if type(reply["move"]) is not str:
-                reply.update(_spelt_out(reply["move"]))
-        elif kind == "hello":
+        if kind == "hello":
             hello, reply = message, {"type": "ready"}
         elif kind == "start":
             match, reply = Start(hello, message), {"type": "ready"}
             listener.start(match)
+        elif kind == "turn":
+            reply = {"type": "move", "id": message["id"], "move": choose(Turn(match, message))}
+            if type(reply["move"]) is not str:
+                reply.update(_spelt_out(reply["move"]))
         else:
             if kind == "end":
                 listener.end(End(message))

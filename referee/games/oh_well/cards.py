@@ -1,5 +1,7 @@
 """The 52 cards: their order, their strength in a trick, and how people write them."""
 
+import functools
+
 from referee.games.drawing import Face
 
 RANKS = "23456789TJQKA"
@@ -30,6 +32,7 @@ _SUIT_WORDS = {
 }
 
 
+@functools.cache
 def face(card: str) -> Face:
     rank, suit = card[0], card[1]
     return Face(card, "10" if rank == "T" else rank, SUIT_SYMBOLS[suit], "red" if suit in "DH" else "black")
