@@ -29,26 +29,36 @@ class _Huddle:
 
 
 _current: _Huddle | None = None
+_has_been_calm = False  # nothing has called for `disperse` since the last `adjust`
 
 
 def adjust(bots: Iterable[int], moves_a_second: float) -> None:
     """`bots` are process ids."""
-    global _current
-    if moves_a_second < MIN_MOVES_A_SECOND:
+    global _has_been_calm
+    # The moves may have come before a slow one that is under way now.
+    if moves_a_second < MIN_MOVES_A_SECOND or not _has_been_calm:
         disperse()
-    elif _current is None and sys.platform == "linux":
+    elif _current is None:
+        _gather(list(bots))
+    _has_been_calm = True
+
+
+def _gather(bots: list[int]) -> None:
+    global _current
+    if sys.platform == "linux":
         cores = os.sched_getaffinity(0)
         here = int(read_proc("/proc/self/stat").rpartition(b")")[2].split()[36])
         # One core is left unclaimed, so that the kernel has somewhere to move other work to.
         for core in sorted(cores - {max(cores)}, key=lambda core: core != here):
             if claim := _claim(core):
-                _current = _Huddle(claim, cores, list(bots))
-                _confine([0, *(pid for bot in _current.bots for pid in family_of(bot))], {core})
+                _current = _Huddle(claim, cores, bots)
+                _confine([0, *(pid for bot in bots for pid in family_of(bot))], {core})
                 return
 
 
 def disperse() -> None:
-    global _current
+    global _current, _has_been_calm
+    _has_been_calm = False
     if _current is None:
         return
     huddle, _current = _current, None

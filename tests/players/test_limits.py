@@ -127,7 +127,7 @@ play(count_cores)""",
         "import sys\nif 'worker' in ' '.join(sys.orig_argv):\n"
         "    from referee.players import huddle\n    huddle.MIN_MOVES_A_SECOND = 1\n"
     )
-    arguments = ["--bots", bot, PLAIN, PLAIN, "--rule", "target=1000", "--matches", 1, "--jobs", 1]
+    arguments = ["--bots", bot, PLAIN, PLAIN, "--rule", "target=1500", "--matches", 1, "--jobs", 1]
     referee("run", *arguments, env={**os.environ, "PYTHONPATH": os.getcwd()})
     notes = {move["note"] for move in json.loads(referee("export").stdout)["moves"] if "note" in move}
     assert notes == {str(len(os.sched_getaffinity(0)))}
