@@ -59,3 +59,10 @@ def test_the_referee_sends_those_bytes_and_accepts_those_replies():
 def test_the_example_bot_plays():
     Path("example.py").write_text(re.search(r"```python\n(.*?)```", PROTOCOL, re.DOTALL)[1])
     referee("run", "--bots", "example.py", "--fill", "sample:random", "--matches", 3, "--strict")
+
+
+def test_the_readmes_bot_plays():
+    Path("example.py").write_text(
+        re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    )
+    referee("run", "--bots", "example.py", "--fill", "sample:random", "--matches", 1, "--strict")

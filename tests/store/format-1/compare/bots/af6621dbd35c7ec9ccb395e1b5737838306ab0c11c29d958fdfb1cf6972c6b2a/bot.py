@@ -1,0 +1,3 @@
+from referee.bot import run
+
+run(lambda turn: turn.legal[0])
