@@ -6,8 +6,8 @@ import json
 import mmap
 import os
 import signal
+import site
 import socket
-import sys
 import threading
 from pathlib import Path
 
@@ -82,7 +82,8 @@ NEEDS = {
     "no capabilities": lambda: "CapEff:\t0000000000000000" in Path("/proc/self/status").read_text(),
     "only its pipes": lambda: len(os.listdir("/proc/self/fd")) == 5,  # with the wire's copy and this listing
     "all else read-only": lambda: all(
-        os.statvfs(folder).f_flag & os.ST_RDONLY for folder in ("/", "/dev", "/proc", "/usr/lib", sys.prefix)
+        os.statvfs(folder).f_flag & os.ST_RDONLY
+        for folder in ("/", "/dev", "/proc", "/usr/lib", site.getsitepackages()[0], os.__file__)
     ),
     "first to go": lambda: Path("/proc/self/oom_score_adj").read_text() == "1000\n",
 }
