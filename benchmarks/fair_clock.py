@@ -7,10 +7,11 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 THINKER = Path(__file__).with_name("thinker.py")
-HONEST = {"main-thread": 500, "worker-thread": 500, "new-thread": 100, "child": 100}  # moves
+HONEST = ["main-thread", "worker-thread", "new-thread", "child"]
 TOO_SLOW = ["main-thread", "sleep", "child", "busy-threads", "busy-children"]
 HAND = 9  # with the bid, ten moves a deal
 BUSY = """import os, time
@@ -62,14 +63,22 @@ def trial(way, seconds, matches, deals=1):
     return charged, [forfeit for match in played for forfeit in match["forfeits"]]
 
 
+def honest(way):
+    charged, forfeits = trial(way, 0.05, matches=5, deals=10)
+    return f"50 ms, {way}: {len(forfeits)} forfeits, {len(charged)} moves, at most {max(charged):.0f} ms"
+
+
+def too_slow(way):
+    charged, forfeits = trial(way, 0.2, matches=10)
+    return f"200 ms, {way}: {len(forfeits)} forfeits in 10 matches, {len(charged)} moves let through"
+
+
 def main():
-    with busy_host():
-        for way, moves in HONEST.items():
-            charged, forfeits = trial(way, 0.05, matches=moves // 100, deals=10)
-            print(f"50 ms, {way}: {len(forfeits)} forfeits, {len(charged)} moves, max {max(charged):.0f} ms")
-        for way in TOO_SLOW:
-            charged, forfeits = trial(way, 0.2, matches=10)
-            print(f"200 ms, {way}: {len(forfeits)} forfeits in 10 matches, {len(charged)} moves let through")
+    # Side by side, which only adds to the load.
+    with busy_host(), ThreadPoolExecutor(5) as pool:
+        for test, ways in ((honest, HONEST), (too_slow, TOO_SLOW)):
+            print(*pool.map(test, ways), sep="
+", flush=True)
 
 
 if __name__ == "__main__":
