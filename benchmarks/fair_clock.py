@@ -77,8 +77,7 @@ def main():
     # Side by side, which only adds to the load.
     with busy_host(), ThreadPoolExecutor(5) as pool:
         for test, ways in ((honest, HONEST), (too_slow, TOO_SLOW)):
-            print(*pool.map(test, ways), sep="
-", flush=True)
+            print(*pool.map(test, ways), sep="\n", flush=True)
 
 
 if __name__ == "__main__":
