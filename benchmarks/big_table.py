@@ -18,6 +18,7 @@ from benchmarks.simulated_leagues import League, entrants, play
 from referee.games import load_game
 from referee.records.match import MatchRecord
 from referee.records.settings import Settings
+from referee.store.plans import RunPlan
 from referee.store.writer import StoreWriter
 
 FIGURES = {"exact bids": 3, "overbids": 4, "underbids": 3}
@@ -29,7 +30,7 @@ def store_run(folder, matches, bots):
     league, rng = League(bots=bots, sets=matches // 4), np.random.default_rng(1)
     results = play(league, rng.normal(0, league.spread, bots), rng)
     settings = Settings("oh-well", load_game("oh-well").rules, 4, "simulated")
-    with StoreWriter.create(folder, "run", settings, entrants(bots), {"matches": matches}) as store:
+    with StoreWriter.create(folder, settings, entrants(bots), RunPlan(matches=matches)) as store:
         for (number, board), seats in itertools.groupby(results, lambda result: result[:2]):
             _, _, seated, places, scores, *_ = zip(*seats, strict=True)
             by_seat = (list(scores), list(places), [FIGURES] * 4, [""] * 4, [1] * 4)

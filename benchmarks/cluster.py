@@ -25,7 +25,7 @@ import trio
 from referee.games import load_game
 from referee.records.match import Fixture
 from referee.records.settings import Settings
-from referee.runs.run import Run, Where, begin, keep_committing
+from referee.runs.run import ExecutorOptions, Run, begin, keep_committing
 
 INSTANT = Path(__file__).with_name("instant.c")
 PLAYERS = 4
@@ -97,7 +97,7 @@ def play_and_store(run: Run, sittings: int, length: int) -> None:
     async def play_half() -> None:
         for _ in range(sittings // 2):
             fixtures = [Fixture(n, n, tuple(entrants)) for n in itertools.islice(numbers, length)]
-            await run.venue.play(entrants, fixtures, run.store.add)
+            await run.executor.play(entrants, fixtures, run.store.add)
 
     async def play() -> None:
         async with trio.open_nursery() as outer:
@@ -122,7 +122,9 @@ def measure_costs(folder: Path, address: str, scheduler: psutil.Process, rounds:
         return clocks(scheduler) - before
 
     samples = []
-    with begin("run", settings, specs, {"matches": 0}, str(folder / "costs"), Where(cluster=address)) as run:
+    with begin(
+        "run", settings, specs, {"matches": 0}, str(folder / "costs"), ExecutorOptions(cluster=address)
+    ) as run:
         play_and_store(run, 2, 1)
         for _ in range(rounds):
             idle = spent(time.sleep, 3)

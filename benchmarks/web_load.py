@@ -21,7 +21,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from referee.games import load_game
-from referee.league import copies, registry, roster
+from referee.league import copies, registry, store_sync
 from referee.league.entries import LeagueLimits
 from referee.records.match import MatchRecord
 from referee.records.settings import Settings
@@ -50,7 +50,7 @@ def make_league(folder):
     for team in range(BOTS):
         entry = league.receive(f"team {team}", "bot.py", SOURCE, may_be_new=True)
         league.set_status(entry, "passed", (), copies.unpack(league, entry, folder))
-    roster.refresh(league)
+    store_sync.refresh(league)
     played = [random_match(settings, board, rng) for board in range(1, BOARDS + 1)]
     with StoreWriter(folder) as store:
         for number in range(1, MATCHES + 1):

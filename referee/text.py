@@ -16,6 +16,17 @@ def printable_lines(text: str, indent: str = "") -> str:
     return "\n".join(indent + printable(line.expandtabs(4)) for line in lines)
 
 
+def display_width(text: str) -> int:
+    """How many columns of a terminal this printable text takes."""
+    if text.isascii():
+        return len(text)
+    try:
+        from wcwidth import wcswidth
+    except ImportError:  # a bot's own Python, which is lent `referee.games` and not our dependencies
+        return len(text)
+    return int(wcswidth(text))
+
+
 def count(number: int, noun: str) -> str:
     """`1 match`, `1,200 matches`."""
     ending = "" if number == 1 else "es" if noun.endswith(("ch", "s")) else "s"

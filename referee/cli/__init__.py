@@ -1,1 +1,1 @@
-"""One small module a command: parse, call, print."""
+"""The command line: parse, call, print."""

@@ -13,7 +13,7 @@ import threading
 from collections.abc import Iterator
 
 from referee.errors import HostFault
-from referee.players import family
+from referee.system import process_tree
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
@@ -25,8 +25,8 @@ def guarded(*, reads_terminal: bool = False) -> Iterator[None]:
     if reads_terminal:
         _wait_for_foreground()
     sys.stdout.flush()
-    family.adopt_orphans()
-    inherited = family.family_of(os.getpid())  # the shell's `> >(tee log)` is a child of ours
+    process_tree.adopt_orphans()
+    inherited = process_tree.tree_of(os.getpid())  # the shell's `> >(tee log)` is a child of ours
     # Held back until each side has its handlers.
     unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, [*_ENDINGS, signal.SIGTSTP])
     if child := os.fork():
@@ -35,9 +35,9 @@ def guarded(*, reads_terminal: bool = False) -> Iterator[None]:
         sys.exit(_outlast(child, inherited))
     os.close(held_by_parent)
     os.setsid()
-    family.adopt_orphans()
+    process_tree.adopt_orphans()
     # A parent that is killed after Ctrl-Z would otherwise leave us stopped for good.
-    family.signal_on_parent_death(signal.SIGCONT)
+    process_tree.signal_on_parent_death(signal.SIGCONT)
     # trio keeps its footing only when KeyboardInterrupt comes by way of SIGINT.
     for number in _ENDINGS:
         signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
@@ -47,7 +47,7 @@ def guarded(*, reads_terminal: bool = False) -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
         yield
     finally:
-        family.clear_orphans()
+        process_tree.clear_orphans()
 
 
 def _interrupt_when_cut(lifeline: int) -> None:
@@ -82,7 +82,7 @@ def _wait_for_foreground() -> None:
 
 def _outlast(child: int, spare: list[int]) -> int:
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    family.clear_orphans(spare)
+    process_tree.clear_orphans(spare)
     if status == -signal.SIGINT:
         return 128 + signal.SIGINT
     if status < 0:

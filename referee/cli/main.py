@@ -11,7 +11,7 @@ from referee import __version__
 from referee.errors import BadInput, HostFault, RefereeError, suggest
 from referee.text import printable_lines
 
-# Each has a module of its name here, with `configure(parser)` and `execute(args) -> exit status`.
+# Each has a module of its name in `commands`, with `configure(parser)` and `execute(args) -> exit status`.
 COMMANDS = {
     "run": "play a league of bots and print the table",
     "compare": "find out whether a new version of a bot is better",
@@ -56,7 +56,7 @@ def dispatch(arguments: list[str]) -> int:
         raise BadInput(f"referee has no command {name!r}. {suggest(name, COMMANDS)}")
     if os.name != "posix":
         raise HostFault("referee needs Linux or macOS. On Windows, run it inside WSL.")
-    command = importlib.import_module(f"referee.cli.{name}")
+    command = importlib.import_module(f"referee.cli.commands.{name}")
     # An abbreviated flag that works today could become ambiguous when a later release adds one.
     parser = Parser(prog=f"referee {name}", description=COMMANDS[name], allow_abbrev=False)
     command.configure(parser)

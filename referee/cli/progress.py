@@ -135,7 +135,7 @@ def watching(
 def play_in_view(run: Run, plan: Plan, *, quiet: bool, at_most: bool = False) -> bool:
     """`Run.play`, with the plan and the progress shown."""
     if not quiet:
-        announce(run.store, plan.total, run.venue.tables, at_most=at_most)
+        announce(run.store, plan.total, run.executor.tables, at_most=at_most)
     with watching(run.store, plan.total, run.store.count(), quiet=quiet) as on_match:
         finished = run.play(plan, on_match)
     if not quiet:

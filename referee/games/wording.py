@@ -1,9 +1,8 @@
 """Reading a house rule's text, and laying out a replay's lines: what the built-in games share."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 
-from referee.text import printable
+from referee.text import display_width, printable
 
 LINE_WIDTH = 96  # leaves a caller room to indent within 100 columns
 
@@ -29,29 +28,19 @@ def quoted(move: str) -> str:
     return f'"{printable(printable(move, 40), 60)}"'
 
 
-def width(text: str) -> int:
-    """Columns in a terminal, as bots may be named in any script."""
-    if text.isascii():
-        return len(text)
-    return sum(
-        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
-        for char in text
-    )
-
-
 def heads(names: Sequence[str]) -> list[str]:
     """The names, padded so that what follows them lines up."""
-    columns = max(8, *map(width, names)) + 2
-    return [name + " " * (columns - width(name)) for name in names]
+    columns = max(8, *map(display_width, names)) + 2
+    return [name + " " * (columns - display_width(name)) for name in names]
 
 
 def flow(head: str, parts: Iterable[str], separator: str = ", ") -> list[str]:
     """`head` and then the parts, broken between parts into lines that fit."""
-    indent = " " * min(width(head), 16)
+    indent = " " * min(display_width(head), 16)
     lines = [head]
     for index, part in enumerate(parts):
         joint = separator if index else ""
-        if width(lines[-1] + joint + part) < LINE_WIDTH:
+        if display_width(lines[-1] + joint + part) < LINE_WIDTH:
             lines[-1] += joint + part
         else:
             lines[-1] = (lines[-1] + joint).rstrip()

@@ -5,7 +5,6 @@ checking the same one, and tells a check that is under way from one that a kill 
 """
 
 import contextlib
-import fcntl
 import functools
 import json
 import math
@@ -21,16 +20,17 @@ from pathlib import Path
 import trio
 
 import referee
+from referee.build.cache import cache_root
 from referee.errors import BadInput, HostFault
 from referee.league import copies
 from referee.league.entries import Entry, Step
 from referee.league.faults import FAULTS, Backoff, words_of
 from referee.league.registry import League
-from referee.play.venue import available_cores
-from referee.players.cache import cache_root
-from referee.players.family import signal_on_parent_death
-from referee.players.snapshots import keep_folder
 from referee.records.settings import Settings
+from referee.sources.copies import keep_folder
+from referee.system.locks import file_lock_when_free
+from referee.system.process_tree import signal_on_parent_death
+from referee.system.resources import available_cores
 
 CHECKS = "checks"
 POLL_SECONDS = 0.2
@@ -68,12 +68,7 @@ async def _claimed(league: League, entry: Entry) -> AsyncIterator[Path]:
     """Gives a scratch folder, so that an entry that fails leaves nothing but its upload."""
     scratch = league.folder.resolve() / CHECKS / str(entry.id)
     scratch.parent.mkdir(exist_ok=True)
-    with scratch.with_suffix(".lock").open("a") as file:
-        while True:
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            await trio.sleep(POLL_SECONDS)
+    async with file_lock_when_free(scratch.with_suffix(".lock")):
         try:
             yield scratch
         finally:

@@ -7,9 +7,9 @@ from referee.errors import BadInput, HostFault
 from referee.league.entries import Entry
 from referee.league.registry import League
 from referee.league.uploads import is_zip
-from referee.players.languages import java_file_name, require_runnable
-from referee.players.naming import enlist
-from referee.players.snapshots import SizeLimits, has_hash, keep_folder, staging
+from referee.sources.copies import SizeLimits, has_hash, keep_folder, staging
+from referee.sources.languages import java_file_name, require_runnable
+from referee.sources.spec import resolve_bots
 
 
 def unpack(league: League, entry: Entry, folder: Path) -> str:
@@ -28,7 +28,7 @@ def unpack(league: League, entry: Entry, folder: Path) -> str:
                 require_runnable(file)
                 if file.suffix == ".java":
                     file.rename(file.with_name(java_file_name(file)))
-            (found,) = enlist([str(bot)], scratch, portable=True, limits=limits)
+            (found,) = resolve_bots([str(bot)], scratch, portable=True, limits=limits)
         except BadInput as error:
             raise BadInput(f"{entry.filename}: {str(error).removeprefix(f'{bot}: ')}") from None
         return keep_folder(scratch / found.path, folder)

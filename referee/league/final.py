@@ -11,23 +11,24 @@ from typing import Any
 import trio
 
 from referee.errors import BadInput, HostFault
-from referee.league import copies, roster
+from referee.league import copies, store_sync
 from referee.league.checking import Checker
 from referee.league.entries import Entry, Team, iso
 from referee.league.registry import League
 from referee.play.schedule import equal_shares
 from referee.records.match import FORFEIT_KINDS
 from referee.records.settings import Settings
-from referee.runs.run import Run, Where, open_venue
+from referee.runs.run import ExecutorOptions, Run, open_executor
 from referee.store.folders import new_folder
+from referee.store.plans import FinalPlan
 from referee.store.publish import publish
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
+from referee.system.files import atomic_write
 from referee.text import count
 
 GRADEBOOK = "gradebook.csv"
 PUBLIC = "public"
-ROLL = "teams"  # in the plan: every invited team and what became of it, so that the final stands alone
 _COLUMNS = [
     *("team", "status", "rank", "version", "received", "sha256", "matches", "wins", "mean_place"),
     *("mean_score", "rating", "rating_low", "rating_high", "mean_move_ms"),
@@ -46,18 +47,18 @@ def begin_final(
     league: League,
     matches: int | None,
     out: str | None,
-    where: Where,
+    where: ExecutorOptions,
     say: Callable[[str], None],
     *,
     skip_unchecked: bool = False,
 ) -> Iterator[Run]:
     with Store(league.folder) as store:
         settings = dataclasses.replace(store.settings, seed=secrets.token_hex(16))
-    with new_folder(out) as folder, open_venue(settings, folder, where) as venue:
+    with new_folder(out) as folder, open_executor(settings, folder, where) as executor:
         if owed := _owed_a_check(league):
             say(f"Checking {count(len(owed), 'upload')} received in time.")
             trio.run(Checker(league, settings, say, where.jobs).check_all, owed)
-            roster.refresh(league)
+            store_sync.refresh(league)
             if not skip_unchecked:
                 _require_checked(league, owed)
         entries = league.in_play()
@@ -73,9 +74,9 @@ def begin_final(
         wanted = matches or math.ceil(league.limits.matches_a_bot * len(entries) / settings.players)
         in_play = {entry.team: entry for entry in entries}
         roll = [_roll_call(league, team, in_play.get(team.name)) for team in league.teams()]
-        plan = {"matches": wanted, "forgiving": True, ROLL: roll}
-        with StoreWriter.create(folder, "run", settings, [e.entrant() for e in entries], plan) as writer:
-            yield Run(writer, venue)
+        plan = FinalPlan(matches=wanted, teams=roll)
+        with StoreWriter.create(folder, settings, [e.entrant() for e in entries], plan) as writer:
+            yield Run(writer, executor)
 
 
 def _in_time(league: League, entries: list[Entry]) -> list[Entry]:
@@ -115,19 +116,23 @@ def _roll_call(league: League, team: Team, playing: Entry | None) -> dict[str, A
 def gradebook(store: Store) -> str:
     """Those who played, best first, and then the rest as they were invited."""
     # Imported only now, so that numpy does not delay the first match.
-    from referee.runs.table import standings_of
-    from referee.standings.data import row_data
-    from referee.standings.grids import csv_grid, flatten
+    from referee.render.grids import csv_grid, flatten
+    from referee.render.standings_data import row_data
+    from referee.runs.standings import standings_of
 
-    roll = {line["team"]: line for line in store.plan[ROLL]}
+    assert isinstance(store.plan, FinalPlan)
+    roll = {line["team"]: line for line in store.plan.teams}
     played = [flatten(row_data(row)) | roll.pop(row.entrant.name) for row in standings_of(store).rows]
     return csv_grid(_COLUMNS, [*played, *roll.values()])
 
 
 def write_results(store: Store) -> tuple[Path, Path]:
     """The gradebook and the public copy of a finished final. Each appears whole or not at all."""
-    draft = store.folder / f"{GRADEBOOK}.new"
-    draft.write_text(gradebook(store) + "\n", encoding="utf-8")
-    draft.replace(store.folder / GRADEBOOK)
-    publish(store, store.folder / PUBLIC, private_plan=[ROLL])
+    with atomic_write(store.folder / GRADEBOOK) as draft:
+        draft.write_text(gradebook(store) + "\n", encoding="utf-8")
+    publish(
+        store,
+        store.folder / PUBLIC,
+        FinalPlan(matches=store.plan.matches, complete_to=store.plan.complete_to),
+    )
     return store.folder / GRADEBOOK, store.folder / PUBLIC

@@ -15,15 +15,15 @@ import trio
 
 from referee.errors import BadInput, HostFault
 from referee.games import Luck
-from referee.league import copies, roster
+from referee.league import copies, store_sync
 from referee.league.checking import Checker
 from referee.league.entries import Entry
 from referee.league.faults import FAULTS, Backoff, words_of
 from referee.league.matchmaking import Matchmaker
 from referee.league.registry import League
-from referee.play.venue import Venue
+from referee.play.executor import Executor
 from referee.records.match import Fixture, MatchRecord, seat_results
-from referee.runs.run import Where, open_venue
+from referee.runs.run import ExecutorOptions, open_executor
 from referee.store.writer import StoreWriter
 from referee.text import count, printable_lines
 
@@ -40,7 +40,7 @@ def say_on_stderr(text: str) -> None:
 
 async def keep_hosting(
     folder: Path,
-    where: Where,
+    where: ExecutorOptions,
     say: Callable[[str], None] = say_on_stderr,
     *,
     task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
@@ -66,8 +66,10 @@ async def _in_thread(make: Callable[[], contextlib.AbstractContextManager[T]]) -
 
 
 @contextlib.asynccontextmanager
-async def open_host(league: League, where: Where, say: Callable[[str], None]) -> AsyncIterator["Host"]:
-    async with _in_thread(lambda: roster.hosting(league)) as store:
+async def open_host(
+    league: League, where: ExecutorOptions, say: Callable[[str], None]
+) -> AsyncIterator["Host"]:
+    async with _in_thread(lambda: store_sync.hosting(league)) as store:
         host = Host(league, store, where, say)
         try:
             await trio.to_thread.run_sync(host.open)
@@ -78,7 +80,9 @@ async def open_host(league: League, where: Where, say: Callable[[str], None]) ->
 
 
 class Host:
-    def __init__(self, league: League, store: StoreWriter, where: Where, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, league: League, store: StoreWriter, where: ExecutorOptions, say: Callable[[str], None]
+    ) -> None:
         self.store = store
         self.checker = Checker(league, store.settings, say, where.jobs)
         self.on_match: Callable[[MatchRecord], None] = lambda record: None  # once it is stored
@@ -88,7 +92,7 @@ class Host:
         self._last_said = ""
         self._matchmaker = Matchmaker(store.settings.players, league.limits.matches_a_bot)
         self._last_board = 0
-        self._venue: Venue | None = None
+        self._executor: Executor | None = None
         self._venue_stack = contextlib.ExitStack()
         self._in_play: dict[int, Entry] = {}
         self._provided: set[int] = set()
@@ -97,7 +101,7 @@ class Host:
         self._under_way = 0
         self._seated: Counter[int] = Counter()
         self._stirred = trio.Event()
-        # After a fault no sitting starts until the venue is made anew, and those who sat at that table
+        # After a fault no sitting starts until the executor is made anew, and those who sat at that table
         # are benched until each has started by itself. So one bad entry holds up no other.
         self._fault: str | None = None
         self._recovery = Backoff()
@@ -113,18 +117,18 @@ class Host:
             self._commit()
 
     @property
-    def venue(self) -> Venue:
-        assert self._venue is not None
-        return self._venue
+    def executor(self) -> Executor:
+        assert self._executor is not None
+        return self._executor
 
     def _renew_venue(self) -> None:
         self._venue_stack.close()
-        self._venue = self._venue_stack.enter_context(
-            open_venue(self.store.settings, self._league.folder, self._where)
+        self._executor = self._venue_stack.enter_context(
+            open_executor(self.store.settings, self._league.folder, self._where)
         )
 
     def _follow(self) -> None:
-        self._in_play = {entry.id: entry for entry in roster.follow(self._league, self.store)}
+        self._in_play = {entry.id: entry for entry in store_sync.follow(self._league, self.store)}
 
     def _commit(self) -> list[MatchRecord]:
         """Matches are numbered as they are stored, so a kill leaves gaps among the boards alone."""
@@ -226,7 +230,7 @@ class Host:
 
     async def _fill_tables(self, nursery: trio.Nursery) -> None:
         due = [bot for bot, wait in self._benched.items() if wait.is_due()]
-        while self._under_way < max(1, self.venue.tables) and not self._fault:
+        while self._under_way < max(1, self.executor.tables) and not self._fault:
             if due:
                 self._benched[due[-1]].hold()
                 self._under_way += 1
@@ -262,7 +266,7 @@ class Host:
                 Fixture(board, board, tuple(Luck(self.store.settings.seed, board).shuffled(bots, "seats")))
                 for board in boards
             ]
-            await self.venue.play(entrants, fixtures, deliver)
+            await self.executor.play(entrants, fixtures, deliver)
             self._matchmaker.note_pace(bots, (trio.current_time() - began) / length)
             if not self._fault:
                 self._recovery = Backoff()
@@ -279,7 +283,7 @@ class Host:
         """A bot that fails by its own fault is seated again, and forfeits. This looks for the host's."""
         try:
             await trio.to_thread.run_sync(copies.provide, self._league, entry, self._league.folder)
-            await self.venue.try_bot(entry.entrant())
+            await self.executor.try_bot(entry.entrant())
             self._benched.pop(entry.id, None)
         except* FAULTS as faults:
             if wait := self._benched.get(entry.id):

@@ -24,7 +24,7 @@ class Matchmaker:
         self._longest = max(1, min(MAX_SITTING_MATCHES, matches_a_bot // 8))
         self._chance = chance or random.Random()
         self._meetings: Counter[tuple[int, int]] = Counter()
-        self._seconds_a_match: dict[int, float] = {}
+        self._seconds_per_match: dict[int, float] = {}
         self._is_slow: dict[int, bool] = {}
 
     def recall(self, results: Iterable[SeatResult]) -> int:
@@ -44,7 +44,7 @@ class Matchmaker:
 
     def note_pace(self, bots: Iterable[int], seconds_a_match: float) -> None:
         for bot in bots:
-            self._seconds_a_match[bot] = max(seconds_a_match, 1e-3)
+            self._seconds_per_match[bot] = max(seconds_a_match, 1e-3)
 
     def note_thinking(self, results: Iterable[SeatResult]) -> None:
         for result in results:
@@ -68,7 +68,7 @@ class Matchmaker:
         bots = self._choose(field)
         # Shorter toward the end, so that the bots finish level.
         to_go = self._quota - self.matches[bots[0]] if left is None else left * self._players // len(field)
-        pace = max(self._seconds_a_match.get(bot, MAX_SITTING_SECONDS) for bot in bots)
+        pace = max(self._seconds_per_match.get(bot, MAX_SITTING_SECONDS) for bot in bots)
         length = max(1, min(self._longest, to_go // 4, math.ceil(MAX_SITTING_SECONDS / pace)))
         self.book(bots, length)
         return bots, length

@@ -24,6 +24,7 @@ from referee.league.schema import APPLICATION_ID, FILE_NAME, FORMAT, SCHEMA
 from referee.records.settings import Settings
 from referee.store.database import DamagedStore, explained
 from referee.store.folders import new_folder
+from referee.store.plans import LeaguePlan
 from referee.store.writer import StoreWriter
 from referee.text import count, printable
 
@@ -45,8 +46,7 @@ def create(folder: Path, settings: Settings, limits: LeagueLimits) -> "League":
             db.executescript(f"BEGIN; {SCHEMA}")
             db.execute("INSERT INTO league (limits) VALUES (?)", [json.dumps(asdict(limits))])
             db.commit()
-        StoreWriter.create(folder, "league", replace(settings, duplicate=False), [], {}).close()
-        uploads.flush(folder)
+        StoreWriter.create(folder, replace(settings, duplicate=False), [], LeaguePlan()).close()
     return League(folder)
 
 

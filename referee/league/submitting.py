@@ -11,14 +11,14 @@ from urllib.parse import urlsplit
 import trio
 
 from referee.errors import BadInput, HostFault, suggest
-from referee.league import roster
+from referee.league import store_sync
 from referee.league.checking import check_entry
 from referee.league.registry import League
-from referee.players.archives import make_zip
-from referee.players.languages import find_entry, require_runnable
-from referee.players.manifest import MANIFEST, read_manifest
-from referee.players.naming import SAMPLES, sample_path
-from referee.players.snapshots import SizeLimits, list_bot
+from referee.sources.archives import make_zip
+from referee.sources.copies import SizeLimits, list_bot
+from referee.sources.languages import find_entry, require_runnable
+from referee.sources.manifest import MANIFEST, read_manifest
+from referee.sources.spec import SAMPLES, sample_path
 from referee.store.reader import Store
 from referee.text import printable
 
@@ -37,13 +37,13 @@ _STEP = {"number": int, "name": str, "status": str, "detail": str}
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Upload:
     filename: str
     data: bytes
     name: str  # what the bot would be called in a run
 
 
-def pack(spec: str) -> Parcel:
+def pack(spec: str) -> Upload:
     try:
         return _pack(spec)
     except BadInput as error:
@@ -52,13 +52,13 @@ def pack(spec: str) -> Parcel:
         raise BadInput(f"No permission to read {error.filename}. Check its owner and mode.") from None
 
 
-def _pack(spec: str) -> Parcel:
+def _pack(spec: str) -> Upload:
     path = Path(os.path.abspath(spec))
     if not path.exists() and spec.startswith("sample:"):
         name = spec.removeprefix("sample:")
         if name not in SAMPLES:
             raise BadInput(f"there is no such sample. {suggest(spec, (f'sample:{s}' for s in SAMPLES))}")
-        return Parcel(sample_path(name).name, sample_path(name).read_bytes(), name)
+        return Upload(sample_path(name).name, sample_path(name).read_bytes(), name)
     if path.name.lower() == MANIFEST and path.is_file():
         path = path.parent
     if spec and path.is_dir():
@@ -67,7 +67,7 @@ def _pack(spec: str) -> Parcel:
         listing |= {file.name: file for file in path.iterdir() if file.name.lower() == MANIFEST}
         if manifest.run is None:
             find_entry(listing)
-        return Parcel(f"{path.name}.zip", make_zip(listing), manifest.name or path.name)
+        return Upload(f"{path.name}.zip", make_zip(listing), manifest.name or path.name)
     if not path.is_file():
         raise BadInput(
             "there is no such file or folder. Submit a source file, a folder or a zip; "
@@ -76,7 +76,7 @@ def _pack(spec: str) -> Parcel:
     if path.suffix.lower() != ".zip":
         require_runnable(path)
     MAX_PACKED.check(path.stat().st_size, 1)
-    return Parcel(path.name, path.read_bytes(), path.stem)
+    return Upload(path.name, path.read_bytes(), path.stem)
 
 
 def is_address(place: str) -> bool:
@@ -87,7 +87,7 @@ def is_settled(receipt: Receipt) -> bool:
     return receipt["status"] in ("passed", "failed")
 
 
-class Nearby:
+class LocalLeague:
     """A league's folder. Whoever can write there is its organiser, and needs no token."""
 
     def __init__(self, folder: Path, token: str | None, name: str | None) -> None:
@@ -97,14 +97,14 @@ class Nearby:
         if token and name not in (None, self._team):
             raise BadInput(f"That token is for {self._team}. Leave out --name, or --token.")
 
-    def send(self, parcel: Parcel) -> Receipt:
-        team = parcel.name if self._team is None else self._team
-        self._entry = self._league.receive(team, parcel.filename, parcel.data, may_be_new=self._is_organiser)
+    def send(self, upload: Upload) -> Receipt:
+        team = upload.name if self._team is None else self._team
+        self._entry = self._league.receive(team, upload.filename, upload.data, may_be_new=self._is_organiser)
         return self._entry.to_json()
 
     def verdict(self) -> Receipt:
         league, entry = self._league, self._entry
-        while not entry.is_decided and not entry.delayed and roster.is_hosted(league.folder):
+        while not entry.is_decided and not entry.delayed and store_sync.is_hosted(league.folder):
             time.sleep(POLL_SECONDS)
             if entry.team not in [team.name for team in league.teams() if not team.removed]:
                 raise BadInput(f"{entry.team} has been removed, so its entry will not be checked.")
@@ -116,11 +116,11 @@ class Nearby:
                 entry = trio.run(check_entry, league, settings, entry)
             except HostFault as error:
                 raise HostFault(f"The entry is kept, but could not be checked yet: {error}") from None
-        roster.refresh(league)
+        store_sync.refresh(league)
         return entry.to_json()
 
 
-class Remote:
+class RemoteLeague:
     """A league's server. It belongs to a stranger, so what it says is capped and checked."""
 
     def __init__(self, address: str, token: str | None) -> None:
@@ -135,11 +135,11 @@ class Remote:
         self._address = f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
         self._headers = {"Authorization": f"Bearer {token}", "Accept-Encoding": "identity"}
 
-    def send(self, parcel: Parcel) -> Receipt:
+    def send(self, upload: Upload) -> Receipt:
         import httpx
 
         try:
-            self._receipt = self._ask("POST", "", params={"filename": parcel.filename}, content=parcel.data)
+            self._receipt = self._ask("POST", "", params={"filename": upload.filename}, content=upload.data)
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError) as error:
             raise BadInput(f"{self._address} is not an address ({error}). Write http://HOST:PORT.") from None
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:

@@ -1,7 +1,6 @@
 """The quick look at an upload before its receipt, and putting it safely on disk."""
 
 import io
-import os
 import re
 import secrets
 import struct
@@ -11,7 +10,8 @@ from pathlib import Path
 
 from referee.errors import HostFault
 from referee.league.entries import MEBIBYTE, LeagueLimits, Refusal
-from referee.players.snapshots import is_clutter
+from referee.sources.copies import is_clutter
+from referee.system.files import atomic_write
 from referee.text import printable
 
 UPLOADS = "uploads"
@@ -96,22 +96,10 @@ def keep(folder: Path, data: bytes) -> str:
     upload = f"{UPLOADS}/{secrets.token_hex(8)}"
     try:
         (folder / UPLOADS).mkdir(exist_ok=True)
-        with (folder / upload).open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        flush(folder / UPLOADS)
+        with atomic_write(folder / upload) as draft:
+            draft.write_bytes(data)
     except OSError as error:
-        (folder / upload).unlink(missing_ok=True)
         raise HostFault(
             f"The league could not store the upload: {error.strerror}. Tell its organiser."
         ) from None
     return upload
-
-
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -1,1 +1,1 @@
-"""Playing matches: the schedule, sittings, table processes and the cluster."""
+"""Playing matches: the schedule, sittings and table processes. Only a table process runs a bot."""

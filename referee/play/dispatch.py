@@ -1,4 +1,4 @@
-"""Grouping fixtures into sittings, and keeping a venue's tables busy with them."""
+"""Grouping fixtures into sittings, and keeping a executor's tables busy with them."""
 
 import itertools
 import math
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 import trio
 
-from referee.play.venue import Deliver, Venue
+from referee.play.executor import Deliver, Executor
 from referee.records.entrant import Entrant
 from referee.records.match import Fixture
 
@@ -28,10 +28,10 @@ class Sittings:
         self._left = count
         self._ready: deque[list[Fixture]] = deque()
         self._length = 1
-        self._seconds_a_match: float | None = None
+        self._seconds_per_match: float | None = None
 
     def note_pace(self, matches: int, seconds: float) -> None:
-        self._seconds_a_match = max(seconds, 1e-3) / matches
+        self._seconds_per_match = max(seconds, 1e-3) / matches
 
     def take(self, tables: int) -> list[Fixture] | None:
         if not self._ready:
@@ -50,7 +50,7 @@ class Sittings:
         return sitting
 
     def _matches_in(self, seconds: float) -> int:
-        return 1 if self._seconds_a_match is None else math.ceil(seconds / self._seconds_a_match)
+        return 1 if self._seconds_per_match is None else math.ceil(seconds / self._seconds_per_match)
 
     def _plan_ahead(self) -> None:
         grown = max(2 * self._length, self._matches_in(SHORT_SITTING_SECONDS))
@@ -69,7 +69,7 @@ class Sittings:
 
 
 async def play_all(
-    venue: Venue, entrants: Mapping[int, Entrant], sittings: Sittings, deliver: Deliver
+    executor: Executor, entrants: Mapping[int, Entrant], sittings: Sittings, deliver: Deliver
 ) -> None:
     under_way = 0
     freed = trio.Event()
@@ -77,14 +77,14 @@ async def play_all(
     async def play(fixtures: list[Fixture]) -> None:
         nonlocal under_way
         began = trio.current_time()
-        await venue.play(entrants, fixtures, deliver)
+        await executor.play(entrants, fixtures, deliver)
         sittings.note_pace(len(fixtures), trio.current_time() - began)
         under_way -= 1
         freed.set()
 
     async with trio.open_nursery() as nursery:
         while True:
-            tables = max(1, venue.tables)
+            tables = max(1, executor.tables)
             while under_way < tables and (fixtures := sittings.take(tables)):
                 under_way += 1
                 nursery.start_soon(play, fixtures)

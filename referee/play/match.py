@@ -7,14 +7,14 @@ from typing import Protocol
 import trio
 
 from referee.games import Event, Game, Luck, View
-from referee.players.fault import Fault
+from referee.players.fault import BotFault
 from referee.records import messages
 from referee.records.match import FAILED_AT_HELLO, FAILED_AT_START, Fixture, Forfeit, MatchRecord
 from referee.records.messages import Message
 from referee.records.replay import final_result
 from referee.text import printable
 
-MAX_NOTE_CHARACTERS_A_SEAT = 32_000
+MAX_NOTE_CHARACTERS_PER_SEAT = 32_000
 # Quick moves never yield to trio, which has memory to check and a parent to listen to.
 YIELD_EVERY_SECONDS = 0.05
 
@@ -33,7 +33,7 @@ class Occupant(Protocol):
     async def wait_for_move(self) -> str: ...
     def tell(self, message: Message) -> None: ...
     def take_log(self) -> str: ...
-    def dismiss(self) -> tuple[int | None, str]: ...
+    def stop(self) -> tuple[int | None, str]: ...
 
 
 class Match:
@@ -43,7 +43,7 @@ class Match:
         self.state = game.start(players, self._luck)
         self._seated: list[Occupant | None] = list(occupants)  # None where a stand-in plays
         self._told = [0] * players
-        self._note_room = [MAX_NOTE_CHARACTERS_A_SEAT] * players
+        self._note_room = [MAX_NOTE_CHARACTERS_PER_SEAT] * players
         self._record = MatchRecord(
             *fixture,
             scores=[],
@@ -64,13 +64,13 @@ class Match:
         return self._end()
 
     async def _begin(self) -> None:
-        faults: dict[int, Fault] = {}
+        faults: dict[int, BotFault] = {}
 
         async def begin(seat: int, occupant: Occupant) -> None:
             try:
                 await occupant.begin(messages.start(self._luck, seat))
                 self._record.first_ids[seat] = occupant.next_id
-            except Fault as fault:
+            except BotFault as fault:
                 faults[seat] = fault
                 self._record.first_ids[seat] = FAILED_AT_START if occupant.next_id else FAILED_AT_HELLO
 
@@ -101,8 +101,8 @@ class Match:
                     answer = occupant.ask(events, state.view(seat), legal)
                     move = await occupant.wait_for_move() if answer is None else answer
                     if move not in legal:
-                        raise Fault("illegal", printable(state.explain(printable(move, 60)), 400))
-                except Fault as fault:
+                        raise BotFault("illegal", printable(state.explain(printable(move, 60)), 400))
+                except BotFault as fault:
                     self._forfeit(seat, fault)
                     continue
                 if occupant.note is not None:
@@ -120,10 +120,10 @@ class Match:
         if self._note_room[seat] >= 0:
             self._record.notes[len(self._record.moves)] = note
 
-    def _forfeit(self, seat: int, fault: Fault) -> None:
+    def _forfeit(self, seat: int, fault: BotFault) -> None:
         occupant, self._seated[seat] = self._seated[seat], None
         assert occupant is not None
-        exit_status, self._record.logs[seat] = occupant.dismiss()
+        exit_status, self._record.logs[seat] = occupant.stop()
         at = len(self._record.moves)
         self._record.forfeits.append(
             Forfeit(seat, fault.kind, at, fault.detail, exit_status, fault.wall_ms, fault.charged_ms)

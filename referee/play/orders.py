@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import trio
 
-from referee.players.fault import Fault
-from referee.players.program import Program
+from referee.players.fault import BotFault
 from referee.records.match import Fixture
 from referee.records.settings import Settings
+from referee.system.program import Program
 
 
 @dataclass
@@ -20,7 +20,7 @@ class PlayOrder:
     """Answered by a MatchRecord a fixture, then Done."""
 
     settings: Settings
-    programs: dict[int, Program | Fault]
+    programs: dict[int, Program | BotFault]
     fixtures: list[Fixture]
 
 

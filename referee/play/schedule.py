@@ -10,7 +10,7 @@ from referee.records.entrant import Entrant
 from referee.records.match import Fixture
 from referee.records.settings import Settings
 
-DEFAULT_MATCHES_A_BOT = 60
+DEFAULT_MATCHES_PER_BOT = 60
 MAX_ORDERS_TRIED = 720  # every way round a table of seven
 
 
@@ -25,7 +25,7 @@ def equal_shares(settings: Settings, bots: int) -> int:
 
 def default_matches(settings: Settings, bots: int) -> int:
     step = equal_shares(settings, bots)
-    return step * max(1, round(DEFAULT_MATCHES_A_BOT * bots / settings.players / step))
+    return step * max(1, round(DEFAULT_MATCHES_PER_BOT * bots / settings.players / step))
 
 
 def schedule(settings: Settings, entrants: Sequence[Entrant]) -> Iterator[Fixture]:

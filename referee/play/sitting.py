@@ -6,15 +6,15 @@ from contextlib import asynccontextmanager
 import trio
 
 from referee.play.match import Match
-from referee.players import huddle
-from referee.players.family import clear_orphans
-from referee.players.fault import Fault
+from referee.players.fault import BotFault
 from referee.players.player import Player
-from referee.players.program import Program
 from referee.records.match import Fixture, MatchRecord
 from referee.records.settings import Settings
+from referee.system import cpu_affinity
+from referee.system.process_tree import clear_orphans
+from referee.system.program import Program
 
-SURVEY_EVERY_SECONDS = 0.1
+PROBE_EVERY_SECONDS = 0.1
 
 
 @asynccontextmanager
@@ -27,14 +27,14 @@ async def watched(players: Collection[Player]) -> AsyncIterator[None]:
     async def keep_surveying() -> None:
         while True:
             began, asked = trio.current_time(), sum(player.next_id for player in players)
-            await trio.sleep(SURVEY_EVERY_SECONDS)
+            await trio.sleep(PROBE_EVERY_SECONDS)
             moves = sum(player.next_id for player in players) - asked
             running = [player.process for player in players if player.process]
             for process in running:
-                process.survey()
+                process.probe()
             pids = [process.pid for process in running]
             clear_orphans(spare=pids)
-            huddle.adjust(pids, moves / (trio.current_time() - began))
+            cpu_affinity.adjust(pids, moves / (trio.current_time() - began))
 
     try:
         async with trio.open_nursery() as nursery:
@@ -42,15 +42,15 @@ async def watched(players: Collection[Player]) -> AsyncIterator[None]:
             yield
             nursery.cancel_scope.cancel()
     finally:
-        huddle.disperse()
+        cpu_affinity.unpin()
         for player in players:
-            player.dismiss()
+            player.stop()
         clear_orphans()
 
 
 async def play_sitting(
     settings: Settings,
-    programs: Mapping[int, Program | Fault],
+    programs: Mapping[int, Program | BotFault],
     fixtures: Sequence[Fixture],
     deliver: Callable[[MatchRecord], None],
 ) -> None:
@@ -70,6 +70,6 @@ async def shake_hands(settings: Settings, program: Program) -> tuple[str, str] |
     async with watched([player]):
         try:
             await player.launch()
-        except Fault as fault:
-            return fault.detail, player.dismiss()[1]
+        except BotFault as fault:
+            return fault.detail, player.stop()[1]
     return None

@@ -1,1 +1,1 @@
-"""A bot as a process: naming, building, the wire, the clock, limits and the sandbox."""
+"""One running bot: the wire, the clock, its limits and its faults."""

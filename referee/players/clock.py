@@ -17,7 +17,7 @@ import os
 import time
 from typing import NamedTuple
 
-from referee.players.family import family_of, read_proc, threads_of
+from referee.system.process_tree import read_proc, threads_of, tree_of
 
 # A tick this late means that the referee was stopped or frozen, not just waiting its turn.
 STALL_SECONDS = 0.05
@@ -98,7 +98,7 @@ class Stopwatch:
     def _sample(self, known: dict[str, _Thread], now: float) -> tuple[dict[str, _Thread], float]:
         threads = {}
         family_cpu = 0.0
-        for pid in family_of(self._pid):
+        for pid in tree_of(self._pid):
             family_cpu += _process_cpu(pid)
             for tid in threads_of(pid):
                 state = _stat_fields(f"/proc/{pid}/task/{tid}/stat")[:1]

@@ -20,12 +20,12 @@ from time import monotonic
 import trio
 from msgpack import unpackb
 
-from referee.players import huddle
 from referee.players.clock import Stopwatch, wall_ceiling
-from referee.players.fault import Fault
+from referee.players.fault import BotFault
 from referee.players.process import BotProcess
 from referee.players.wire import MAX_REPLY_BYTES, ReplyReader
 from referee.records.messages import Message
+from referee.system import cpu_affinity
 
 # unpackb allocates no more for any one array than its input is long, so this much is harmless.
 _SMALL_REPLY_BYTES = 512
@@ -94,7 +94,7 @@ class Exchange:
         self._process.resume()
 
     async def wait(self, limit_ms: int | None) -> Message:
-        """The answer to the last `ask`, with the bot paused again, or a Fault."""
+        """The answer to the last `ask`, with the bot paused again, or a BotFault."""
         while (reply := self._pump()) is None and not self._is_cut_off():
             left = self._asked_at + self._window - monotonic()
             if left <= 0 or self._unsent:
@@ -109,7 +109,7 @@ class Exchange:
         return reply
 
     async def _wait_on_the_clock(self, limit_ms: int | None) -> Message:
-        huddle.disperse()
+        cpu_affinity.unpin()
         limit = float("inf") if limit_ms is None else limit_ms / 1000
         tick = max(0.01, min(0.05, limit / 20))
         head_start = min(monotonic() - self._asked_at, self._window)
@@ -126,7 +126,7 @@ class Exchange:
                 if watch.charged > limit:
                     raise self._timeout(watch, limit, "answered late")
                 self.micros = int(watch.charged * 1e6)
-                self._process.survey()
+                self._process.probe()
                 if self._process.overran:
                     raise self._process.overran
                 return reply
@@ -170,7 +170,7 @@ class Exchange:
 
     def _unless_unasked(self, reply: Message) -> Message:
         if self._unsent and not self._stdin_broke:
-            raise Fault("protocol", "answered before it had read the question; read each message whole")
+            raise BotFault("protocol", "answered before it had read the question; read each message whole")
         return reply
 
     async def _until_stirring(self, seconds: float) -> None:
@@ -190,19 +190,19 @@ class Exchange:
                 for index in range(len(waits)):
                     nursery.start_soon(stop_when_ready, index)
 
-    async def _crash(self) -> Fault:
+    async def _crash(self) -> BotFault:
         await self._process.exits_within(0.5)
         if self._process.overran:
             return self._process.overran
         status = self._process.exit_status()
         if status is None:
             pipe = "stdout" if self._stdout_ended else "stdin"
-            return Fault("crash", f"closed its {pipe}; keep it open until the input ends")
+            return BotFault("crash", f"closed its {pipe}; keep it open until the input ends")
         if status < 0:
             names = {int(known): known.name for known in signal.Signals}
-            return Fault("crash", f"was killed by {names.get(-status, f'signal {-status}')}")
+            return BotFault("crash", f"was killed by {names.get(-status, f'signal {-status}')}")
         hint = "; keep reading messages until the input ends" if status == 0 else ""
-        return Fault("crash", f"exited with status {status}{hint}")
+        return BotFault("crash", f"exited with status {status}{hint}")
 
     def _why_silent(self, watch: Stopwatch) -> str:
         if self._unread:
@@ -221,10 +221,10 @@ class Exchange:
             )
         return "It was idle: asleep, blocked, or holding a reply that it did not flush"
 
-    def _timeout(self, watch: Stopwatch, limit: float, what: str, why: str = "") -> Fault:
+    def _timeout(self, watch: Stopwatch, limit: float, what: str, why: str = "") -> BotFault:
         wall_ms, charged_ms = round(watch.wall * 1000, 1), round(watch.charged * 1000, 1)
         times = f"{charged_ms:,.1f} ms charged of {limit * 1000:,.0f} ms, in {wall_ms:,.1f} ms of wall time"
-        return Fault("timeout", f"{what} ({times})" + (f". {why}" if why else ""), wall_ms, charged_ms)
+        return BotFault("timeout", f"{what} ({times})" + (f". {why}" if why else ""), wall_ms, charged_ms)
 
 
 def _bytes_in_pipe(descriptor: int) -> int:

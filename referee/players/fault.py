@@ -3,7 +3,7 @@
 from referee.records.match import ForfeitKind
 
 
-class Fault(Exception):
+class BotFault(Exception):
     """What costs a bot its match. `detail` is worded to follow "It"."""
 
     def __init__(

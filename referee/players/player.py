@@ -7,24 +7,24 @@ import msgpack
 from referee.games import Event, View
 from referee.players import wire
 from referee.players.exchange import Exchange
-from referee.players.fault import Fault
+from referee.players.fault import BotFault
 from referee.players.process import BotProcess, require_pinned
-from referee.players.program import Program
 from referee.records import messages
 from referee.records.messages import Message, TimeBank
 from referee.records.settings import Settings
+from referee.system.program import Program
 
 # With no start limit a bot may load for ever, but may not hold up the run by refusing to leave.
 DEFAULT_EXIT_SECONDS = 10.0
 
 
 class Player:
-    """After a Fault, call `dismiss`. The next `begin` then starts a new process.
+    """After a BotFault, call `stop`. The next `begin` then starts a new process.
 
-    `program` is a Fault for a bot that could not be built, which forfeits every match.
+    `program` is a BotFault for a bot that could not be built, which forfeits every match.
     """
 
-    def __init__(self, program: Program | Fault, settings: Settings) -> None:
+    def __init__(self, program: Program | BotFault, settings: Settings) -> None:
         self.process: BotProcess | None = None
         self.next_id = 0  # until its process has answered `hello`
         self.micros = 0  # charged for the last move
@@ -43,8 +43,8 @@ class Player:
         """Start a process and shake hands."""
         program, limits = self._program, self._settings.limits
         self.next_id = 0
-        if isinstance(program, Fault):
-            raise Fault(program.kind, program.detail)
+        if isinstance(program, BotFault):
+            raise BotFault(program.kind, program.detail)
         require_pinned(program)
         try:
             self.process = BotProcess(program, self._settings)
@@ -67,10 +67,10 @@ class Player:
         if self.process is not None:
             try:
                 return await self.get_ready(start)
-            except Fault as fault:
+            except BotFault as fault:
                 if fault.kind != "crash":
                     raise
-                self.dismiss()  # one that dies between matches is just restarted
+                self.stop()  # one that dies between matches is just restarted
         await self.launch()
         await self.get_ready(start)
 
@@ -98,7 +98,7 @@ class Player:
         return self.process.take_log() if self.process else ""
 
     async def leave(self) -> bool:
-        """End its input, and say whether it then exited in time. Call `dismiss` afterwards."""
+        """End its input, and say whether it then exited in time. Call `stop` afterwards."""
         if self.process is None:
             return True
         self.process.end_input()
@@ -106,7 +106,7 @@ class Player:
         start_ms = self._settings.limits.start_ms
         return await self.process.exits_within(DEFAULT_EXIT_SECONDS if start_ms is None else start_ms / 1000)
 
-    def dismiss(self) -> tuple[int | None, str]:
+    def stop(self) -> tuple[int | None, str]:
         """Kill its process, if it has one. Gives the exit status and the rest of the log."""
         process, self.process = self.process, None
         if process is None:

@@ -12,10 +12,11 @@ import subprocess
 import trio
 
 from referee.errors import BadInput, HostFault
-from referee.players import family, huddle, sandbox
-from referee.players.fault import Fault
-from referee.players.program import Program
+from referee.players.fault import BotFault
 from referee.records.settings import Settings
+from referee.sandbox import bubblewrap
+from referee.system import cpu_affinity, process_tree
+from referee.system.program import Program
 
 MAX_LOG_BYTES = 8 * 1024
 MAX_PROCESSES = 256
@@ -32,11 +33,11 @@ class BotProcess:
         self._log_was_cut = False
         self.stderr_open = True
         self.peak_memory = 0
-        self.overran: Fault | None = None  # set if it was killed for what it used
-        huddle.disperse()
+        self.overran: BotFault | None = None  # set if it was killed for what it used
+        cpu_affinity.unpin()
         self._spawn(program)
         self._pauses = settings.limits.move_ms is not None
-        # What `pause` and `resume` signal. A child that starts a group of its own joins at a survey.
+        # What `pause` and `resume` signal. A child that starts a group of its own joins at a probe.
         self.paused_groups = [self._group] if self._pauses else []
         self._stray_groups: set[int] = set()
 
@@ -56,7 +57,7 @@ class BotProcess:
             except OSError as error:
                 if error.errno in (errno.ENOEXEC, errno.EACCES):
                     cure = "a script needs a #! line, and a binary must be built for this machine"
-                    raise Fault("crash", f"could not be run ({error.strerror}); {cure}") from None
+                    raise BotFault("crash", f"could not be run ({error.strerror}); {cure}") from None
                 raise HostFault(
                     f"This machine could not start a bot: {error}. No bot forfeits for it."
                 ) from None
@@ -69,7 +70,7 @@ class BotProcess:
         self, program: Program, stdin: int, stdout: int, stderr: int
     ) -> tuple[subprocess.Popen[bytes], int]:
         if self._sandboxed:
-            return sandbox.start_sandboxed(program, self._memory_mb, stdin, stdout, stderr)
+            return bubblewrap.start_sandboxed(program, self._memory_mb, stdin, stdout, stderr)
         popen = subprocess.Popen(
             program.argv,
             cwd=program.cwd,
@@ -112,21 +113,21 @@ class BotProcess:
         self._log_was_cut = False
         return text
 
-    def survey(self) -> None:
+    def probe(self) -> None:
         """Look over its family: learn of new process groups, and kill it if it has grown too large."""
         if self.exit_status() is not None:
             return
-        members = family.family_of(self.pid)
+        members = process_tree.tree_of(self.pid)
         if not self._sandboxed:
-            self._stray_groups = family.groups_of(members[1:]) - {self._group}
+            self._stray_groups = process_tree.groups_of(members[1:]) - {self._group}
             if self._pauses:
                 self.paused_groups[1:] = self._stray_groups
         allowed = None if self._memory_mb is None else self._memory_mb * MEBIBYTE
-        used = family.memory_of(members)
+        used = process_tree.memory_of(members)
         if allowed is not None and used > allowed and len(members) > 1:
-            used = family.memory_of(members, share_pages=True)
+            used = process_tree.memory_of(members, share_pages=True)
         if self._sandboxed:
-            used += sandbox.kernel_memory(self._group)
+            used += bubblewrap.kernel_memory(self._group)
         self.peak_memory = max(self.peak_memory, used)
         if allowed is not None and used > allowed:
             detail = f"used {used / MEBIBYTE:,.0f} MiB of memory, over the limit of {self._memory_mb:,} MiB"
@@ -134,13 +135,13 @@ class BotProcess:
             detail = f"had {len(members):,} processes, over the limit of {MAX_PROCESSES}"
         else:
             return
-        self.overran = Fault("resources", detail)
+        self.overran = BotFault("resources", detail)
         self.kill()
 
     def exit_status(self) -> int | None:
         """None while it lives. Negative for a signal."""
         status = self._popen.poll()
-        return sandbox.exit_status(status) if status is not None and self._sandboxed else status
+        return bubblewrap.exit_status(status) if status is not None and self._sandboxed else status
 
     async def exits_within(self, seconds: float) -> bool:
         waited, nap = 0.0, 0.001
@@ -161,7 +162,7 @@ class BotProcess:
         if self._popen.poll() is None:
             # Stopped first, so that nothing forks between our listing it and killing it.
             _signal_groups(groups, signal.SIGSTOP)
-            family.kill_all(reversed(family.family_of(self.pid)))
+            process_tree.kill_all(reversed(process_tree.tree_of(self.pid)))
         _signal_groups(groups, signal.SIGKILL)
         self._popen.wait()
 
@@ -175,8 +176,8 @@ class BotProcess:
 
 
 def _become_a_bot() -> None:
-    family.signal_on_parent_death(signal.SIGKILL)
-    family.adopt_orphans()
+    process_tree.signal_on_parent_death(signal.SIGKILL)
+    process_tree.adopt_orphans()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a crash a match would fill the disk
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgpack
 
-from referee.players.fault import Fault
+from referee.players.fault import BotFault
 from referee.records.messages import Message
 from referee.text import printable
 
@@ -21,7 +21,7 @@ ARRAY_MARKERS = frozenset([*range(0x90, 0xA0), 0xDC, 0xDD])
 
 
 class ReplyReader:
-    """Feed it bytes, split anywhere, and take replies. After a Fault it is of no more use."""
+    """Feed it bytes, split anywhere, and take replies. After a BotFault it is of no more use."""
 
     def __init__(self) -> None:
         self.pending = bytearray()
@@ -37,7 +37,7 @@ class ReplyReader:
         if not self.pending:
             return None
         if self.pending[0] not in MAP_MARKERS:
-            raise Fault("protocol", _describe_stray(bytes(self.pending)))
+            raise BotFault("protocol", _describe_stray(bytes(self.pending)))
         try:
             self._measurer.skip()
             size = self._measurer.tell() - self._taken
@@ -47,12 +47,12 @@ class ReplyReader:
             _require_small(len(self.pending) + 1)
             return None
         except msgpack.StackError:
-            raise Fault(
+            raise BotFault(
                 "protocol", "sent a reply that is nested too deeply; a reply is one flat map"
             ) from None
         except (ValueError, TypeError, OverflowError):
             opening = self.pending[:16].hex(" ")
-            raise Fault(
+            raise BotFault(
                 "protocol", f"sent bytes that are not a msgpack map with string keys ({opening})"
             ) from None
         del self.pending[:size]
@@ -62,7 +62,7 @@ class ReplyReader:
 
 def _require_small(size: int) -> None:
     if size > MAX_REPLY_BYTES:
-        raise Fault("protocol", "sent a reply of more than 64 KiB; send the move and a short note alone")
+        raise BotFault("protocol", "sent a reply of more than 64 KiB; send the move and a short note alone")
 
 
 def _describe_stray(data: bytes) -> str:
@@ -84,13 +84,13 @@ def _show(value: Any) -> str:
     return printable(reprlib.repr(value), 60)
 
 
-def _wrong_type(reply: Message, expected: str) -> Fault:
+def _wrong_type(reply: Message, expected: str) -> BotFault:
     if "type" not in reply:
         keys = f"its keys were {_show(list(reply))}"
-        return Fault("protocol", f'sent a map with no "type" key ({keys}); keys are lower-case strings')
+        return BotFault("protocol", f'sent a map with no "type" key ({keys}); keys are lower-case strings')
     kind = reply["type"]
     hint = "; reply once to hello, start and turn, and to nothing else" if kind in ("ready", "move") else ""
-    return Fault("protocol", f'sent type {_show(kind)} where "{expected}" was due{hint}')
+    return BotFault("protocol", f'sent type {_show(kind)} where "{expected}" was due{hint}')
 
 
 def read_ready(reply: Message) -> None:
@@ -104,14 +104,14 @@ def read_move(reply: Message, turn_id: int) -> tuple[str, str | None]:
         raise _wrong_type(reply, "move")
     given, move, note = reply.get("id"), reply.get("move"), reply.get("note")
     if type(given) is not int:
-        raise Fault("protocol", f"sent id {_show(given)}; echo the turn's id, {turn_id}, as an integer")
+        raise BotFault("protocol", f"sent id {_show(given)}; echo the turn's id, {turn_id}, as an integer")
     if given != turn_id:
         hint = "reply only once to each turn" if given == turn_id - 1 else "echo the turn's id"
-        raise Fault("protocol", f"answered turn {turn_id} with id {given}; {hint}")
+        raise BotFault("protocol", f"answered turn {turn_id} with id {given}; {hint}")
     if type(move) is not str:
         if type(move) is not int:
-            raise Fault("protocol", f'sent move {_show(move)}; send one of the strings in "legal"')
+            raise BotFault("protocol", f'sent move {_show(move)}; send one of the strings in "legal"')
         move = str(move)
     if note is not None and type(note) is not str:
-        raise Fault("protocol", f"sent note {_show(note)}; a note is a string")
+        raise BotFault("protocol", f"sent note {_show(note)}; a note is a string")
     return move, note[:MAX_NOTE_CHARACTERS] if note else None

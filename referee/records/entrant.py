@@ -17,3 +17,5 @@ class Entrant:
     path: str
     sha256: str
     version: int | None = None  # in a league, which of its team's entries this is
+    variables: tuple[tuple[str, str], ...] = ()  # set in its environment, by name and value
+    commit: str | None = None  # of a bot that was taken from git

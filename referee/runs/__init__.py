@@ -1,1 +1,1 @@
-"""What ties bots, play, store and standings together: run, resume, compare, check, verify."""
+"""One loop that plays and stores matches, and a source of matches for each kind of run."""

@@ -11,7 +11,8 @@ from referee.records.replay import Replay
 from referee.records.settings import Settings
 from referee.runs.run import Plan
 from referee.standings.comparison import Board, Comparison
-from referee.store.database import explained
+from referee.store import plans
+from referee.store.database import decoding
 from referee.store.reader import NoSuchMatch, Store
 
 DEFAULT_FIELD = "sample:heuristic"
@@ -42,10 +43,11 @@ class ComparePlan(Plan):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
         self.total -= self.total % 2
+        assert isinstance(store.plan, plans.ComparePlan)
         self.new, self.old, *_ = store.entrants()
         settings = store.settings
         score_range = settings.load_game().score_range(settings.players)
-        self._comparison = Comparison(settings.players, score_range, store.plan["identical_after"])
+        self._comparison = Comparison(settings.players, score_range, store.plan.identical_after)
 
     def fixtures(self) -> Iterator[Fixture]:
         return paired_fixtures(self.store.settings, self.store.entrants())
@@ -59,7 +61,7 @@ class ComparePlan(Plan):
     def judge(self) -> Comparison:
         """The comparison, brought up to date with the store."""
         comparison = self._comparison
-        with contextlib.suppress(NoSuchMatch), explained(self.store.path):
+        with contextlib.suppress(NoSuchMatch), decoding(self.store.path):
             while not comparison.is_settled and comparison.matches < self.total:
                 # OLD's match is the likelier to be missing, and finding that out is cheap.
                 old = self.store.match(comparison.matches + 2)
@@ -67,7 +69,7 @@ class ComparePlan(Plan):
                 comparison.add(new, old, new.seats.index(self.new.id))
         return comparison
 
-    def section_of_parting(self, board: Board) -> str | None:
+    def section_of_first_difference(self, board: Board) -> str | None:
         """The heading, such as "Deal 3", under which a replay shows the move where the matches parted."""
         record, names = self.store.match(board.new_match), self.store.names()
         replay = Replay(self.store.settings, record)
@@ -78,5 +80,5 @@ class ComparePlan(Plan):
             lines = replay.game.narrate(events[:told], seated)
             return [line[2:].partition(":")[0] for line in lines if line.startswith("# ")]
 
-        so_far = headings(events_before[board.parting.at])
+        so_far = headings(events_before[board.first_difference.at])
         return so_far[-1] if so_far and len(headings(len(events))) > 1 else None

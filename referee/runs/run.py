@@ -5,33 +5,34 @@ import itertools
 import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import trio
 
+from referee.build.prepare import MissingToolchain
 from referee.errors import BadInput
 from referee.play.dispatch import Sittings, play_all
+from referee.play.executor import Executor, LocalExecutor
 from referee.play.schedule import schedule
-from referee.play.venue import LocalVenue, Venue, available_cores
-from referee.players.building import MissingToolchain
-from referee.players.naming import enlist, require_unchanged
 from referee.players.process import BotChanged
-from referee.players.sandbox import require_sandbox
 from referee.records.entrant import Entrant
 from referee.records.match import Fixture, MatchRecord
 from referee.records.settings import Settings
+from referee.sandbox.bubblewrap import require_sandbox
+from referee.sources.spec import require_unchanged, resolve_bots
+from referee.store import plans
 from referee.store.database import require_run
 from referee.store.folders import locked, new_folder
-from referee.store.reader import RunKind, Store
+from referee.store.reader import Store
 from referee.store.writer import StoreWriter
+from referee.system.resources import available_cores
 
 COMMIT_EVERY_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Where:
+class ExecutorOptions:
     jobs: int | None = None  # by default, every core
     cluster: str | None = None
 
@@ -41,7 +42,7 @@ class Plan:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.total: int = store.plan["matches"]
+        self.total: int = store.plan.matches
 
     def fixtures(self) -> Iterator[Fixture]:
         """From match 1 on, whether played or not."""
@@ -55,20 +56,20 @@ class Plan:
         return False
 
 
-def open_venue(settings: Settings, folder: Path, where: Where) -> contextlib.closing[Venue]:
+def open_executor(settings: Settings, folder: Path, where: ExecutorOptions) -> contextlib.closing[Executor]:
     if where.cluster is not None:
-        from referee.play.cluster.venue import connect
+        from referee.cluster.executor import connect
 
         return contextlib.closing(connect(where.cluster, settings, folder, where.jobs))
     if settings.sandbox:
         require_sandbox()
-    return contextlib.closing(LocalVenue(settings, folder, where.jobs or available_cores()))
+    return contextlib.closing(LocalExecutor(settings, folder, where.jobs or available_cores()))
 
 
 class Run:
-    def __init__(self, store: StoreWriter, venue: Venue) -> None:
+    def __init__(self, store: StoreWriter, executor: Executor) -> None:
         self.store = store
-        self.venue = venue
+        self.executor = executor
 
     def play(self, plan: Plan, on_match: Callable[[MatchRecord], None]) -> bool:
         """Play what is not stored yet. False if Ctrl-C or SIGTERM came first."""
@@ -84,7 +85,7 @@ class Run:
             self.store.commit()
         if self.store.count() == plan.total:
             # So that `verify` can tell a removed match from one that was never played.
-            self.store.set_plan({**self.store.plan, "complete_to": plan.total})
+            self.store.set_plan(replace(self.store.plan, complete_to=plan.total))
         return finished
 
     async def _play(self, plan: Plan, on_match: Callable[[MatchRecord], None]) -> bool:
@@ -110,9 +111,9 @@ class Run:
                 nursery.cancel_scope.cancel()
 
         async with trio.open_nursery() as nursery:
-            await nursery.start(obey_signals, self.venue, nursery.cancel_scope)
+            await nursery.start(obey_signals, self.executor, nursery.cancel_scope)
             nursery.start_soon(keep_committing, self.store)
-            await play_all(self.venue, entrants, sittings, deliver)
+            await play_all(self.executor, entrants, sittings, deliver)
             finished = True
             nursery.cancel_scope.cancel()
         return finished
@@ -125,21 +126,21 @@ async def keep_committing(store: StoreWriter) -> None:
 
 
 async def obey_signals(
-    venue: Venue, scope: trio.CancelScope, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED
+    executor: Executor, scope: trio.CancelScope, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED
 ) -> None:
     """Cancel `scope` at Ctrl-C or SIGTERM, and pass Ctrl-Z on to the tables, which the terminal misses."""
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGTSTP) as signals:
         task_status.started()
         async for number in signals:
             if number == signal.SIGTSTP:
-                venue.signal_tables(signal.SIGSTOP)
+                executor.signal_tables(signal.SIGSTOP)
                 os.kill(os.getpid(), signal.SIGSTOP)
-                venue.signal_tables(signal.SIGCONT)
+                executor.signal_tables(signal.SIGCONT)
             else:
                 scope.cancel()
 
 
-def require_starting(venue: Venue, entrants: Sequence[Entrant]) -> None:
+def require_starting(executor: Executor, entrants: Sequence[Entrant]) -> None:
     """Build every bot and shake its hand, so that one that cannot start is bad input, not 60 forfeits."""
     problems: dict[int, str] = {}
     distinct = {(entrant.sha256, entrant.path): entrant for entrant in reversed(entrants)}
@@ -147,14 +148,14 @@ def require_starting(venue: Venue, entrants: Sequence[Entrant]) -> None:
     async def try_bot(entrant: Entrant, turns: trio.CapacityLimiter) -> None:
         async with turns:
             try:
-                problem = await venue.try_bot(entrant)
+                problem = await executor.try_bot(entrant)
             except MissingToolchain as error:
                 problem = str(error)
         if problem:
             problems[entrant.id] = problem
 
     async def try_all() -> None:
-        turns = trio.CapacityLimiter(max(1, venue.tables))
+        turns = trio.CapacityLimiter(max(1, executor.tables))
         async with trio.open_nursery() as nursery:
             for entrant in distinct.values():
                 nursery.start_soon(try_bot, entrant, turns)
@@ -166,28 +167,31 @@ def require_starting(venue: Venue, entrants: Sequence[Entrant]) -> None:
 
 @contextlib.contextmanager
 def begin(
-    kind: RunKind,
     settings: Settings,
     specs: Sequence[str],
-    plan: dict[str, Any],
+    plan: plans.Plan,
     out: str | None,
-    where: Where,
+    where: ExecutorOptions,
 ) -> Iterator[Run]:
     """A new run whose bots all start. `plan` is stored as it is, and holds at least "matches"."""
     with new_folder(out) as folder:
-        entrants = enlist(specs, folder, portable=settings.sandbox or where.cluster is not None)
-        with open_venue(settings, folder, where) as venue:
-            require_starting(venue, entrants)
-            with StoreWriter.create(folder, kind, settings, entrants, plan) as store:
-                yield Run(store, venue)
+        entrants = resolve_bots(specs, folder, portable=settings.sandbox or where.cluster is not None)
+        with open_executor(settings, folder, where) as executor:
+            require_starting(executor, entrants)
+            with StoreWriter.create(folder, settings, entrants, plan) as store:
+                yield Run(store, executor)
 
 
 @contextlib.contextmanager
-def reopen(folder: Path, where: Where) -> Iterator[Run]:
+def reopen(folder: Path, where: ExecutorOptions) -> Iterator[Run]:
     """A stored run, for writing. Call `require_same_bots` before playing more of it."""
     require_run(folder)
-    with locked(folder), StoreWriter(folder) as store, open_venue(store.settings, folder, where) as venue:
-        yield Run(store, venue)
+    with (
+        locked(folder),
+        StoreWriter(folder) as store,
+        open_executor(store.settings, folder, where) as executor,
+    ):
+        yield Run(store, executor)
 
 
 def require_same_bots(run: Run) -> None:
@@ -195,5 +199,5 @@ def require_same_bots(run: Run) -> None:
     entrants = run.store.entrants()
     for entrant in entrants:
         require_unchanged(entrant, run.store.folder)
-    if not run.store.plan.get("forgiving"):
-        require_starting(run.venue, entrants)
+    if run.store.plan.kind != "final":
+        require_starting(run.executor, entrants)

@@ -35,7 +35,7 @@ def verify(store: Store, seed_hash: str | None, on_match: Callable[[], object] =
     auditor = _Auditor(store)
     whole = hashlib.sha256()
     # A finished run has no gaps. An unfinished one may, past the point where it last finished.
-    complete_to = store.plan.get("complete_to", 0)
+    complete_to = store.plan.complete_to
     checked = 0
     for number in store.all_numbers():
         if checked < complete_to and number != checked + 1:
@@ -53,12 +53,12 @@ def verify(store: Store, seed_hash: str | None, on_match: Callable[[], object] =
 
 
 def _fixtures(store: Store) -> Iterator[Fixture] | None:
-    if store.kind == "compare":
+    if store.plan.kind == "compare":
         from referee.runs.compare import ComparePlan
 
         return ComparePlan(store).fixtures()
     # A league seats whoever has entered by then, which nothing can work out again.
-    return Plan(store).fixtures() if store.kind == "run" else None
+    return Plan(store).fixtures() if store.plan.kind != "league" else None
 
 
 class _Auditor:
@@ -95,7 +95,7 @@ class _Auditor:
                 raise _Altered(f"board {record.board} had been played before")
             self._boards.add(record.board)
             return
-        if not 0 < record.number <= self._store.plan["matches"]:
+        if not 0 < record.number <= self._store.plan.matches:
             raise _Altered("the run planned no such match")
         fixture = next(fixture for fixture in self._fixtures if fixture.number == record.number)
         if (fixture.board, fixture.seats) != (record.board, record.seats):

@@ -9,7 +9,7 @@ from referee.standings.sequential import BettingTest
 WORST_BOARDS_KEPT = 5
 
 
-class Parting(NamedTuple):
+class FirstDifference(NamedTuple):
     """The first decision at which two matches on one board differ. A move is None for a forfeit."""
 
     at: int  # an index into either match's moves
@@ -24,10 +24,10 @@ class Board(NamedTuple):
     new_match: int
     old_match: int
     difference: float
-    parting: Parting
+    first_difference: FirstDifference
 
 
-def find_parting(new: MatchRecord, old: MatchRecord) -> Parting | None:
+def find_first_difference(new: MatchRecord, old: MatchRecord) -> FirstDifference | None:
     new_forfeits, old_forfeits = ({(f.at, f.seat) for f in record.forfeits} for record in (new, old))
     if new.moves == old.moves and new_forfeits == old_forfeits:
         return None
@@ -37,7 +37,7 @@ def find_parting(new: MatchRecord, old: MatchRecord) -> Parting | None:
     at, seat = min(new_forfeits ^ old_forfeits, default=(split + 1, 0))
     if at > split:
         at, seat = split, new.movers[split]
-    return Parting(
+    return FirstDifference(
         at,
         seat,
         None if (at, seat) in new_forfeits else new.moves[at],
@@ -86,15 +86,17 @@ class Comparison:
         self.test.add(difference)
         self.new_forfeits.update(forfeit.kind for forfeit in new.forfeits if forfeit.seat == seat)
         self.old_forfeits.update(forfeit.kind for forfeit in old.forfeits if forfeit.seat == seat)
-        parting = find_parting(new, old)
-        if parting is None:
+        first_difference = find_first_difference(new, old)
+        if first_difference is None:
             return
-        if parting.seat == seat:
+        if first_difference.seat == seat:
             self.boards_parted += 1
         else:
             self.boards_strayed += 1
         if difference < 0:
-            self.worst_boards.append(Board(new.board, seat, new.number, old.number, difference, parting))
+            self.worst_boards.append(
+                Board(new.board, seat, new.number, old.number, difference, first_difference)
+            )
             self.worst_boards.sort(key=lambda board: board.difference)
             del self.worst_boards[WORST_BOARDS_KEPT:]
 

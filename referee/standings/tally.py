@@ -31,7 +31,7 @@ def as_array(results: Iterable[SeatRow]) -> Ints:
 
 
 def whole_matches(results: Iterable[SeatRow]) -> Iterator[Ints]:
-    """The results as arrays with a row a seat, never parting the seats of one match."""
+    """The results as arrays with a row a seat, never splitting the seats of one match."""
     stream = iter(results)
     held = np.empty((0, FIELDS), np.int64)
     while (fresh := as_array(islice(stream, CHUNK_ROWS))).size:

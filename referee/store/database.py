@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from referee.errors import BadInput, HostFault
-from referee.store.schema import APPLICATION_ID, FILE_NAME, FORMAT
+from referee.store.migrations import migrate, migrate_in_memory
+from referee.store.schema import APPLICATION_ID, FILE_NAME, MIGRATIONS, SMALL_TABLES
 
 
 class DamagedStore(BadInput):
@@ -18,7 +19,7 @@ class DamagedStore(BadInput):
 
 @contextlib.contextmanager
 def explained(path: Path) -> Iterator[None]:
-    """Around any use of the file, and the decoding of what it holds."""
+    """Put SQLite's errors into words, around any use of the file."""
     try:
         yield
     except sqlite3.DatabaseError as error:
@@ -26,15 +27,28 @@ def explained(path: Path) -> Iterator[None]:
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             raise HostFault(
                 f"Cannot write {path}: {error}. The disk may be full. "
-                f"What was stored is safe: free some space, then run `referee resume {path.parent}`."
+                f"What was stored is safe: free some space, then {_how_to_go_on(path.parent)}."
             ) from None
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
             raise HostFault(f"Cannot use {path}: {error}. Check its permissions, and its folder's.") from None
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             raise HostFault(f"{path} is locked by another program. Close that, then try again.") from None
         raise DamagedStore(path, error) from None
+
+
+@contextlib.contextmanager
+def decoding(path: Path) -> Iterator[None]:
+    """As `explained`, around code that only interprets stored values: its errors mean a damaged file."""
+    try:
+        with explained(path):
+            yield
     except (ValueError, TypeError, LookupError, zlib.error) as error:
         raise DamagedStore(path, f"{type(error).__name__}: {error}") from None
+
+
+def _how_to_go_on(folder: Path) -> str:
+    is_resumable = (folder / FILE_NAME).exists() and not (folder / "league.sqlite").exists()
+    return f"run `referee resume {folder}`" if is_resumable else "run the same command again"
 
 
 def require_run(folder: Path) -> Path:
@@ -68,24 +82,19 @@ def _open(path: Path, mode: str, *, write: bool, exclusive: bool = False) -> sql
     try:
         if exclusive:
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
-        _require_our_format(db, path)
+        if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise DamagedStore(path, "it is not a referee store")
         db.execute("PRAGMA cache_size = -512")  # KiB: reads are scans, and memory should not grow with a run
         if write:
             (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
                 raise DamagedStore(path, verdict.splitlines()[-1])
             db.execute("PRAGMA synchronous = FULL")
+            migrate(db, path, MIGRATIONS)
         else:
+            migrate_in_memory(db, path, MIGRATIONS, SMALL_TABLES)
             db.execute("PRAGMA query_only = ON")
     except BaseException:
         db.close()
         raise
     return db
-
-
-def _require_our_format(db: sqlite3.Connection, path: Path) -> None:
-    if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        raise DamagedStore(path, "it is not a referee store")
-    (found,) = db.execute("PRAGMA user_version").fetchone()
-    if found > FORMAT:
-        raise BadInput(f"{path} has format {found}, and this referee reads up to {FORMAT}. Upgrade referee.")

@@ -3,7 +3,6 @@
 import contextlib
 import datetime
 import errno
-import fcntl
 import itertools
 import os
 import shutil
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from referee.errors import BadInput, HostFault
 from referee.store.schema import FILE_NAME
+from referee.system.locks import LockHeld, file_lock
 
 RESULTS = Path("results")
 
@@ -29,18 +29,15 @@ def find_run(given: str | os.PathLike[str] | None) -> Path:
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The kernel drops the lock when its holder dies, so none is ever stale."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
+    """Keep every other referee from writing this run, or raise FolderInUse."""
+    with contextlib.ExitStack() as held:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            held.enter_context(file_lock(folder, wait=False))
+        except LockHeld:
             raise FolderInUse(
                 f"{folder} is in use by another referee. Wait for that one, or stop it."
             ) from None
         yield
-    finally:
-        os.close(descriptor)
 
 
 class FolderInUse(BadInput):

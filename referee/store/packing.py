@@ -45,7 +45,11 @@ def seal_of(settings: Settings) -> bytes:
 
 def digest_of(seal: bytes, record: MatchRecord, seated: Sequence[Entrant]) -> bytes:
     sealed = [
-        [record.number, record.board, [[entrant.name, entrant.sha256] for entrant in seated]],
+        [
+            record.number,
+            record.board,
+            [[entrant.name, entrant.sha256, *entrant.variables] for entrant in seated],
+        ],
         [record.moves, record.movers, record.micros, record.first_ids],
         [record.scores, record.places, record.statistics, [list(forfeit) for forfeit in record.forfeits]],
     ]

@@ -1,44 +1,29 @@
 """A copy of a run that anyone may have: its matches, and nothing that is an author's or the host's own."""
 
-import contextlib
 import dataclasses
-import json
-import sqlite3
-from collections.abc import Collection
 from pathlib import Path
 
-from referee.store.database import explained
+from referee.store.plans import Plan
 from referee.store.reader import Store
-from referee.store.schema import FILE_NAME, SCHEMA
+from referee.store.writer import new_store
 
 
-def publish(store: Store, folder: Path, private_plan: Collection[str] = ()) -> None:
+def publish(store: Store, folder: Path, plan: Plan) -> None:
     """The seed goes with it, as `verify` needs that, so publish only a run that will play no more.
 
-    Rows are copied into a new file, since what is deleted from an old one lingers in its free pages.
-    Digests are copied too, not made again, so an altered match stays as plain as it was.
+    `plan` is the run's plan without its private parts. Rows are copied into a new file, since what is
+    deleted from an old one lingers in its free pages. Digests are copied too, not made again, so an
+    altered match stays as plain as it was.
     """
-    meta = {
-        "kind": store.kind,
-        "settings": dataclasses.replace(store.settings, python=None).to_data(),
-        "plan": {key: value for key, value in store.plan.items() if key not in private_plan},
-        "created": store.created,
-    }
+    settings = dataclasses.replace(store.settings, python=None)
+    entrants = [
+        dataclasses.replace(entrant, kind="folder", spec=entrant.name, path=f"bots/{entrant.sha256}")
+        for entrant in store.entrants()
+    ]
     folder.mkdir(exist_ok=True)
-    draft = folder / f"{FILE_NAME}.new"
-    draft.unlink(missing_ok=True)
-    with explained(draft), contextlib.closing(sqlite3.connect(draft.absolute().as_uri(), uri=True)) as db:
-        db.execute("PRAGMA journal_mode = OFF")
-        db.executescript(SCHEMA)
+    with new_store(folder, settings, entrants, plan) as db:
         db.execute("ATTACH ? AS original", [f"{store.path.absolute().as_uri()}?mode=ro"])
-        with db:
-            db.executemany("INSERT INTO meta VALUES (?, ?)", [(k, json.dumps(v)) for k, v in meta.items()])
-            db.execute("INSERT INTO meta SELECT * FROM original.meta WHERE key = 'referee'")
-            db.execute(
-                "INSERT INTO bots (id, name, kind, spec, path, sha256, version, retired) "
-                "SELECT id, name, 'folder', name, 'bots/' || sha256, sha256, version, retired "
-                "FROM original.bots"
-            )
-            for table in ("matches", "seats", "forfeits"):
-                db.execute(f"INSERT INTO {table} SELECT * FROM original.{table}")
-    draft.replace(folder / FILE_NAME)
+        db.execute("REPLACE INTO meta SELECT * FROM original.meta WHERE key IN ('created', 'referee')")
+        db.execute("UPDATE bots SET retired = 1 WHERE id IN (SELECT id FROM original.bots WHERE retired)")
+        for table in ("matches", "seats", "forfeits"):
+            db.execute(f"INSERT INTO {table} SELECT * FROM original.{table}")

@@ -2,26 +2,27 @@
 
 import functools
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
 from referee.records.match import Forfeit, MatchRecord, SeatResult, SeatRow
 from referee.records.settings import Settings
-from referee.store.database import connect, explained
+from referee.store.database import DamagedStore, connect, decoding, explained
 from referee.store.packing import digest_of, seal_of, unsqueeze
+from referee.store.plans import read_plan
 from referee.store.schema import FILE_NAME
 
-RunKind = Literal["run", "compare", "league"]
 _RESULT = "match, board, bot, place, score, moves, micros, slowest_micros, forfeit"
 _FORFEIT = "seat, kind, at, detail, exit_status, wall_ms, charged_ms"
 _LARGEST_INTEGER = 2**63 - 1
 
 
 class Store:
-    """`plan` is what the run set out to do; for a plain run, {"matches": N}. One thread at a time."""
+    """A stored run. One thread at a time."""
 
     _writes = False
 
@@ -30,12 +31,11 @@ class Store:
         self.path = folder / FILE_NAME
         self._db = connect(folder, write=self._writes)
         try:
-            with explained(self.path):
+            with decoding(self.path):
                 meta = {
                     key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM meta")
                 }
-                self.kind: RunKind = meta["kind"]
-                self.plan: dict[str, Any] = meta["plan"]
+                self.plan = read_plan(meta["kind"], meta["plan"])
                 self.created: str = meta["created"]
                 self.settings = Settings.from_data(meta["settings"])
                 self._seal = seal_of(self.settings)
@@ -59,8 +59,11 @@ class Store:
                 yield from rows
 
     def entrants(self) -> list[Entrant]:
-        query = "SELECT id, name, kind, spec, path, sha256, version FROM bots ORDER BY id"
-        return [Entrant(*row) for row in self._rows(query)]
+        query = (
+            "SELECT id, name, kind, spec, path, sha256, version, variables, git_commit FROM bots ORDER BY id"
+        )
+        with decoding(self.path):
+            return [_entrant(list(row)) for row in self._rows(query)]
 
     def names(self) -> dict[int, str]:
         return {entrant.id: entrant.name for entrant in self.entrants()}
@@ -111,7 +114,7 @@ class Store:
     def statistics(self) -> Iterator[tuple[int, dict[str, int]]]:
         """A bot and the game's figures for it, for each seat of each match. Do not change them."""
         parse = functools.lru_cache(maxsize=4096)(json.loads)  # the same few counts come again and again
-        with explained(self.path):
+        with decoding(self.path):
             for bot, figures in self._rows("SELECT bot, statistics FROM seats"):
                 yield bot, parse(figures)
 
@@ -123,13 +126,12 @@ class Store:
             self._rows("SELECT play FROM matches WHERE number = ?", number)
         )
         if not found:
-            held = f"Its last is {self.last_number()}" if self.last_number() else "It has none yet"
-            raise NoSuchMatch(f"{self.folder} has no match {number}. {held}.")
+            raise self._missing(number)
         query = "SELECT board, bot, score, place, statistics FROM seats WHERE match = ? ORDER BY seat"
         seats = list(self._rows(query, number))
         forfeits = self._rows(f"SELECT {_FORFEIT} FROM forfeits WHERE match = ? ORDER BY at, seat", number)
         remarks = list(self._rows("SELECT remarks FROM remarks WHERE match = ?", number))
-        with explained(self.path):
+        with decoding(self.path):
             moves, movers, micros, first_ids = unsqueeze(found[0][0])
             if not len(moves) == len(movers) == len(micros) or len(seats) != self.settings.players:
                 raise ValueError(f"match {number} is incomplete")
@@ -151,6 +153,15 @@ class Store:
                 forfeits=_in_order([Forfeit(*row) for row in forfeits], first_ids),
             )
 
+    def _missing(self, number: int) -> BadInput:
+        last = self.last_number()
+        if 0 < number <= self.plan.complete_to or (number <= last and any(self.seat_rows(number, number))):
+            return DamagedStore(self.path, f"match {number} was stored, and is gone")
+        if 0 < number < last:
+            return NoSuchMatch(f"{self.folder} has no match {number}: the run stopped before it was played.")
+        held = f"Its last is {last}" if last else "It has none yet"
+        return NoSuchMatch(f"{self.folder} has no match {number}. {held}.")
+
     def stored_digest(self, number: int) -> bytes:
         digest: bytes = next(self._rows("SELECT digest FROM matches WHERE number = ?", number))[0]
         return digest
@@ -162,6 +173,12 @@ class Store:
 
 class NoSuchMatch(BadInput):
     pass
+
+
+def _entrant(row: list[Any]) -> Entrant:
+    row[7] = tuple(map(tuple, json.loads(row[7])))
+    fields: list[Any] = [os.fsdecode(value) if isinstance(value, bytes) else value for value in row]
+    return Entrant(*fields)
 
 
 def _in_order(forfeits: list[Forfeit], first_ids: list[int]) -> list[Forfeit]:

@@ -1,8 +1,19 @@
-"""The store's tables. A change to them needs a new FORMAT, a migration, and a fixture of the old one."""
+"""The store's tables. A change to them needs a migration, and a fixture of the new format."""
 
 FILE_NAME = "run.sqlite"
 APPLICATION_ID = 0x52454645  # "REFE"
-FORMAT = 1
+# A reader copies these to migrate them in memory, so a migration may change no others.
+SMALL_TABLES = ("meta", "bots")
+MIGRATIONS = [
+    [
+        "ALTER TABLE bots ADD COLUMN variables TEXT NOT NULL DEFAULT '[]'",
+        "ALTER TABLE bots ADD COLUMN git_commit TEXT",
+        """UPDATE meta SET value = '"final"' WHERE key = 'kind'
+        AND (SELECT json_extract(value, '$.forgiving') FROM meta WHERE key = 'plan')""",
+        "UPDATE meta SET value = json_remove(value, '$.forgiving') WHERE key = 'plan'",
+    ],
+]
+FORMAT = len(MIGRATIONS) + 1
 
 SCHEMA = f"""
 -- A match is about 2 KB, so the usual 4 KB page would often be half empty.
@@ -14,7 +25,9 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  --
 
 CREATE TABLE bots (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, spec TEXT NOT NULL,
-    path TEXT NOT NULL, sha256 TEXT NOT NULL, version INTEGER, retired INTEGER NOT NULL DEFAULT 0
+    path TEXT NOT NULL, sha256 TEXT NOT NULL, version INTEGER, retired INTEGER NOT NULL DEFAULT 0,
+    variables TEXT NOT NULL DEFAULT '[]',  -- JSON: [[name, value], ...]
+    git_commit TEXT
 );
 
 CREATE TABLE matches (

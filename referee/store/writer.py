@@ -4,10 +4,11 @@ import contextlib
 import dataclasses
 import datetime
 import json
+import os
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from referee import __version__
 from referee.records.entrant import Entrant
@@ -15,11 +16,55 @@ from referee.records.match import MatchRecord, seat_results
 from referee.records.settings import Settings
 from referee.store.database import explained
 from referee.store.packing import squeeze
-from referee.store.reader import RunKind, Store
+from referee.store.plans import Plan
+from referee.store.reader import Store
 from referee.store.schema import FILE_NAME, SCHEMA
+from referee.system.files import atomic_write
 
-_ADD_BOT = "INSERT INTO bots (id, name, kind, spec, path, sha256, version) VALUES (?, ?, ?, ?, ?, ?, ?)"
 _compact_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+@contextlib.contextmanager
+def new_store(
+    folder: Path, settings: Settings, entrants: Sequence[Entrant], plan: Plan
+) -> Iterator[sqlite3.Connection]:
+    """A store with no matches, to fill. It appears in `folder` when the block ends, whole or not at all."""
+    meta = {
+        "kind": plan.kind,
+        "settings": settings.to_data(),
+        "plan": plan.to_data(),
+        "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        "referee": __version__,
+    }
+    with (
+        explained(folder / FILE_NAME),
+        atomic_write(folder / FILE_NAME) as draft,
+        contextlib.closing(sqlite3.connect(draft.absolute().as_uri(), uri=True)) as db,
+    ):
+        db.execute("PRAGMA journal_mode = OFF")
+        db.execute("PRAGMA synchronous = OFF")  # it is flushed once, when it is whole
+        db.executescript(SCHEMA)
+        db.executemany("INSERT INTO meta VALUES (?, ?)", [(k, json.dumps(v)) for k, v in meta.items()])
+        for entrant in entrants:
+            _add_bot(db, entrant)
+        db.commit()
+        yield db
+        db.commit()
+
+
+def _add_bot(db: sqlite3.Connection, entrant: Entrant) -> None:
+    # A path need not be UTF-8, and SQLite's text must be.
+    row = {name: _text_or_bytes(value) for name, value in dataclasses.asdict(entrant).items()}
+    db.execute(
+        "INSERT INTO bots (id, name, kind, spec, path, sha256, version, variables, git_commit) "
+        "VALUES (:id, :name, :kind, :spec, :path, :sha256, :version, :variables, :commit)",
+        row | {"variables": json.dumps(entrant.variables)},
+    )
+
+
+def _text_or_bytes(value: object) -> object:
+    is_raw = isinstance(value, str) and any("\udc80" <= char <= "\udcff" for char in value)
+    return os.fsencode(str(value)) if is_raw else value
 
 
 class StoreWriter(Store):
@@ -33,44 +78,20 @@ class StoreWriter(Store):
         self._entrants = {entrant.id: entrant for entrant in self.entrants()}
 
     @classmethod
-    def create(
-        cls,
-        folder: Path,
-        kind: RunKind,
-        settings: Settings,
-        entrants: Sequence[Entrant],
-        plan: dict[str, Any],
-    ) -> Self:
-        meta = {
-            "kind": kind,
-            "settings": settings.to_data(),
-            "plan": plan,
-            "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-            "referee": __version__,
-        }
-        # Built under another name, so that a kill leaves a whole store or none.
-        draft = folder / f"{FILE_NAME}.new"
-        with explained(draft), contextlib.closing(sqlite3.connect(draft)) as db:
-            db.execute("PRAGMA journal_mode = OFF")
-            db.executescript(SCHEMA)
-            with db:
-                db.executemany(
-                    "INSERT INTO meta VALUES (?, ?)", [(k, json.dumps(v)) for k, v in meta.items()]
-                )
-                db.executemany(_ADD_BOT, map(dataclasses.astuple, entrants))
+    def create(cls, folder: Path, settings: Settings, entrants: Sequence[Entrant], plan: Plan) -> Self:
+        with new_store(folder, settings, entrants, plan) as db:
             # With a write-ahead log, readers and the writer never wait for each other.
             db.execute("PRAGMA journal_mode = WAL")
-        draft.rename(folder / FILE_NAME)
         return cls(folder)
 
-    def set_plan(self, plan: dict[str, Any]) -> None:
+    def set_plan(self, plan: Plan) -> None:
         with explained(self.path), self._db:
-            self._db.execute("UPDATE meta SET value = ? WHERE key = 'plan'", [json.dumps(plan)])
+            self._db.execute("UPDATE meta SET value = ? WHERE key = 'plan'", [json.dumps(plan.to_data())])
         self.plan = plan
 
     def add_entrant(self, entrant: Entrant) -> None:
         with explained(self.path), self._db:
-            self._db.execute(_ADD_BOT, dataclasses.astuple(entrant))
+            _add_bot(self._db, entrant)
         self._entrants[entrant.id] = entrant
 
     def set_retired(self, bots: Collection[int]) -> None:

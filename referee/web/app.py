@@ -11,11 +11,11 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from referee.authoring.kits import LANGUAGES
 from referee.errors import RefereeError
 from referee.league.entries import Refusal
 from referee.league.registry import League
-from referee.runs.kits import LANGUAGES
-from referee.standings import formats
+from referee.render import standings as formats
 from referee.store.reader import NoSuchMatch
 from referee.text import printable
 from referee.web import access, documents

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from referee.standings.table import Meetings, Row, Standings
+from referee.standings.ranking import Meetings, Row, Standings
 
 SHADES = 10  # the style sheet has a class for each of 0 to this
 MOST_TICKS = 5

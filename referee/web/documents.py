@@ -14,9 +14,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from referee.authoring.kits import kit_files
 from referee.bundled import bundled
 from referee.games.registry import BUILT_IN
-from referee.runs.kits import kit_files
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 

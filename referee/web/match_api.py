@@ -6,8 +6,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from referee.authoring.debug import seat_bytes
 from referee.records.match import MatchRecord
-from referee.runs.debug import seat_bytes
 from referee.store.reader import Store
 from referee.text import printable, printable_lines
 from referee.web.access import Access

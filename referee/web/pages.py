@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
+from referee.authoring.kits import KITS
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
 from referee.records.match import FORFEIT_KINDS, Forfeit, SeatResult
 from referee.records.story import FORFEIT_WORDS, MAX_NAME_WIDTH
-from referee.runs.kits import KITS
-from referee.standings import formats
+from referee.render import standings as formats
 from referee.store.reader import Store
 from referee.text import count, printable
 from referee.web import charts, documents
@@ -33,7 +33,7 @@ SMALL_HEAT_MAP = 10
 LARGEST_HEAT_MAP = 120
 MOST_FORFEITS = 20
 MOST_GAPS = 6
-_KIND_WORDS = {"run": "tournament", "compare": "comparison", "league": "league"}
+_KIND_WORDS = {"final": "final", "run": "tournament", "compare": "comparison", "league": "league"}
 
 
 class NoSuchPage(BadInput):
@@ -128,12 +128,12 @@ class Site:
         self.folder = folder
         self.on_disk = on_disk
         with Store(folder) as store:
-            self.settings, self.kind, self.created = store.settings, store.kind, store.created
+            self.settings, self.kind, self.created = store.settings, store.plan.kind, store.created
             entrants = store.entrants()
         self.game = self.settings.load_game()
         self.hide_paths = PathHider(folder, self.settings.python, entrants)
-        self.is_final = self.kind != "league" and any(entrant.version is not None for entrant in entrants)
-        self.title = f"{self.game.title} {'final' if self.is_final else _KIND_WORDS[self.kind]}"
+        self.is_final = self.kind == "final"
+        self.title = f"{self.game.title} {_KIND_WORDS[self.kind]}"
 
     def _links(self, place: str) -> Links:
         return Links(place, True, self.on_disk.replays) if self.on_disk else Links(place)

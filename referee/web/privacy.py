@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import referee
-from referee.players.cache import cache_root
+from referee.build.cache import cache_root
 from referee.records.entrant import Entrant
 
 

@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from referee.authoring.kits import LANGUAGES
 from referee.errors import BadInput
-from referee.runs.kits import LANGUAGES
-from referee.standings import formats
+from referee.render import standings as formats
 from referee.store.reader import Store
 from referee.web import documents
 from referee.web.links import TABLE, file_of, paged

@@ -20,7 +20,7 @@ from hypercorn.trio import serve
 from referee.errors import BadInput
 from referee.league.host import keep_hosting
 from referee.league.registry import League, is_league
-from referee.runs.run import Where
+from referee.runs.run import ExecutorOptions
 from referee.web.access import is_loopback
 from referee.web.app import make_app
 from referee.web.live import LiveStandings
@@ -136,7 +136,7 @@ def serve_folder(
 
     async def host_the_league(address: str, nursery: trio.Nursery) -> None:
         if is_league(folder):
-            await nursery.start(keep_hosting, folder, Where(jobs))
+            await nursery.start(keep_hosting, folder, ExecutorOptions(jobs))
         on_ready(address)
 
     async def host_until_signalled(address: str) -> None:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from referee.records.entrant import Entrant
 from referee.records.match import SeatResult
-from referee.standings.table import Standings, build_standings
-from referee.store.database import explained
+from referee.standings.ranking import Standings, build_standings
+from referee.store.database import decoding
 from referee.store.reader import Store
 
 
@@ -32,7 +32,7 @@ class Snapshot:
 
 def contents_of(store: Store) -> Contents:
     # A comparison stops when it is sure, and a league has no end.
-    planned = store.plan.get("matches") if store.kind == "run" else None
+    planned = store.plan.matches if store.plan.kind in ("run", "final") else None
     return Contents(store.count(), store.entrants(), store.retired(), planned)
 
 
@@ -48,7 +48,7 @@ def take_snapshot(store: Store) -> Snapshot:
             last_match = result.match
             yield result
 
-    with explained(store.path):
+    with decoding(store.path):
         standings = build_standings(
             store.settings.game, contents.entrants, counted_results(), contents.retired
         )

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from referee.authoring.kits import LANGUAGES, write_kit
+from referee.build.prepare import prepare
 from referee.games import load_game
-from referee.players.building import prepare
-from referee.players.naming import enlist
-from referee.runs.kits import LANGUAGES, write_kit
+from referee.sources.spec import resolve_bots
 from tests.kits.talking import READY, TOOLS, converse, end, hello, start, turn
 from tests.support import exported, need, referee
 
@@ -75,7 +75,7 @@ def say(request):
     need(*TOOLS[request.param])
     write_kit(request.param, Path("kit"))
     Path("run").mkdir()
-    (entrant,) = enlist(["kit"], Path("run"))
+    (entrant,) = resolve_bots(["kit"], Path("run"))
     program = prepare(entrant, Path("run"), python=None, sandbox=False)
     return lambda *messages: converse(program.argv, messages, cwd=program.cwd, env=program.env)
 

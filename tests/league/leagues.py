@@ -6,10 +6,10 @@ from collections import Counter
 from pathlib import Path
 
 from referee.games import find_game
-from referee.league import copies, registry, roster
+from referee.league import copies, registry, store_sync
 from referee.league.entries import LeagueLimits
 from referee.records.settings import Limits, Settings
-from referee.runs.table import standings_of
+from referee.runs.standings import standings_of
 from referee.store.reader import Store
 from tests.support import BOTS
 
@@ -50,7 +50,7 @@ def enter(league, team, source=GOOD):
     """As if it had passed its check, which takes a second that most tests can do without."""
     entry = league.receive(team, "bot.py", source, may_be_new=True)
     entry = league.set_status(entry, "passed", (), copies.unpack(league, entry, league.folder))
-    roster.refresh(league)
+    store_sync.refresh(league)
     return entry
 
 

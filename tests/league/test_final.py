@@ -69,7 +69,7 @@ def test_a_final_grades_every_team_and_can_be_published():
         db.execute("UPDATE bots SET name = 'usurper' WHERE name = 'bob'")
     db.close()
     with Store(Path("final")) as store:
-        publish(store, Path("published"))
+        publish(store, Path("published"), store.plan)
     assert "was altered" in referee("verify", "published", status=1).stdout
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 import trio
 
-from referee.league import roster
+from referee.league import store_sync
 from referee.league.host import keep_hosting
-from referee.runs.run import Where
+from referee.runs.run import ExecutorOptions
 from referee.store.folders import FolderInUse, locked
 from tests.league.leagues import BROKEN, GOOD, bot, enter, matches, matches_by_bot, new_league, table
 from tests.processes import Background, stored_matches
@@ -24,7 +24,7 @@ def while_hosted(story):
 
     async def main():
         async with trio.open_nursery() as nursery:
-            await nursery.start(keep_hosting, Path("league"), Where(jobs=2), said.append)
+            await nursery.start(keep_hosting, Path("league"), ExecutorOptions(jobs=2), said.append)
             await trio.to_thread.run_sync(story, said)
             nursery.cancel_scope.cancel()
 
@@ -42,7 +42,7 @@ def test_bots_join_and_leave_while_a_host_plays_each_to_its_quota():
 
     def story(said):
         hear(said, "a table seats 3, and the league has 2 bots")
-        with pytest.raises(FolderInUse), roster.hosting(league):
+        with pytest.raises(FolderInUse), store_sync.hosting(league):
             pass
         league.receive("a", "bot.py", BROKEN)
         league.receive("c", "bot.py", GOOD, may_be_new=True)
@@ -145,7 +145,7 @@ def test_a_brief_writer_is_waited_for():
     async def main():
         async with trio.open_nursery() as nursery:
             with locked(league.folder):
-                nursery.start_soon(trio.to_thread.run_sync, roster.refresh, league)
+                nursery.start_soon(trio.to_thread.run_sync, store_sync.refresh, league)
                 await trio.sleep(0.1)
                 assert table() == {("a", 1): 0}
 

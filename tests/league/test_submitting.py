@@ -18,8 +18,8 @@ from referee.league.checking import check_entry
 from referee.league.submitting import pack
 from referee.store.reader import Store
 from tests.league.leagues import BROKEN, GOOD, matches, new_league, table, zipped
-from tests.players.making import need_sandbox
 from tests.processes import Background, stored_matches
+from tests.sources.making import need_sandbox
 from tests.support import need, referee, wait_until
 
 

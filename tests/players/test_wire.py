@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from referee.players.fault import Fault
+from referee.players.fault import BotFault
 from referee.players.wire import MAX_REPLY_BYTES, ReplyReader, read_move, read_ready
 
 MOVE = {"type": "move", "id": 7, "move": "9C"}
@@ -26,7 +26,7 @@ def read(*chunks):
 
 
 def refusal(*chunks):
-    with pytest.raises(Fault) as caught:
+    with pytest.raises(BotFault) as caught:
         read_move(read(*chunks)[0], 7)
     assert caught.value.kind == "protocol"
     return caught.value.detail
@@ -109,7 +109,7 @@ def test_any_bytes_give_a_move_or_a_short_printable_fault(data, step):
         for reply in read(*(data[at : at + step] for at in range(0, len(data), step))):
             assert type(read_move(reply, 7)[0]) is str
             read_ready(reply)
-    except Fault as fault:
+    except BotFault as fault:
         assert fault.kind == "protocol"
         assert fault.detail.isprintable()
         assert len(fault.detail) < 1000

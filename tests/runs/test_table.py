@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from benchmarks.big_table import store_run
-from referee.runs.table import standings_of
+from referee.runs.standings import standings_of
 from referee.store.writer import StoreWriter
 from tests.processes import PLAIN, SHORT
 from tests.support import BOTS, exported, referee

@@ -2,7 +2,7 @@
 
 from referee.records.entrant import Entrant
 from referee.records.match import SeatResult
-from referee.standings.table import build_standings
+from referee.standings.ranking import build_standings
 
 
 def entrants(names, version=None):

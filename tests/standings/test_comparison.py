@@ -6,8 +6,8 @@ import pytest
 
 from referee.games import places_by
 from referee.records.match import Forfeit, MatchRecord
-from referee.standings.comparison import Comparison, find_parting
-from referee.standings.verdict import Loss, keeping_sign, render_verdict
+from referee.render.verdict import Loss, keeping_sign, render_verdict
+from referee.standings.comparison import Comparison, find_first_difference
 
 
 def match(moves="abc", scores=(10, 10, 10), forfeits=(), board=1):
@@ -36,7 +36,7 @@ def told(comparison, format, new="new"):
 
 
 @pytest.mark.parametrize(
-    ("new", "old", "parting"),
+    ("new", "old", "first_difference"),
     [
         (match(), match(), None),
         (match("abcd"), match("abcxy"), (3, 0, "d", "x")),
@@ -48,8 +48,8 @@ def told(comparison, format, new="new"):
         (match(forfeits=[(0, 0)]), match(forfeits=[(0, 0)]), None),
     ],
 )
-def test_the_first_difference_in_a_move_or_a_forfeit_is_the_parting(new, old, parting):
-    assert find_parting(new, old) == parting
+def test_the_first_difference_in_a_move_or_a_forfeit_is_the_parting(new, old, first_difference):
+    assert find_first_difference(new, old) == first_difference
 
 
 def test_the_difference_is_of_margins_over_the_mean_of_the_others():

@@ -13,9 +13,9 @@ from scipy import stats
 from benchmarks import simulated_leagues
 from benchmarks.simulated_leagues import League, coverage, play
 from referee.records.match import SeatResult
-from referee.standings.formats import render
+from referee.render.standings import render
+from referee.standings.ranking import build_standings
 from referee.standings.ratings import ELO, PRIOR_PRECISION, t_quantile
-from referee.standings.table import build_standings
 from tests.standings.results import entrants, in_order, results, standings
 
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from benchmarks import compare_savings
 from benchmarks.false_verdicts import BOUND, SHAPES, false_verdicts, run_test
 from referee.games import load_game
+from referee.render.verdict import keeping_sign
 from referee.standings.sequential import PURSES, BettingTest
-from referee.standings.verdict import keeping_sign
 
 
 def test_the_gambler_starts_with_one():

@@ -31,7 +31,7 @@ def page(browser):
         page = context.new_page()
         page.on("request", on_request)
         page.on("pageerror", lambda error: troubles.append(error))
-        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.stop()))
         page.on("console", lambda line: "Security Policy" in line.text and troubles.append(line.text))
         yield page
     assert troubles == []

@@ -12,6 +12,7 @@ from referee.games import load_game
 from referee.records.entrant import Entrant
 from referee.records.match import MatchRecord
 from referee.records.settings import Settings
+from referee.store.plans import RunPlan
 from referee.store.writer import StoreWriter
 from tests.processes import Background
 
@@ -44,7 +45,7 @@ def stored_run(folder, game="oh-well", players=3, matches=1, version=None, **rul
     names = [HOSTILE, LONG, *(f"bot{bot}" for bot in range(3, players + 1))][:players]
     path = str(folder.parent / "bot.py")
     bots = [Entrant(bot, name, "file", path, path, "0" * 64, version) for bot, name in enumerate(names, 1)]
-    with StoreWriter.create(folder, "run", settings, bots, {"matches": matches}) as store:
+    with StoreWriter.create(folder, settings, bots, RunPlan(matches=matches)) as store:
         add_matches(store, matches)
     return folder
 

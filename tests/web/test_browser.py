@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from referee.authoring.debug import seat_bytes
 from referee.games import Game, State
 from referee.games.oh_well import OhWell
 from referee.games.oh_well.state import OhWellState
 from referee.games.registry import BUILT_IN
 from referee.records.replay import Replay
 from referee.records.story import MAX_NAME_WIDTH
-from referee.runs.debug import seat_bytes
 from referee.store.reader import Store
 from referee.text import printable
 from referee.web.report import write_report

@@ -5,9 +5,9 @@ from urllib.parse import urldefrag
 
 import pytest
 
+from referee.authoring.kits import kit_files
 from referee.errors import BadInput
 from referee.records.match import Forfeit
-from referee.runs.kits import kit_files
 from referee.store.writer import StoreWriter
 from referee.web.report import MANIFEST, write_report
 from tests.support import referee

@@ -8,8 +8,8 @@ from urllib.parse import urldefrag, urljoin
 import pytest
 import trio
 
+from referee.authoring.debug import seat_bytes
 from referee.records.match import Forfeit
-from referee.runs.debug import seat_bytes
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
 from referee.text import printable

@@ -1,0 +1,17 @@
+"""Somewhere to resolve_bots bots for a command that stores no run."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+
+@contextlib.contextmanager
+def scratch_folder(*, sandbox: bool) -> Iterator[Path]:
+    """With `sandbox`, a machine that has none is found out here, before any bot is blamed."""
+    if sandbox:
+        from referee.sandbox.bubblewrap import require_sandbox
+
+        require_sandbox()
+    with tempfile.TemporaryDirectory(prefix="referee-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)

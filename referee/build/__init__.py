@@ -1,0 +1,1 @@
+"""From a bot's copy to a command that starts it: toolchains, compiling and the cache."""

@@ -1,0 +1,254 @@
+"""Making an entrant into a program that can start on this machine.
+
+A run's hashed copy of a bot is only ever read. Builds happen in the cache, which a sandboxed bot then
+runs from, read-only. Outside the sandbox a folder bot may write beside its files, so it runs in a
+working copy that belongs to the run, and what it writes reaches neither its hash nor another run.
+"""
+
+import codecs
+import os
+import shlex
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from referee.build import cache
+from referee.build.compiling import BUILD_SECONDS, BuildError, build_in_sandbox, build_openly
+from referee.build.launching import Launcher, is_shell_script
+from referee.build.toolchains import MissingToolchain, find_tool, installed_tools
+from referee.errors import BadInput, HostFault
+from referee.records.entrant import Entrant
+from referee.sources import origins
+from referee.sources.copies import Listing, copy_listing, hash_file, list_copy
+from referee.sources.file_kinds import is_native, is_python, needs_shell, unix_text
+from referee.sources.languages import (
+    Language,
+    Recipe,
+    Sources,
+    drawn_in,
+    find_entry,
+    java_file_name,
+    language_of,
+)
+from referee.sources.manifest import Command, read_manifest
+from referee.sources.shipping import lone_file
+from referee.sources.spec import pinned_files, require_unchanged, sample_path
+from referee.system.program import Program
+from referee.text import printable
+
+__all__ = ["BuildError", "MissingToolchain", "prepare"]
+
+
+def prepare(
+    entrant: Entrant,
+    run_folder: Path,
+    *,
+    python: str | None,
+    sandbox: bool,
+    build_seconds: float = BUILD_SECONDS,
+) -> Program:
+    """Build the bot, unless the cache has it. This blocks, and is safe from many threads and processes."""
+    run_folder = run_folder.resolve()
+    if entrant.kind == "folder" or not sandbox:
+        require_unchanged(entrant, run_folder)
+    try:
+        launcher = Launcher(
+            None if entrant.kind == "sample" else python,
+            _venv(entrant, run_folder, sandbox),
+            sandbox,
+            _secrets(run_folder) if sandbox else [],
+        )
+        return _Job(entrant, run_folder, launcher, build_seconds).program()
+    except MissingToolchain as error:
+        raise MissingToolchain(f"{entrant.name} {error}") from None
+    except BadInput as error:
+        raise BuildError(f"{entrant.name}: {error}") from None
+    except OSError as error:
+        raise HostFault(
+            f"could not prepare {entrant.name}: {printable(str(error))}. "
+            "Check the disk, or set REFEREE_CACHE to a folder that you can write in."
+        ) from None
+
+
+def _venv(entrant: Entrant, run_folder: Path, sandbox: bool) -> Path | None:
+    if entrant.kind == "folder":
+        return origins.venv_of(run_folder, entrant.sha256, entrant.spec)
+    return origins.venv_in(Path(entrant.path).parent) if entrant.kind == "file" and not sandbox else None
+
+
+def _secrets(run_folder: Path) -> list[str]:
+    # The folders above may hold other runs, or be the league that this is a part of.
+    above = [
+        folder for folder in run_folder.parents if folder.name == "results" or any(folder.glob("*.sqlite*"))
+    ]
+    home = os.path.expanduser("~")
+    return [*map(str, [run_folder, *above, cache.cache_root(), *origins.places(run_folder)]), home]
+
+
+@dataclass
+class _Job:
+    entrant: Entrant
+    run_folder: Path
+    launcher: Launcher
+    seconds: float
+
+    def program(self) -> Program:
+        entrant = self.entrant
+        if entrant.kind == "folder":
+            copy = self.run_folder / entrant.path
+            manifest = read_manifest(copy)
+            if manifest.run is not None:
+                return self._by_manifest(list_copy(copy), manifest.run, manifest.build)
+            return self._by_entry(files := list_copy(copy), find_entry(files))
+        if not self.launcher.sandbox:
+            program = self._command() if entrant.kind == "command" else self._in_place()
+            return replace(program, pinned=pinned_files(entrant, self.run_folder))
+        if entrant.kind == "command":
+            raise BuildError("a command cannot be sandboxed. Give its folder, with a bot.toml.")
+        file = lone_file(entrant, self.run_folder)
+        name = java_file_name(file) if file.suffix == ".java" else file.name
+        return self._by_entry({name: file}, name)
+
+    def _command(self) -> Program:
+        folder, line = Path(self.entrant.path), self.entrant.spec
+        words = shlex.split(line)
+        # What the user typed means what it does in their shell, so their PATH decides which Python.
+        if not needs_shell(line) and is_python(words[0]):
+            typed = shutil.which(folder / words[0] if "/" in words[0] else words[0])
+            argv = [os.path.abspath(typed) if typed else self.launcher.python.path, *words[1:]]
+        else:
+            argv = self.launcher.command(line, folder)
+        program = self.launcher.program(argv, folder, [])
+        return replace(program, env={name: value for name, value in program.env.items() if name != "PATH"})
+
+    def _in_place(self) -> Program:
+        entrant = self.entrant
+        file = Path(entrant.path) if entrant.kind == "file" else sample_path(entrant.path)
+        language = language_of(file)
+        if language is not None and language.recipe is not None:
+            argv = self._compile_in_place(file, language)
+        elif is_native(file) and not os.access(file, os.X_OK):
+            argv = [str(self._cached({file.name: file}) / "bot" / file.name)]
+        elif is_shell_script(file) and unix_text(text := file.read_bytes()) != text:
+            # A shell cannot read CRLF. It runs a mended copy, but with the original as $0.
+            mended = self._cached({file.name: file}) / "bot" / file.name
+            argv = [*self.launcher.file(file)[:-1], "-c", f". {shlex.quote(str(mended))}", str(file)]
+        else:
+            argv = self.launcher.file(file)
+            if entrant.kind == "sample":
+                argv.insert(1, "-S")  # they need no site-packages, and start sooner without
+        return self.launcher.program(argv, file.parent, [])
+
+    def _compile_in_place(self, file: Path, language: Language) -> list[str]:
+        others = drawn_in(file, language)
+
+        def contents() -> dict[str, str]:
+            return {os.path.relpath(path, file.parent): hash_file(path) for path in (file, *others)}
+
+        def recipe(folder: Path) -> Recipe:
+            assert language.recipe is not None
+            named = {os.path.relpath(path, file.parent): path for path in others}
+            # An absolute name is used as it is.
+            entry = str(folder / java_file_name(file)) if file.suffix == ".java" else file.name
+            return language.recipe(Sources({entry: file, **named}, entry, folder, alone=True))
+
+        def fill(folder: Path) -> None:
+            if file.suffix == ".java":
+                (folder / java_file_name(file)).write_bytes(file.read_bytes().removeprefix(codecs.BOM_UTF8))
+            self._build(tuple(recipe(folder)[0]), file.parent, folder)
+            if contents() != before:
+                raise BuildError("it was edited while it was being built. Try again.")
+
+        before = contents()
+        build, _ = recipe(Path("out"))
+        key = cache.key(before, build, find_tool(build[0]).version)
+        folder = cache.fill_once(cache.cache_root() / "builds" / key, fill)
+        return self.launcher.command(tuple(recipe(folder)[1]), folder)
+
+    def _by_entry(self, files: Listing, entry: str) -> Program:
+        language = language_of(Path(entry))
+        if language is None or language.recipe is None:
+            cwd = self._cached(files) / "bot" if self.launcher.sandbox else self._working_copy(files)
+            toolchain = language.run[0] if language and not is_shell_script(cwd / entry) else None
+            return self.launcher.program(self.launcher.file(cwd / entry), cwd, [cwd], toolchain)
+
+        def recipe(out: Path) -> Recipe:
+            """Read from the stored files, as a build may leave anything in place of its own."""
+            assert language.recipe is not None
+            return language.recipe(Sources(files, entry, out))
+
+        def build(folder: Path) -> None:
+            self._build(tuple(recipe(folder / "out")[0]), folder / "bot", folder)
+
+        command, _ = recipe(Path("out"))
+        built = self._cached(files, build, command, find_tool(command[0]).version)
+        cwd = built / "bot" if self.launcher.sandbox else self._working_copy(files)
+        argv = self.launcher.command(tuple(recipe(built / "out")[1]), built)
+        return self.launcher.program(argv, cwd, [built], command[0])
+
+    def _by_manifest(self, files: Listing, run: Command, build: Command | None) -> Program:
+        if build is None:
+            cwd = self._cached(files) / "bot" if self.launcher.sandbox else self._working_copy(files)
+        else:
+            versions = [tool.version for tool in installed_tools()], self.launcher.python.path
+            cwd = (
+                self._cached(files, lambda folder: self._build(build, folder / "bot", folder), versions)
+                / "bot"
+            )
+            if not self.launcher.sandbox:
+                cwd = self._working_copy(cwd)
+        return self.launcher.program(self.launcher.command(run, cwd), cwd, [cwd])
+
+    def _cached(
+        self, files: Listing, build: Callable[[Path], None] | None = None, *ingredients: object
+    ) -> Path:
+        """A folder in the cache that holds `bot`, the files, and `out`, for a compiler."""
+
+        def fill(folder: Path) -> None:
+            _copy_mended(files, folder / "bot")
+            (folder / "out").mkdir()
+            if build is not None:
+                build(folder)
+                cache.open_to_all(folder)
+
+        key = cache.key(self.entrant.sha256, list(files), self.launcher.sandbox, ingredients)
+        folder = cache.fill_once(cache.cache_root() / "builds" / key, fill)
+        if (folder / "bot").is_symlink() or not (folder / "bot").is_dir():
+            raise BuildError("its build removed its own folder.")
+        return folder
+
+    def _working_copy(self, source: Listing | Path) -> Path:
+        def fill(folder: Path) -> None:
+            # Or Node would take the module system from whatever project holds the run's folder.
+            (folder / "package.json").write_text("{}\n")
+            if isinstance(source, Path):
+                shutil.copytree(source, folder / "bot", symlinks=True)
+            else:
+                _copy_mended(source, folder / "bot")
+
+        key = cache.key(self.entrant.sha256, source if isinstance(source, Path) else None)
+        return cache.fill_once(self.run_folder / "bots" / ".work" / key, fill) / "bot"
+
+    def _build(self, command: Command, cwd: Path, folder: Path) -> None:
+        program = self.launcher.builder(command, cwd)
+        if self.launcher.sandbox:
+            build_in_sandbox(program, folder, self.seconds)
+        else:
+            build_openly(program, self.seconds)
+
+
+def _copy_mended(files: Listing, target: Path) -> None:
+    """Undo what Windows does to scripts: a shell cannot read CRLF, nor javac or the kernel a BOM."""
+    copy_listing(files, target)
+    for name in files:
+        if name.endswith("/") or (path := target / name).stat().st_size > 4 << 20:
+            continue
+        text = path.read_bytes()
+        if path.suffix == ".java" or is_shell_script(path):
+            if b"\0" not in text:  # a script may carry an archive on its tail
+                path.write_bytes(unix_text(text))
+        elif text.removeprefix(codecs.BOM_UTF8).startswith(b"#!"):
+            line, newline, rest = text.partition(b"\n")
+            path.write_bytes(unix_text(line + newline) + rest)
+    cache.open_to_all(target)

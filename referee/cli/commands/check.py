@@ -1,0 +1,106 @@
+"""`referee check`."""
+
+import argparse
+import dataclasses
+import json
+import textwrap
+
+from referee.authoring.check import SEED, Report, check, table_sizes
+from referee.cli import options
+from referee.cli.guard import guarded
+from referee.errors import BadInput
+from referee.records.settings import Limits, Settings
+from referee.store.folders import find_run
+from referee.store.reader import Store
+from referee.text import count, printable
+
+INDENT = " " * 10
+NEAR_THE_LIMIT = 0.8
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("bot", metavar="BOT", help="a file, folder, zip or quoted command")
+    add("--table-size", type=options.positive, metavar="N", help="default: each that the rules allow")
+    add("--like", metavar="DIR", help="take the match options from this run or league")
+    add(
+        "--play-time",
+        type=_play_time,
+        default="20s",
+        metavar="TIME",
+        help="cut a slow bot's matches short, to play for about this long in all (default: 20s)",
+    )
+    add("--format", choices=("text", "json"), default="text")
+    options.add_match_options(parser)
+
+
+def _play_time(text: str) -> float:
+    milliseconds = options.duration(text)
+    if milliseconds == 0:
+        raise argparse.ArgumentTypeError("a check needs some time to play; for whole matches, write none")
+    return float("inf") if milliseconds is None else milliseconds / 1000
+
+
+def execute(args: argparse.Namespace) -> int:
+    stored = None if args.like is None else _settings_like(args)
+    game = stored.load_game() if stored else options.game_from(args)
+    # If the rules allow no size, the smallest is tried, for its error.
+    sizes = [args.table_size] if args.table_size else table_sizes(game) or [game.min_players]
+    usual = stored.players if stored else options.usual_table_size(game)
+    players = min(sizes, key=lambda size: abs(size - usual))
+    game.check_players(players)
+    settings = stored or options.settings_from(args, game, players)
+    settings = dataclasses.replace(settings, players=players, seed=args.seed or SEED)
+
+    def show_step(report: Report) -> None:
+        if args.format == "text":
+            if len(report.steps) == 1:
+                confined = ", in the sandbox" if settings.sandbox else ""
+                print(f"Checking {printable(report.bot)} at {game.title}{confined}")
+            print(_last_step(report), flush=True)
+
+    with guarded():
+        report = check(args.bot, settings, sizes, args.play_time, show_step)
+    print(json.dumps(report.to_json()) if args.format == "json" else _summary(report, settings.limits))
+    return 0 if report.passed else 1
+
+
+def _settings_like(args: argparse.Namespace) -> Settings:
+    match_options = argparse.ArgumentParser()
+    options.add_match_options(match_options)
+    for name, default in vars(match_options.parse_args([])).items():
+        if getattr(args, name) != default:
+            flag = "--" + name.replace("_", "-")
+            raise BadInput(f"--like takes the match options from {args.like}. Leave out {flag}, or --like.")
+    with Store(find_run(args.like)) as store:
+        return store.settings
+
+
+def _last_step(report: Report) -> str:
+    step = report.steps[-1]
+    if step.status != "fail":
+        return f"{step.number:>2}. {step.status}  {step.name}" + (f" ({step.detail})" if step.detail else "")
+    lines = [f"{step.number:>2}. FAIL  {step.name}"]
+    for line in step.detail.splitlines():
+        is_quoted = line.startswith(" ")  # a compiler's or a bot's own lines are left as they are
+        lines += [INDENT + part for part in ([line] if is_quoted else textwrap.wrap(line, 90))]
+    return "\n".join(lines)
+
+
+def _summary(report: Report, limits: Limits) -> str:
+    lines = [""]
+    if report.slowest_move_ms is not None:
+        bank = f", with a bank of {limits.bank_ms:,} ms" if limits.move_ms and limits.bank_ms else ""
+        lines.append(f"Slowest move: {_against(report.slowest_move_ms, limits.move_ms, 'ms', bank)}")
+    if report.peak_memory_mb is not None:
+        lines.append(f"Peak memory:  {_against(report.peak_memory_mb, limits.memory_mb, 'MiB')}")
+    failed = sum(step.status == "fail" for step in report.steps)
+    outcome = f"failed {count(failed, 'step')}" if failed else f"passed all {len(report.steps)} steps"
+    return "\n".join([*lines, f"{printable(report.bot)} {outcome}."])
+
+
+def _against(used: float, limit: int | None, unit: str, reserve: str = "") -> str:
+    if limit is None:
+        return f"{used:,.1f} {unit}, with no limit"
+    remark = reserve or (", which leaves little room" if NEAR_THE_LIMIT * limit < used <= limit else "")
+    return f"{used:,.1f} {unit} of {limit:,} {unit}{remark}"

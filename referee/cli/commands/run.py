@@ -1,0 +1,85 @@
+"""`referee run`."""
+
+import argparse
+
+from referee.cli import options, progress
+from referee.cli.main import INTERRUPTED
+from referee.errors import BadInput
+from referee.games import Game
+from referee.play.schedule import default_matches, set_size
+from referee.runs.run import ExecutorOptions, Plan, Run, begin
+from referee.store.plans import RunPlan
+from referee.store.reader import Store
+from referee.text import count
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--bots",
+        nargs="+",
+        action="extend",
+        required=True,
+        metavar="BOT",
+        help="[NAME=] a file, folder, zip, quoted command or sample:random|heuristic|montecarlo",
+    )
+    parser.add_argument("--matches", type=options.positive, metavar="N", help="default: about 60 a bot")
+    options.add_table_size(parser)
+    parser.add_argument("--fill", metavar="BOT", help="takes any empty seats")
+    parser.add_argument("--out", metavar="DIR", help="default: a new folder under results/")
+    parser.add_argument("--strict", action="store_true", help="exit 1 if any bot forfeits")
+    options.add_match_options(parser)
+    options.add_run_options(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    game = options.game_from(args)
+    settings = options.settings_from(
+        args, game, options.table_size_for(game, len(args.bots), args.table_size)
+    )
+    specs = _seat_everyone(args, game, settings.players)
+    plan = RunPlan(matches=args.matches or default_matches(settings, len(specs)), strict=args.strict)
+    with begin(settings, specs, plan, args.out, ExecutorOptions(args.jobs, args.cluster)) as run:
+        return play_and_print(run, args)
+
+
+def _seat_everyone(args: argparse.Namespace, game: Game, players: int) -> list[str]:
+    missing = players - len(args.bots)
+    if missing > 0 and args.fill is None:
+        needs = f"{game.name} needs {game.min_players} to {game.max_players} players"
+        needs = f"--table-size {players} needs {players} bots" if args.table_size else needs
+        more = "one" if missing == 1 else missing
+        raise BadInput(
+            f"{needs} and got {count(len(args.bots), 'bot')}. Add {more}, or pass --fill sample:random."
+        )
+    return [*args.bots, *[args.fill] * missing]
+
+
+def play_and_print(run: Run, args: argparse.Namespace) -> int:
+    """Play what is left of a plain run, print its table, and give the exit status."""
+    store, plan = run.store, Plan(run.store)
+    finished = progress.play_in_view(run, plan, quiet=args.quiet)
+    # Imported only now, so that numpy does not delay the first match.
+    from referee.render.standings import render
+    from referee.runs.standings import standings_of
+
+    if finished and plan.total == 1 and args.format == "table":
+        _print_score_sheet(store)
+    print(render(standings_of(store), args.format), flush=True)
+    if not finished:
+        progress.say_how_to_resume(store)
+        return INTERRUPTED
+    size = set_size(store.settings)
+    if plan.total % size and not args.quiet:
+        whole = progress.command_for("resume", store.folder, "--matches", plan.total + -plan.total % size)
+        progress.say(
+            f"The last set is partial ({plan.total % size} of {size} rotations), so the cards were not equal."
+        )
+        progress.say(f"  To complete it: {whole}")
+    return 1 if isinstance(store.plan, RunPlan) and store.plan.strict and store.has_forfeits() else 0
+
+
+def _print_score_sheet(store: Store) -> None:
+    from referee.records.story import score_sheet
+
+    record, names = store.match(1), store.names()
+    print("\n".join(score_sheet(store.settings, record, [names[bot] for bot in record.seats])), end="\n\n")

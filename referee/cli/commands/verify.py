@@ -1,0 +1,38 @@
+"""`referee verify`."""
+
+import argparse
+import re
+
+from referee.cli import options
+from referee.cli.progress import progress_bar
+from referee.runs.verify import AuditFailed, verify
+from referee.store.folders import find_run
+from referee.store.reader import Store
+from referee.text import count, printable
+
+
+def _hash(text: str) -> str:
+    if not re.fullmatch("[0-9a-f]{64}", text.strip().lower()):
+        raise argparse.ArgumentTypeError("give the 64 hex digits that the run printed when it started")
+    return text.strip().lower()
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_folder(parser)
+    parser.add_argument("--seed-hash", type=_hash, metavar="HASH", help="as printed when the run started")
+
+
+def execute(args: argparse.Namespace) -> int:
+    with Store(find_run(args.folder)) as store:
+        try:
+            with progress_bar(store.count()) as bar:
+                audit = verify(store, args.seed_hash, bar.update)
+        except AuditFailed as failure:
+            print(printable(str(failure)))
+            return failure.exit_status
+        print(f"Verified {count(audit.matches, 'match')}: every deal, move, result and digest holds.")
+        if store.plan.kind in ("run", "final") and audit.matches < store.plan.matches:
+            print(f"The run is unfinished: it planned {store.plan.matches:,}.")
+        print(f"Seed hash:  {store.settings.seed_hash}" + (" (as given)" if args.seed_hash else ""))
+        print(f"Run digest: {audit.digest}")
+    return 0

@@ -1,0 +1,47 @@
+"""What a run set out to do. Each kind of run has a plan of its own, which is stored as JSON.
+
+A field that is added later needs a default, and that default must mean what older runs did.
+"""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, ClassVar
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    kind: ClassVar[str]  # stored, so it never changes
+    matches: int  # the most that it plays
+    # Every match up to this one is stored, so `verify` can tell a removed match from an unplayed one.
+    complete_to: int = 0
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunPlan(Plan):
+    kind = "run"
+    strict: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparePlan(Plan):
+    kind = "compare"
+    identical_after: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeaguePlan(Plan):
+    kind = "league"
+    matches: int = 0  # a league has no end
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinalPlan(Plan):
+    kind = "final"
+    # Every invited team and what became of it, so that the final stands alone. A public copy has none.
+    teams: list[dict[str, Any]] = field(default_factory=list)
+
+
+def read_plan(kind: str, data: dict[str, Any]) -> Plan:
+    return {plan.kind: plan for plan in Plan.__subclasses__()}[kind](**data)

@@ -1,0 +1,1 @@
+"""What we need of the operating system, once each: locks, safe writes, process trees and CPUs."""

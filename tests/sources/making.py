@@ -1,0 +1,71 @@
+"""Making bots' files, and running what `prepare` makes of them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from referee.build.prepare import prepare
+from referee.errors import HostFault
+from referee.sandbox.bubblewrap import require_sandbox, start_sandboxed
+from referee.sources.spec import resolve_bots
+from tests.support import unavailable
+
+FIRST_LEGAL = "from referee.bot import run\nrun(lambda turn: turn.legal[0])\n"
+SHORT_MATCH = ("--rule", "hand_sizes=3", "--move-time", "20s", "--start-time", "60s", "--jobs", "1")
+
+
+def write(folder, files):
+    for name, content in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return Path(folder)
+
+
+def write_zip(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return Path(path)
+
+
+def names_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file())
+
+
+def make_venv(folder, **modules):
+    """A virtual environment with neither the referee nor msgpack in it."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    [packages] = Path(folder).glob("lib/python*/site-packages")
+    return write(packages, {f"{name}.py": source for name, source in modules.items()})
+
+
+def program_of(spec, *, python=None, sandbox=False, run="run", **options):
+    [entrant] = resolve_bots([str(spec)], Path(run), portable=sandbox)
+    return prepare(entrant, Path(run), python=python, sandbox=sandbox, **options)
+
+
+def output_of(program, *, sandbox=False):
+    with open(os.devnull) as nothing, tempfile.TemporaryFile("w+") as output:
+        if sandbox:
+            process, _ = start_sandboxed(program, None, nothing.fileno(), output.fileno(), output.fileno())
+        else:
+            streams = {"stdin": nothing, "stdout": output, "stderr": output}
+            process = subprocess.Popen(program.argv, cwd=program.cwd, env=os.environ | program.env, **streams)
+        process.wait()
+        output.seek(0)
+        return output.read().strip()
+
+
+def says(spec, *, sandbox=False, **options):
+    return output_of(program_of(spec, sandbox=sandbox, **options), sandbox=sandbox)
+
+
+def need_sandbox():
+    try:
+        require_sandbox()
+    except HostFault as error:
+        unavailable(str(error))
