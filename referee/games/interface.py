@@ -30,6 +30,13 @@ class Result(NamedTuple):
     places: list[int]
 
 
+class Part(NamedTuple):
+    """A finished part of a match, such as a deal, that has its own luck and is scored by itself."""
+
+    first_move: int  # an index into the match's moves
+    points: list[int]  # by seat
+
+
 def places_by(merits: Sequence[Any]) -> list[int]:
     """Places from 1, the highest merit first. Ties share a place: 1, 2, 2, 4."""
     return [1 + sum(other > merit for other in merits) for merit in merits]
@@ -116,6 +123,10 @@ class State(ABC):
         """By seat, counts that are worth adding up over a run: {"exact bids": 4}."""
         return [{} for _ in range(self.players)]
 
+    def parts(self) -> Sequence[Part]:
+        """The parts finished so far, if the game has a `part_lead_range`. They add up to the scores."""
+        return ()
+
     def scene(self, seat: int | None = None) -> Scene | None:
         """The table as `seat` sees it, or with all hands open. None if the game does not draw."""
         return None
@@ -171,6 +182,13 @@ class Game(ABC):
 
     def score_range(self, players: int) -> tuple[int, int] | None:
         """The scores that matter, lowest and highest. `compare` scales its test to their span."""
+        return None
+
+    def part_lead_range(self, players: int) -> tuple[float, float] | None:
+        """The least and the most by which a seat's points in one part can exceed the others' mean.
+
+        None unless the game scores in independent parts: see `State.parts`.
+        """
         return None
 
     def describe(self, event: Event, names: Sequence[str]) -> list[str]:

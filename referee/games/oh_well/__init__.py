@@ -84,6 +84,11 @@ class OhWell(Game):
         # A perfect deal from one point short. Only deals that break a tie at the top go beyond it.
         return 0, self.rules["target"] - 1 + len(DECK) // players + EXACT_BONUS
 
+    def part_lead_range(self, players: int) -> tuple[float, float]:
+        size = max(self.rules["hand_sizes"] or [len(DECK) // players])
+        # The others share every trick and all bid exactly; or this seat takes them all, as only it bid.
+        return -(size / (players - 1) + EXACT_BONUS), size + EXACT_BONUS
+
     def describe(self, event: Event, names: Sequence[str]) -> list[str]:
         return story.describe(event, names) or super().describe(event, names)
 

@@ -7,7 +7,7 @@ So those cost no copying, stay true when kept, and can be shared between copies 
 from typing import Self
 
 from referee.games.drawing import Pile, Scene, SeatScene
-from referee.games.interface import IllegalMove, Result, Rules, State, View, places_by
+from referee.games.interface import IllegalMove, Part, Result, Rules, State, View, places_by
 from referee.games.luck import Luck
 from referee.games.oh_well.cards import (
     DECK,
@@ -38,6 +38,8 @@ class OhWellState(State):
         self._hand_sizes: list[int] | None = rules["hand_sizes"]
         self._scores = [0] * players
         self._misses: list[list[int]] = []  # by deal, then seat: tricks less the bid
+        self._parts: list[Part] = []
+        self._first_move = 0  # of this deal
         self._last_trick: list[str] = []
         self._last_leader = self._last_winner = 0
         self._deal = 0
@@ -152,6 +154,8 @@ class OhWellState(State):
         misses = [taken - (bid or 0) for taken, bid in zip(tricks, bids, strict=True)]
         self._misses = [*self._misses, misses]
         points = [taken + (0 if miss else EXACT_BONUS) for taken, miss in zip(tricks, misses, strict=True)]
+        self._parts = [*self._parts, Part(self._first_move, points)]
+        self._first_move += self.players * (1 + self._size)
         scores = self._scores = [total + gain for total, gain in zip(self._scores, points, strict=True)]
         self.events.append(
             {"type": "score", "bids": bids, "tricks": tricks, "points": points, "scores": scores}
@@ -206,6 +210,9 @@ class OhWellState(State):
             for seat, miss in enumerate(misses):
                 counts[seat]["underbids" if miss > 0 else "overbids" if miss else "exact bids"] += 1
         return counts
+
+    def parts(self) -> list[Part]:
+        return self._parts
 
     def scene(self, seat: int | None = None) -> Scene:
         # A finished trick stays on the table until the next move, or its last card would never be seen.
