@@ -28,6 +28,7 @@ from referee.records.replay import Replay, transcript
 from referee.records.settings import Limits, Settings
 from referee.sources.copies import saved_file
 from referee.sources.spec import resolve_bots
+from referee.sources.syntax import with_variables
 from referee.system.program import Program
 
 MAX_INPUT_BYTES = 256 * 1024 * 1024
@@ -103,21 +104,23 @@ def program_for(spec: str, scratch: Path, settings: Settings) -> tuple[Entrant, 
 
 def recorded_program(entrant: Entrant, run: Path, scratch: Path, settings: Settings) -> tuple[str, Program]:
     """A stored run's bot, and a remark on which version that is, if there could be doubt."""
+
+    def program_as_played(bot: str) -> tuple[Entrant, Program]:
+        return program_for(with_variables(bot, dict(entrant.variables)), scratch, settings)
+
     if entrant.kind == "folder":
         remark = "This is the run's copy of it. To try it as it is now, name its folder with --bot."
         if os.access(run, os.W_OK):
             return remark, prepare(entrant, run, python=settings.python, sandbox=settings.sandbox)
-        return remark, program_for(str(run / entrant.path), scratch, settings)[1]
+        return remark, program_as_played(str(run / entrant.path))[1]
     saved = saved_file(run, entrant.sha256, Path(entrant.path).name)
     if entrant.kind != "sample" and not os.path.exists(entrant.path):
         if entrant.kind == "command" or not saved.is_file():
             raise BadInput(f"{entrant.name} was at {entrant.path}, which is gone. Name it with --bot.")
         remark = f"{entrant.path} is gone, so this is the run's copy, without what lay beside it."
-        return remark, program_for(str(saved), scratch, settings)[1]
+        return remark, program_as_played(str(saved))[1]
     with contextlib.chdir(entrant.path if entrant.kind == "command" else "."):
-        now, program = program_for(
-            entrant.path if entrant.kind == "file" else entrant.spec, scratch, settings
-        )
+        now, program = program_as_played(entrant.path if entrant.kind == "file" else entrant.spec)
     if now.sha256 == entrant.sha256:
         return "", program
     old = f" The version that played is {saved}" if entrant.kind == "file" and saved.is_file() else ""

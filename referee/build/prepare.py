@@ -59,7 +59,7 @@ def prepare(
             sandbox,
             _secrets(run_folder) if sandbox else [],
         )
-        return _Job(entrant, run_folder, launcher, build_seconds).program()
+        return _with_variables(_Job(entrant, run_folder, launcher, build_seconds).program(), entrant)
     except MissingToolchain as error:
         raise MissingToolchain(f"{entrant.name} {error}") from None
     except BadInput as error:
@@ -71,8 +71,16 @@ def prepare(
         ) from None
 
 
+def _with_variables(program: Program, entrant: Entrant) -> Program:
+    """They are no part of a build, so all variants of a bot share one."""
+    env = program.env | dict(entrant.variables)
+    if (lent := program.env.get("PYTHONPATH")) and env["PYTHONPATH"] != lent:
+        env["PYTHONPATH"] += os.pathsep + lent
+    return replace(program, env=env)
+
+
 def _venv(entrant: Entrant, run_folder: Path, sandbox: bool) -> Path | None:
-    if entrant.kind == "folder":
+    if entrant.kind == "folder" or (entrant.commit and not sandbox):
         return origins.venv_of(run_folder, entrant.sha256, entrant.spec)
     return origins.venv_in(Path(entrant.path).parent) if entrant.kind == "file" and not sandbox else None
 

@@ -37,7 +37,7 @@ class WorkerExecutor(LocalExecutor):
         program = await super().program_of(entrant)
         if isinstance(program, BuildError):
             return program
-        return replace(program, env={**program.env, **self._environment})
+        return replace(program, env={**program.env, **self._environment, **dict(entrant.variables)})
 
 
 class WorkerState:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,15 +11,14 @@ from urllib.parse import urlsplit
 
 import trio
 
-from referee.errors import BadInput, HostFault, suggest
+from referee.errors import BadInput, HostFault
 from referee.league import store_sync
 from referee.league.checking import check_entry
 from referee.league.registry import League
 from referee.sources.archives import make_zip
-from referee.sources.copies import SizeLimits, list_bot
-from referee.sources.languages import find_entry, require_runnable
-from referee.sources.manifest import MANIFEST, read_manifest
-from referee.sources.spec import SAMPLES, sample_path
+from referee.sources.copies import SizeLimits, list_copy
+from referee.sources.spec import find_bot, sample_path
+from referee.sources.syntax import parse_spec
 from referee.store.reader import Store
 from referee.text import printable
 
@@ -43,40 +43,26 @@ class Upload:
     name: str  # what the bot would be called in a run
 
 
-def pack(spec: str) -> Upload:
-    try:
-        return _pack(spec)
-    except BadInput as error:
-        raise BadInput(f"{printable(spec, 200)}: {error}") from None
-    except PermissionError as error:
-        raise BadInput(f"No permission to read {error.filename}. Check its owner and mode.") from None
-
-
-def _pack(spec: str) -> Upload:
-    path = Path(os.path.abspath(spec))
-    if not path.exists() and spec.startswith("sample:"):
-        name = spec.removeprefix("sample:")
-        if name not in SAMPLES:
-            raise BadInput(f"there is no such sample. {suggest(spec, (f'sample:{s}' for s in SAMPLES))}")
-        return Upload(sample_path(name).name, sample_path(name).read_bytes(), name)
-    if path.name.lower() == MANIFEST and path.is_file():
-        path = path.parent
-    if spec and path.is_dir():
-        manifest = read_manifest(path)
-        listing = list_bot(path, manifest.exclude, MAX_PACKED, links_may_leave=False)
-        listing |= {file.name: file for file in path.iterdir() if file.name.lower() == MANIFEST}
-        if manifest.run is None:
-            find_entry(listing)
-        return Upload(f"{path.name}.zip", make_zip(listing), manifest.name or path.name)
-    if not path.is_file():
+def pack(text: str) -> Upload:
+    spec = parse_spec(text)
+    if spec.variables:
+        key, value = spec.variables[0]
         raise BadInput(
-            "there is no such file or folder. Submit a source file, a folder or a zip; "
-            "a command goes in the folder's bot.toml, as run."
+            f"{printable(text, 200)}: an entry has no variables. Make them the bot's defaults, or set "
+            f'them in its bot.toml, as in run = "env {key}={printable(value, 40)} ./bot".'
         )
-    if path.suffix.lower() != ".zip":
-        require_runnable(path)
-    MAX_PACKED.check(path.stat().st_size, 1)
-    return Upload(path.name, path.read_bytes(), path.stem)
+    path = Path(os.path.expanduser(spec.bot))
+    if path.suffix.lower() == ".zip" and path.is_file() and os.access(path, os.R_OK):
+        MAX_PACKED.check(path.stat().st_size, 1)
+        return Upload(path.name, path.read_bytes(), spec.name or path.stem)
+    with tempfile.TemporaryDirectory(prefix="referee-") as scratch:
+        bot = find_bot(spec.bot, Path(scratch), portable=True, limits=MAX_PACKED)
+        if bot.kind == "folder":
+            assert bot.place is not None
+            data = make_zip(list_copy(Path(scratch, bot.path)))
+            return Upload(f"{bot.place.name.removesuffix('.zip')}.zip", data, spec.name or bot.name)
+        file = sample_path(bot.path) if bot.kind == "sample" else Path(bot.path)
+        return Upload(file.name, file.read_bytes(), spec.name or bot.name)
 
 
 def is_address(place: str) -> bool:

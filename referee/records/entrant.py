@@ -19,3 +19,8 @@ class Entrant:
     version: int | None = None  # in a league, which of its team's entries this is
     variables: tuple[tuple[str, str], ...] = ()  # set in its environment, by name and value
     commit: str | None = None  # of a bot that was taken from git
+
+    @property
+    def identity(self) -> tuple[str, str, tuple[tuple[str, str], ...]]:
+        """Equal for entrants that are the same program, whatever they are called."""
+        return self.sha256, self.path, self.variables

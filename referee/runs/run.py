@@ -143,7 +143,7 @@ async def obey_signals(
 def require_starting(executor: Executor, entrants: Sequence[Entrant]) -> None:
     """Build every bot and shake its hand, so that one that cannot start is bad input, not 60 forfeits."""
     problems: dict[int, str] = {}
-    distinct = {(entrant.sha256, entrant.path): entrant for entrant in reversed(entrants)}
+    distinct = {entrant.identity: entrant for entrant in reversed(entrants)}
 
     async def try_bot(entrant: Entrant, turns: trio.CapacityLimiter) -> None:
         async with turns:

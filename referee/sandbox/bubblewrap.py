@@ -20,6 +20,7 @@ import json
 import os
 import secrets
 import select
+import shlex
 import shutil
 import signal
 import stat
@@ -106,11 +107,11 @@ def start_sandboxed(
             options = [*_isolation(user), *mount_arguments(program, scratch_mb, workspace)]
             options += ["--chdir", program.cwd, "--seccomp", str(rules)]
             options += ["--info-fd", str(info_end), "--block-fd", str(gate_end)]
-            for name, value in (_ENVIRONMENT | program.env).items():
+            for name, value in _ENVIRONMENT.items():
                 options += ["--setenv", name, value]
             # From a file, as the bot can read the command line of its process 1.
             listed = _in_memory(theirs, b"".join(os.fsencode(option) + b"\0" for option in options))
-            inner = _launcher(user, streams, ready_end, workspace)
+            inner = _launcher(user, streams, ready_end, workspace, program.env)
             process = subprocess.Popen(
                 [bwrap, "--args", str(listed), *inner, *program.argv],
                 stdin=subprocess.DEVNULL,
@@ -165,13 +166,18 @@ def _isolation(user: int | None) -> list[str]:
 
 
 def _launcher(
-    user: int | None, streams: list[int], ready: int, workspace: tuple[str, int] | None
+    user: int | None, streams: list[int], ready: int, workspace: tuple[str, int] | None, env: dict[str, str]
 ) -> list[str]:
     limits = f"-u {MAX_TASKS} -n {MAX_OPEN_FILES}"
     if workspace:
-        limits = f"-u {4 * MAX_TASKS} -n {4 * MAX_OPEN_FILES} -f {workspace[1] << 11}"
+        limits = f"-u {4 * MAX_TASKS} -n {4 * MAX_OPEN_FILES} -f {workspace[1] << 10}"  # bash counts KiB
     moves = " ".join(f"{number}>&{stream} {stream}>&-" for number, stream in enumerate(streams))
-    script = f'exec {moves} 9>&{ready} {ready}>&- && ulimit -c 0 {limits} && echo >&9 && exec "$@" 9>&-'
+    script = f"exec {moves} 9>&{ready} {ready}>&- && ulimit -c 0 {limits} && echo >&9"
+    # Set last, so that a variable such as LD_PRELOAD has no say in setpriv or bash.
+    if env:
+        settings = shlex.join(f"{name}={value}" for name, value in env.items())
+        script += f" && unset -v {shlex.join(env)} && export {settings}"
+    script += ' && exec "$@" 9>&-'
     shell = [_tool("bash", "bash"), "--norc", "-p", "-c", script, "sandbox"]
     if user is None:
         return shell

@@ -10,11 +10,12 @@ import tarfile
 import unicodedata
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
 from referee.errors import BadInput
-from referee.sources.copies import MAX_DEPTH, Listing, SizeLimits, is_clutter, leads_inside
+from referee.sources.copies import MAX_DEPTH, SizeLimits, is_clutter, leads_inside
 from referee.text import printable
 
 _UTF8_FLAG = 0x800
@@ -23,17 +24,18 @@ _CLASHES = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno
 _DAMAGED = "it is not a zip, or is damaged. Make the zip again."
 
 
-def make_zip(listing: Listing) -> bytes:
-    """The same names and contents always give the same bytes."""
+def make_zip(files: Mapping[str, Path | bytes], *, level: int = 6) -> bytes:
+    """The same names and contents always give the same bytes. A folder's name ends in a slash."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, path in sorted(listing.items()):
+        for name, content in sorted(files.items()):
             if re.search("[\ud800-\udfff]", name):
                 raise BadInput(f"the name {printable(name)} is not UTF-8, so it cannot be sent. Rename it.")
             member = zipfile.ZipInfo(name)
-            member.compress_type = zipfile.ZIP_DEFLATED
             member.external_attr = (stat.S_IFDIR | 0o755 if member.is_dir() else stat.S_IFREG | 0o644) << 16
-            archive.writestr(member, b"" if member.is_dir() else path.read_bytes())
+            if isinstance(content, Path):
+                content = b"" if member.is_dir() else content.read_bytes()
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED, level)
     return buffer.getvalue()
 
 

@@ -1,19 +1,18 @@
-"""From `[NAME=]SPEC` on the command line to the entrants of a run."""
+"""From `[NAME=]BOT[,KEY=VALUE...]` on the command line to the entrants of a run."""
 
 import hashlib
 import json
 import os
-import re
 import shlex
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from referee.bundled import bundled
 from referee.errors import BadInput, HostFault, suggest
-from referee.records.entrant import Entrant, Kind
-from referee.sources import origins
+from referee.records.entrant import Entrant
+from referee.sources import git, origins
 from referee.sources.archives import extract_zip, unwrap
 from referee.sources.copies import (
     SizeLimits,
@@ -28,47 +27,47 @@ from referee.sources.copies import (
 )
 from referee.sources.file_kinds import is_python
 from referee.sources.languages import find_entry, language_of, require_runnable
-from referee.sources.manifest import MANIFEST, MAX_NAME, find_manifest, is_name, read_manifest
+from referee.sources.manifest import MANIFEST, find_manifest, read_manifest
+from referee.sources.naming import FoundBot, unique_names
+from referee.sources.syntax import can_start, parse_spec
 from referee.text import printable
 
 SAMPLES = ("random", "heuristic", "montecarlo")
 _COMMAND_FILES = "files.json"
 
 
-@dataclass(frozen=True, slots=True)
-class _Found:
-    kind: Kind
-    path: str
-    sha256: str
-    name: str
-    place: Path | None = None  # where it lies, to tell it from a namesake
-
-
 def resolve_bots(
     specs: Sequence[str], run_folder: Path, *, portable: bool = False, limits: SizeLimits | None = None
 ) -> list[Entrant]:
     """Find, copy, hash and name each bot. `portable` refuses what cannot leave this machine."""
-    given = [_split_name(text) for text in specs]
-    found: dict[str, _Found] = {}
-    for _, spec in given:
-        if spec in found:
-            continue
-        shown = printable(spec, 200)
-        try:
-            found[spec] = _find(spec, run_folder.absolute(), portable, limits or SizeLimits())
-        except BadInput as error:
-            raise BadInput(f"{shown}: {error}") from None
-        except PermissionError as error:
-            where = printable(str(error.filename))
-            raise BadInput(f"{shown}: no permission to use {where}. Check its owner and mode.") from None
-        except OSError as error:
-            raise HostFault(f"could not copy {shown} into {run_folder}: {error.strerror}.") from None
-    bots = [found[spec] for _, spec in given]
-    names = _unique_names([name for name, _ in given], bots)
+    given = [parse_spec(text) for text in specs]
+    found = {
+        bot: find_bot(bot, run_folder, portable=portable, limits=limits)
+        for bot in dict.fromkeys(spec.bot for spec in given)
+    }
+    bots = [(spec, found[spec.bot]) for spec in given]
     return [
-        Entrant(number, name, bot.kind, spec, bot.path, bot.sha256)
-        for number, (name, bot, (_, spec)) in enumerate(zip(names, bots, given, strict=True))
+        Entrant(
+            *(number, name, bot.kind, spec.bot, bot.path, bot.sha256),
+            variables=spec.variables,
+            commit=bot.revision.commit if bot.revision else None,
+        )
+        for number, (name, (spec, bot)) in enumerate(zip(unique_names(bots), bots, strict=True))
     ]
+
+
+def find_bot(bot: str, run_folder: Path, *, portable: bool, limits: SizeLimits | None = None) -> FoundBot:
+    """Copy and hash one bot, given with no name or variables."""
+    shown = printable(bot, 200)
+    try:
+        return _find(bot, run_folder.absolute(), portable, limits or SizeLimits())
+    except BadInput as error:
+        raise BadInput(f"{shown}: {error}") from None
+    except PermissionError as error:
+        where = printable(str(error.filename))
+        raise BadInput(f"{shown}: no permission to use {where}. Check its owner and mode.") from None
+    except OSError as error:
+        raise HostFault(f"could not copy {shown} into {run_folder}: {error.strerror}.") from None
 
 
 def sample_path(name: str) -> Path:
@@ -119,18 +118,7 @@ def _what_became_of(path: Path) -> str:
     return "has changed" if path.exists() else "has gone"
 
 
-def _split_name(text: str) -> tuple[str | None, str]:
-    named = re.fullmatch(r"([^\s/=]+)=(.*)", text, re.DOTALL)
-    if named is None or os.path.exists(text):
-        return None, text
-    if not is_name(named[1]):
-        raise BadInput(
-            f"{printable(named[1], 80)} cannot be a name: use up to {MAX_NAME} printable characters."
-        )
-    return named[1], named[2]
-
-
-def _find(spec: str, run_folder: Path, portable: bool, limits: SizeLimits) -> _Found:
+def _find(spec: str, run_folder: Path, portable: bool, limits: SizeLimits) -> FoundBot:
     if not spec.strip() or "\0" in spec:
         raise BadInput("a bot is missing here. Give a file, a folder, a zip, a command or sample:random.")
     # The shell leaves the ~ of NAME=~/bot.py alone.
@@ -138,14 +126,40 @@ def _find(spec: str, run_folder: Path, portable: bool, limits: SizeLimits) -> _F
     if not os.path.exists(text):
         if spec.startswith("sample:"):
             return _find_sample(spec.removeprefix("sample:"), run_folder)
+        if spec.startswith(git.PREFIX):
+            return _find_in_git(spec, run_folder, portable, limits)
         return _find_command(spec, run_folder, portable)
     path = Path(text).resolve() if ".." in Path(text).parts else Path(os.path.abspath(text))
     if path.name.lower() == MANIFEST and path.is_file():
         path = path.parent
     origins.record_place(run_folder, path)
+    found = _find_path(path, run_folder, portable, limits)
+    origins.record_venv(run_folder, found.sha256, spec, path)
+    return found
+
+
+def _find_in_git(spec: str, run_folder: Path, portable: bool, limits: SizeLimits) -> FoundBot:
+    revision = git.find_revision(spec)
+    if Path(revision.path).name.lower() == MANIFEST:
+        revision = replace(revision, path=str(Path(revision.path).parent))
+    place = revision.repository / revision.path
+    origins.record_place(run_folder, revision.repository)
+    with staging(run_folder) as staged:
+        top = staged / revision.repository.name
+        path = git.check_out(revision, top, limits)
+        found = _find_path(path, run_folder, portable, limits)
+        if found.kind == "file":  # it runs in place, beside its neighbours of that commit
+            kept = run_folder / "bots" / ".commits" / f"{revision.commit}-{found.sha256[:12]}"
+            if not (kept / revision.path).exists():
+                shutil.copytree(top, kept, symlinks=True, dirs_exist_ok=True)
+            found = replace(found, path=str(kept / revision.path))
+    origins.record_venv(run_folder, found.sha256, spec, place.parent if found.kind == "file" else place)
+    return replace(found, place=place, revision=revision)
+
+
+def _find_path(path: Path, run_folder: Path, portable: bool, limits: SizeLimits) -> FoundBot:
     if path.is_dir():
         found = _copy_folder(path, run_folder, limits, links_may_leave=not portable)
-        origins.record_venv(run_folder, found.sha256, spec, path)
         return replace(found, name=found.name or path.name, place=path)
     if not path.is_file():
         raise BadInput("it is neither a file nor a folder. Save the bot in a file, and give that.")
@@ -156,18 +170,18 @@ def _find(spec: str, run_folder: Path, portable: bool, limits: SizeLimits) -> _F
         return replace(found, name=found.name or path.stem, place=path)
     require_runnable(path)
     limits.check(path.stat().st_size, 1)
-    return _Found("file", str(path), keep_file(path, run_folder), path.stem, path)
+    return FoundBot("file", str(path), keep_file(path, run_folder), path.stem, path)
 
 
-def _find_sample(name: str, run_folder: Path) -> _Found:
+def _find_sample(name: str, run_folder: Path) -> FoundBot:
     if name not in SAMPLES:
         raise BadInput(
             f"there is no such sample. {suggest(f'sample:{name}', (f'sample:{s}' for s in SAMPLES))}"
         )
-    return _Found("sample", name, keep_file(sample_path(name), run_folder), name)
+    return FoundBot("sample", name, keep_file(sample_path(name), run_folder), name)
 
 
-def _copy_folder(folder: Path, run_folder: Path, limits: SizeLimits, *, links_may_leave: bool) -> _Found:
+def _copy_folder(folder: Path, run_folder: Path, limits: SizeLimits, *, links_may_leave: bool) -> FoundBot:
     manifest_file = find_manifest(folder)
     # Before it is read, or an error could quote the file that the link leads to.
     if manifest_file is not None and manifest_file.is_symlink() and not links_may_leave:
@@ -181,15 +195,15 @@ def _copy_folder(folder: Path, run_folder: Path, limits: SizeLimits, *, links_ma
     with staging(run_folder) as staged:
         copy_listing(listing, staged)
         sha256 = keep_folder(staged, run_folder)
-    return _Found("folder", f"bots/{sha256}", sha256, manifest.name or "")
+    return FoundBot("folder", f"bots/{sha256}", sha256, manifest.name or "")
 
 
-def _find_command(line: str, run_folder: Path, portable: bool) -> _Found:
+def _find_command(line: str, run_folder: Path, portable: bool) -> FoundBot:
     try:
         words = shlex.split(line)
     except ValueError as error:
         raise BadInput(f"there is no such file, and as a command it has {str(error).lower()}.") from None
-    if not words or not _can_start(words[0]):
+    if not words or not can_start(words[0]):
         also = f", and no program called {printable(words[0], 80)}" if len(words) > 1 else ""
         raise BadInput(f"there is no such file or folder{also}. {_nearest_file(line)}")
     if portable:
@@ -206,15 +220,8 @@ def _find_command(line: str, run_folder: Path, portable: bool) -> _Found:
     scripts = [word for word in files if language_of(Path(word))] or list(files)
     module = words[words.index("-m") + 1 :][:1] if "-m" in words else []
     if module or not scripts:
-        return _Found("command", folder, sha256, module[0] if module else Path(words[0]).stem)
-    return _Found("command", folder, sha256, Path(scripts[0]).stem, Path(folder, scripts[0]))
-
-
-def _can_start(word: str) -> bool:
-    is_shell_syntax = re.match(r"(cd|exec|ulimit|export|\.)$|\w+=|[($]", word)
-    path = os.path.expanduser(word)
-    is_any_python = is_python(word) and "/" not in word
-    return bool(is_shell_syntax or is_any_python or shutil.which(path) or os.path.isfile(path))
+        return FoundBot("command", folder, sha256, module[0] if module else Path(words[0]).stem)
+    return FoundBot("command", folder, sha256, Path(scripts[0]).stem, Path(folder, scripts[0]))
 
 
 def _nearest_file(spec: str) -> str:
@@ -222,6 +229,8 @@ def _nearest_file(spec: str) -> str:
 
     if spec in SAMPLES:
         return f"Did you mean sample:{spec}?"
+    if "," in spec and os.path.exists(bot := spec.partition(",")[0]):
+        return f"To set a variable, write {printable(bot)},KEY=VALUE, with letters, digits and _ in KEY."
     folder, name = os.path.split(spec)
     beside = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
     if nearest := difflib.get_close_matches(name, beside, n=1, cutoff=0.7):
@@ -244,36 +253,3 @@ def _files_in(line: str, folder: str) -> list[str]:
 
 def _hash_command(line: str, files: dict[str, str]) -> str:
     return hashlib.sha256(json.dumps(["command", shlex.split(line), files]).encode()).hexdigest()
-
-
-def _unique_names(chosen: list[str | None], bots: list[_Found]) -> list[str]:
-    owners: dict[str, str] = {}
-    for name, bot in zip(chosen, bots, strict=True):
-        if name is not None and owners.setdefault(name, bot.sha256) != bot.sha256:
-            raise BadInput(f"two different bots are both called {name}. Give each its own NAME=.")
-    unnamed = [bot for name, bot in zip(chosen, bots, strict=True) if name is None]
-    wanted = [
-        name or printable(_default_name(bot, unnamed), MAX_NAME)
-        for name, bot in zip(chosen, bots, strict=True)
-    ]
-    names = [""] * len(bots)
-    # A name that the user chose goes before a default that happens to be the same.
-    for index in sorted(range(len(bots)), key=lambda index: chosen[index] is None):
-        name, copy = wanted[index], 1
-        while name in names or (copy > 1 and name in wanted):
-            copy += 1
-            name = f"{wanted[index]}#{copy}"
-        names[index] = name
-    return names
-
-
-def _default_name(bot: _Found, bots: list[_Found]) -> str:
-    """Its own name, or else the nearest part of its path that its namesakes do not share."""
-    rivals = {other.place for other in bots if other.name == bot.name and other.place} - {bot.place}
-    if bot.place is None or not rivals:
-        return bot.name or "bot"
-    folders = range(2, len(bot.place.parts))
-    for depth in (*folders, 1) if bot.place.stem == bot.name else (1, *folders):
-        if all(rival.parts[-depth:][0] != bot.place.parts[-depth] for rival in rivals):
-            return bot.place.parts[-depth]
-    return bot.name

@@ -12,7 +12,7 @@ from starlette.requests import Request
 
 from referee.league.entries import LeagueLimits, Refusal
 from referee.league.uploads import require_small
-from referee.web.documents import zipped
+from referee.sources.archives import make_zip
 
 PART_OVERHEAD_BYTES = 512  # a multipart boundary, and headers with a file's path
 SPARE_PARTS = 8
@@ -85,4 +85,4 @@ def unwrap_form(content_type: str, body: bytes, limits: LeagueLimits) -> Upload:
     if any(len(name) > PART_OVERHEAD_BYTES or not name.isprintable() for name in files):
         raise Refusal("malformed", "A file's name is too long, or has control characters. Rename it.")
     folder = first.partition("/")[0].strip(".-") if "/" in first else ""
-    return Upload(f"{folder[:30] or 'bot'}.zip", zipped(files.items()))
+    return Upload(f"{folder[:30] or 'bot'}.zip", make_zip(files, level=1))

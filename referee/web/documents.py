@@ -1,10 +1,8 @@
 """What a bot's author reads and downloads: the protocol, the games' rules and the starter kits."""
 
 import functools
-import io
 import posixpath
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -17,6 +15,7 @@ from markupsafe import Markup
 from referee.authoring.kits import kit_files
 from referee.bundled import bundled
 from referee.games.registry import BUILT_IN
+from referee.sources.archives import make_zip
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 
@@ -71,16 +70,5 @@ def _relinked(inline: list[Token], source: str, address_of: Callable[[str], str]
             yield token
 
 
-def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
-    """The same files always give the same bytes."""
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as writer:
-        for name, content in files:
-            member = zipfile.ZipInfo(name)
-            member.external_attr = 0o100644 << 16
-            writer.writestr(member, content, zipfile.ZIP_DEFLATED, 1)
-    return archive.getvalue()
-
-
 def kit_zip(language: str) -> bytes:
-    return zipped((f"{language}-bot/{name}", content) for name, content in kit_files(language).items())
+    return make_zip({f"{language}-bot/{name}": content for name, content in kit_files(language).items()})

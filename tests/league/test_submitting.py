@@ -95,7 +95,7 @@ def test_a_folder_is_packed_without_what_is_hidden_or_excluded():
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["python bot.py", "--to", "league"], "a command goes in"),
+        (["python bot.py", "--to", "league"], "with the command as run"),
         (["bot.py", "--to", "league", "--token", "wrong"], "no such token"),
         (["bot.py", "--to", "league", "--token", ""], "is empty"),
         (["bot.py", "--to", "league", "--name", "a\x1b"], "control character"),
