@@ -1,14 +1,17 @@
 """A match told in text, for people."""
 
+import bisect
 import itertools
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+from referee.errors import BadInput
 from referee.games import Event, Game, ScoreSheet
 from referee.records.match import Forfeit, MatchRecord
 from referee.records.replay import Replay
 from referee.records.settings import Settings
-from referee.text import printable, printable_lines
+from referee.text import count, printable, printable_lines
 
 FORFEIT_WORDS = {
     "timeout": "out of time",
@@ -51,13 +54,58 @@ def score_sheet(settings: Settings, record: MatchRecord, names: Sequence[str]) -
     return sheet_lines(sheet, names, record.scores, record.places)
 
 
-def story(settings: Settings, record: MatchRecord, names: Sequence[str], seat: int | None) -> list[str]:
-    """The whole match, with all hands open or as one seat saw it."""
+class Span(NamedTuple):
+    """Some of a match, as indices into its moves and into its events."""
+
+    moves: range
+    events: range
+
+
+class _Timeline:
+    """A match played to its end, and where its moves and sections lie among its events."""
+
+    def __init__(self, settings: Settings, record: MatchRecord) -> None:
+        replay = Replay(settings, record)
+        self.game, self.state, self._record = replay.game, replay.state, record
+        self.events_before = [len(self.state.events) for _ in replay.steps()] + [len(self.state.events)]
+        names = [""] * settings.players
+        self.section_starts = [0] + [
+            index
+            for index, event in enumerate(self.state.events)
+            if index and any(line.startswith("# ") for line in self.game.describe(event, names))
+        ]
+
+    def span(self, deal: int | None) -> Span:
+        """Of one deal, or of the whole match. A game that is not scored in parts has one deal."""
+        moves = [0, *(part.first_move for part in self.state.parts()[1:]), len(self._record.moves)]
+        events = [0, *map(self._opening_of, moves[1:-1], moves), len(self.state.events)]
+        if deal is None:
+            return Span(range(moves[-1]), range(events[-1]))
+        if not 0 < deal < len(moves):
+            held = count(len(moves) - 1, "deal")
+            raise BadInput(f"Match {self._record.number} has no deal {deal}. It had {held}.")
+        return Span(range(*moves[deal - 1 : deal + 1]), range(*events[deal - 1 : deal + 1]))
+
+    def _opening_of(self, move: int, earlier_move: int) -> int:
+        """The event that opens this move's section, unless the earlier move is in that section too."""
+        at = self.events_before[move]
+        opening = self.section_starts[bisect.bisect_right(self.section_starts, at) - 1]
+        return opening if opening > self.events_before[earlier_move] else at
+
+
+def deal_span(settings: Settings, record: MatchRecord, deal: int) -> Span:
+    return _Timeline(settings, record).span(deal)
+
+
+def story(
+    settings: Settings, record: MatchRecord, names: Sequence[str], seat: int | None, deal: int | None = None
+) -> list[str]:
+    """The whole match or one deal, with all hands open or as one seat saw it."""
     short_names = [printable(name, MAX_NAME_WIDTH) for name in names]
-    replay = Replay(settings, record)
-    game, state = replay.game, replay.state
-    events_before = [len(state.events) for _ in replay.steps()] + [len(state.events)]
+    timeline = _Timeline(settings, record)
+    game, state, events_before = timeline.game, timeline.state, timeline.events_before
     events = state.events if seat is None else state.seen_by(seat)
+    span = timeline.span(deal)
 
     asides = [
         (
@@ -71,10 +119,26 @@ def story(settings: Settings, record: MatchRecord, names: Sequence[str], seat: i
         if seat in (None, record.movers[index]):
             text = f"{short_names[record.movers[index]]} on {record.moves[index]}: {note}"
             asides.append((min(events_before[index] + 1, events_before[index + 1]), text))
+    asides.sort(key=lambda aside: aside[0])
+    # By its first event. A move that leaves none, such as letting a missed call pass, has no line.
+    moves = {
+        events_before[move]: move for move in span.moves if events_before[move] < events_before[move + 1]
+    }
 
     seating = ", ".join(f"{number} {name}" for number, name in enumerate(short_names))
     lines = [f"{game.title}, match {record.number}, board {record.board}. Seats: {seating}"]
-    lines += narration(_told_with_asides(game, events, short_names, asides))
+    lines.append("A line begins with the number of its first move, counted from 0.")
+    openings = [index for index in timeline.section_starts if index in span.events[1:]]
+    for first, end in itertools.pairwise([span.events.start, *openings, span.events.stop]):
+        lines += _section_lines(
+            game,
+            events[first:end],
+            short_names,
+            {at - first: moves[at] for at in range(first, end) if at in moves},
+            [(at - first, text) for at, text in asides if first < max(1, at) <= end],
+        )
+    if deal is not None:
+        return lines
     lines += [
         "",
         *sheet_lines(game.score_sheet(events, settings.players), names, record.scores, record.places),
@@ -85,25 +149,30 @@ def story(settings: Settings, record: MatchRecord, names: Sequence[str], seat: i
     return lines
 
 
-def _told_with_asides(
-    game: Game, events: list[Event], names: list[str], asides: list[tuple[int, str]]
+def _section_lines(
+    game: Game, events: list[Event], names: list[str], moves: dict[int, int], asides: list[tuple[int, str]]
 ) -> list[str]:
-    """Each aside comes with the number of events before it, and goes under the last one's line."""
-    openings = [
-        index
-        for index, event in enumerate(events)
-        if index and any(line.startswith("# ") for line in game.describe(event, names))
-    ]
-    lines: list[str] = []
-    for first, end in itertools.pairwise([0, *openings, len(events)]):
-        told = [[line] for line in game.narrate(events[first:end], names)] or [[]]
-        for count, text in sorted(
-            (aside for aside in asides if first < max(1, aside[0]) <= end), key=lambda aside: aside[0]
-        ):
-            # A game may put several events on a line, so only telling them shows which line it is.
-            line = min(len(game.narrate(events[first:count], names)), len(told)) - 1
-            told[max(0, line)] += textwrap.wrap(
-                printable(text), 96, initial_indent="    > ", subsequent_indent="      "
-            )
-        lines += itertools.chain(*told)
-    return lines
+    """`moves` gives a move's number by its first event. An aside has the count of events before it."""
+    told = list(map(printable, game.narrate(events, names)))
+    lines_for = _line_counter(game, events, names, len(told))
+    numbers: dict[int, int] = {}
+    for event, move in moves.items():
+        numbers.setdefault(min(lines_for(event), lines_for(event + 1) - 1), move)
+    blocks = [
+        ["", line[2:]] if line.startswith("# ") else [f"{numbers.get(index, ''):>4} {line}"]
+        for index, line in enumerate(told)
+    ] or [[]]
+    for events_told, text in asides:
+        blocks[max(0, min(lines_for(events_told), len(blocks)) - 1)] += textwrap.wrap(
+            printable(text), 98, initial_indent="         > ", subsequent_indent="           "
+        )
+    return list(itertools.chain(*blocks))
+
+
+def _line_counter(game: Game, events: list[Event], names: list[str], lines: int) -> Callable[[int], int]:
+    """A function that gives the number of lines that the first so many events take."""
+    totals = [0, *itertools.accumulate(len(game.describe(event, names)) for event in events)]
+    if totals[-1] == lines:
+        return totals.__getitem__
+    # The game puts several events on a line, so only telling them shows which line it is.
+    return lambda told: len(game.narrate(events[:told], names))

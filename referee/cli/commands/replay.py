@@ -6,7 +6,7 @@ import json
 from referee.cli import options
 from referee.records.export import match_json
 from referee.records.replay import Replay
-from referee.records.story import story
+from referee.records.story import deal_span, story
 from referee.store.folders import find_run
 from referee.store.reader import Store
 
@@ -15,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_folder(parser)
     options.add_match_number(parser)
     parser.add_argument("--seat", type=int, metavar="S", help="show only what this seat saw; from 0")
+    parser.add_argument("--deal", type=options.positive, metavar="N", help="show only this deal; from 1")
     parser.add_argument("--format", choices=("text", "json"), default="text")
 
 
@@ -25,7 +26,12 @@ def execute(args: argparse.Namespace) -> int:
     if args.format == "json":
         state = Replay(settings, record).finish()
         events = state.events if args.seat is None else state.seen_by(args.seat)
-        print(json.dumps({**match_json(record, names), "events": events, "stderr": record.logs}))
+        data = {**match_json(record, names), "events": events, "stderr": record.logs}
+        if args.deal is not None:
+            moves, told = deal_span(settings, record, args.deal)
+            data["events"] = events[told.start : told.stop]
+            data["deal"] = {"number": args.deal, "first_move": moves[0], "last_move": moves[-1]}
+        print(json.dumps(data))
     else:
-        print("\n".join(story(settings, record, [names[bot] for bot in record.seats], args.seat)))
+        print("\n".join(story(settings, record, [names[bot] for bot in record.seats], args.seat, args.deal)))
     return 0
