@@ -1,64 +1,28 @@
 """How many matches does `compare` need to see a small change, beside a test that counts wins?
 
-    python -m benchmarks.compare_savings [BOARDS]
+    python -m benchmarks.compare_savings [BOARDS [TRIALS]]
 
 Each change to sample:heuristic plays BOARDS real boards of four-player Oh Well, in-process, as does the
-unchanged bot, against three unchanged ones. Each test is then run 1,000 times on boards drawn from those.
+unchanged bot, against three unchanged ones. Each test is then run TRIALS times on boards drawn from those.
 """
 
 import math
 import sys
-from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 
-from benchmarks.false_verdicts import run_test
-from referee.games import load_game
-from referee.standings.sequential import GOAL
+from benchmarks.boards import CHANGES, OH_WELL, by_deal, by_match, drawn_from, load_bot, play, run_test
+from referee.standings.comparison import Comparison
+from referee.standings.sequential import GOAL, BettingTest
 
-PLAYERS = 4
-SOURCE = (Path(__file__).parent.parent / "sample_bots" / "heuristic_bot.py").read_text()
-CHANGES = {
-    "bids a quarter of a trick higher": ("abs(int(move) - expected)", "abs(int(move) - expected - 0.25)"),
-    "ducks with its lowest loser": ("return losers[-1]", "return losers[0]"),
-    "always wins with its cheapest winner": ("if is_last or is_ruff else winners[-1]", ""),
-    "plays high when it cannot duck": ("return cards[-1] if is_last else cards[0]", "return cards[-1]"),
-    "keeps ducking once over its bid": ('[seat] != view["bids"]', '[seat] < view["bids"]'),
-}
+MOST_BOARDS = 10_000  # in one trial of a slight change
+SLIGHT_TRIALS = 10  # times fewer, as each takes long
 
 
-def load_bot(old="", new=""):
-    if old not in SOURCE:
-        raise SystemExit(f"heuristic_bot.py no longer holds {old!r}. Bring CHANGES up to date.")
-    module = {"__name__": "variant"}
-    exec(SOURCE.replace(old, new), module)
-    return module["choose"]
-
-
-def play(game, bot, boards):
-    """By board: the bot's margin over the mean of the others, and whether it won."""
-    field, margins, wins = load_bot(), [], []
-    turn = SimpleNamespace(game=game.name, rules=game.rules)
-    for board in range(1, boards + 1):
-        state, seat = game.deal(PLAYERS, "savings", board), board % PLAYERS
-        while (mover := state.to_move) is not None:
-            turn.legal, turn.view = state.legal(), state.view(mover)
-            state.apply((bot if mover == seat else field)(turn))
-        scores, places = state.result()
-        margins.append(scores[seat] - (sum(scores) - scores[seat]) / (PLAYERS - 1))
-        wins.append(places[seat] == 1)
-    return np.array(margins), np.array(wins)
-
-
-def endless(draw):
-    while True:
-        yield from draw(256).tolist()
-
-
-def betting_matches(draw, bound, trials):
-    """The mean number of matches to a verdict, by the referee's own test."""
-    return 2 * sum(run_test(endless(draw), bound).samples for _ in range(trials)) / trials
+def matches_needed(make_test, draw, trials, most=None):
+    """The mean number of matches to a verdict, and the number of trials that had none by `most` boards."""
+    tests = [run_test(make_test(), draw(), most) for _ in range(trials)]
+    return 2 * np.mean([test.samples for test in tests]), sum(test.verdict == "undecided" for test in tests)
 
 
 def wald_matches(new_rate, old_rate, trials, rng):
@@ -78,38 +42,58 @@ def wald_matches(new_rate, old_rate, trials, rng):
     return 2 * pairs / trials
 
 
-def measure(game, old, new, trials, seed=1):
-    """Matches needed by compare, by the same test on unpaired wins, and by Wald's test on them."""
-    rng = np.random.default_rng(seed)
-    low, high = game.score_range(PLAYERS)
-    differences, new_rate, old_rate = new[0] - old[0], new[1].mean(), old[1].mean()
-
-    def unpaired_wins(size):
-        return rng.binomial(1, new_rate, size) - rng.binomial(1, old_rate, size)
-
-    return (
-        betting_matches(lambda size: rng.choice(differences, size), 2 * (high - low), trials),
-        betting_matches(unpaired_wins, 1, trials),
-        wald_matches(new_rate, old_rate, trials, rng),
-    )
+def wins_of(records):
+    return np.array([record.places[record.board % OH_WELL.players] == 1 for record in records], int)
 
 
-def main(boards=1500):
-    game = load_game("oh-well")
-    old = play(game, load_bot(), boards)
-    print("| change | points | win rate | compare | wins, same test | wins, Wald |\n|---" + "|---:" * 5 + "|")
+def with_error(values, spec):
+    return f"{np.mean(values):+{spec}} ± {1.96 * np.std(values) / math.sqrt(len(values)):{spec}}"
+
+
+def measure(new, old, trials):
+    """A row's cells, and for a change whose win rate is known, the matches that each test needs."""
+    rng = np.random.default_rng(1)
+    boards = {"deal": by_deal(new, old), "match": by_match(new, old)}
+    wins = wins_of(new) - wins_of(old)
+    cells = [with_error(list(map(sum, boards["deal"])), ".2f"), with_error(wins, ".1%")]
+    is_slight = abs(np.mean(boards["match"])) < 1
+    needed = []
+    for by, pool in boards.items():
+        matches, undecided = matches_needed(
+            lambda by=by: Comparison.of(OH_WELL, by).test,
+            lambda pool=pool: drawn_from(pool, rng),
+            trials // SLIGHT_TRIALS if is_slight else trials,
+            MOST_BOARDS,
+        )
+        cells.append(f"{'over ' if undecided else ''}{matches:,.0f}")
+        needed.append(matches)
+    if is_slight:
+        return [*cells, "", ""], None
+
+    def unpaired_wins():
+        pairs = zip(
+            drawn_from(wins_of(new).tolist(), rng), drawn_from(wins_of(old).tolist(), rng), strict=True
+        )
+        return ([one - other] for one, other in pairs)
+
+    rivals = [
+        matches_needed(lambda: BettingTest(1), unpaired_wins, trials)[0],
+        wald_matches(wins_of(new).mean(), wins_of(old).mean(), trials, rng),
+    ]
+    return cells + [f"{rival:,.0f} ({rival / needed[0]:.1f}x)" for rival in rivals], needed + rivals
+
+
+def main(boards=3000, trials=400):
+    old = play(OH_WELL, load_bot(), boards)
+    print("| change | points | win rate | by deal | by match | wins, same test | wins, Wald |")
+    print("|---" + "|---:" * 6 + "|")
+    totals = np.zeros(4)
     for name, change in CHANGES.items():
-        new = play(game, load_bot(*change), boards)
-        effects = [after.astype(float) - before for after, before in zip(new, old, strict=True)]
-        errors = [1.96 * effect.std() / math.sqrt(boards) for effect in effects]
-        cells = [name, f"{effects[0].mean():+.2f} ± {errors[0]:.2f}"]
-        cells.append(f"{effects[1].mean():+.1%} ± {errors[1]:.1%}")
-        if all(abs(effect.mean()) > error for effect, error in zip(effects, errors, strict=True)):
-            paired, *rivals = measure(game, old, new, trials=1000)
-            cells += [f"{paired:,.0f}", *(f"{rival:,.0f} ({rival / paired:.1f}x)" for rival in rivals)]
-        else:
-            cells += ["too slight to measure", "", ""]
-        print("| " + " | ".join(cells) + " |", flush=True)
+        cells, needed = measure(play(OH_WELL, load_bot(*change), boards), old, trials)
+        totals += needed or 0
+        print("| " + " | ".join([name, *cells]) + " |", flush=True)
+    ratios = ", ".join(f"{total / totals[0]:.1f}" for total in totals[1:])
+    print(f"\nThe changes of over a point together; the last three columns over the first: {ratios}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 """Keeping untrusted text harmless in a terminal."""
 
+import shlex
+from os import PathLike
+
 
 def printable(text: str, limit: int | None = None) -> str:
     """One line, with control characters (escape codes, newlines, bidi overrides) spelt out."""
@@ -31,3 +34,8 @@ def count(number: int, noun: str) -> str:
     """`1 match`, `1,200 matches`."""
     ending = "" if number == 1 else "es" if noun.endswith(("ch", "s")) else "s"
     return f"{number:,} {noun}{ending}"
+
+
+def command_for(verb: str, folder: PathLike[str], *rest: object) -> str:
+    """A `referee` command that a user can paste into a shell."""
+    return printable(shlex.join(["referee", verb, str(folder), *map(str, rest)]))

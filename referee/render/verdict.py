@@ -1,23 +1,14 @@
 """A comparison's result in every format. The words are made from the JSON, so the two cannot disagree."""
 
 import json
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 from referee.records.export import SCHEMA
 from referee.records.match import FORFEIT_KINDS
 from referee.render.grids import csv_grid, flatten, markdown_code, markdown_text, wrap
-from referee.standings.comparison import Board, Comparison
-from referee.text import count, printable
-
-
-class Loss(NamedTuple):
-    """A board that NEW did badly on, with what a person needs to look into it."""
-
-    board: Board
-    section: str | None  # of the replay, in which the two matches parted
-    replay_new: str
-    replay_old: str
+from referee.standings.comparison import Board, ComparisonResult
+from referee.text import command_for, count, printable
 
 
 def keeping_sign(value: float) -> float:
@@ -25,22 +16,28 @@ def keeping_sign(value: float) -> float:
     return round(value, 2) or float(f"{value:.1g}") + 0.0
 
 
-def loss_data(loss: Loss) -> dict[str, Any]:
-    board = loss.board
+def board_data(board: Board, folder: Path) -> dict[str, Any]:
+    deal = board.costliest_deal
+    where = ["--seat", board.seat, *(["--deal", deal.number] if deal else [])]
     return {
         "board": board.number,
         "seat": board.seat,
         "difference": keeping_sign(board.difference),
         "new_match": board.new_match,
         "old_match": board.old_match,
-        "parted": board.first_difference._asdict(),
-        "replay_new": loss.replay_new,
-        "replay_old": loss.replay_old,
+        "deal": deal.number if deal else None,
+        "deal_difference": keeping_sign(deal.difference) if deal else None,
+        "parted": (deal or board).first_difference._asdict(),
+        "first_parted": board.first_difference._asdict(),
+        "forfeit_at": board.forfeit_at,
+        "replay_new": command_for("replay", folder, "--match", board.new_match, *where),
+        "replay_old": command_for("replay", folder, "--match", board.old_match, *where),
     }
 
 
-def summary(comparison: Comparison, new: str, old: str) -> dict[str, Any]:
-    test = comparison.test
+def summary(result: ComparisonResult) -> dict[str, Any]:
+    comparison = result.comparison
+    test, question = comparison.test, comparison.question
     interval = None if comparison.identical else test.interval()
     low, high = map(keeping_sign, interval) if interval else (None, None)
     return {
@@ -52,20 +49,33 @@ def summary(comparison: Comparison, new: str, old: str) -> dict[str, Any]:
         "low": low,
         "high": high,
         "measure": comparison.measure,
-        "new": new,
-        "old": old,
+        "new": result.new,
+        "old": result.old,
         "new_forfeits": {kind: comparison.new_forfeits[kind] for kind in FORFEIT_KINDS},
         "old_forfeits": {kind: comparison.old_forfeits[kind] for kind in FORFEIT_KINDS},
         "boards_parted": comparison.boards_parted,
         "boards_strayed": comparison.boards_strayed,
+        "by": comparison.by,
+        "played": result.played,
+        "settled": comparison.is_settled,
+        "require": question.require,
+        "margin": question.margin if question.require == "no-worse" else None,
+        "requirement_met": comparison.requirement_met,
+        "requirement_refuted": comparison.requirement_refuted if question.require else None,
+        "precision": question.precision,
     }
+
+
+def verdict_data(result: ComparisonResult, folder: Path) -> dict[str, Any]:
+    boards = [board_data(board, folder) for board in result.comparison.worst_boards]
+    return {**summary(result), "worst_boards": boards}
 
 
 def sentence(data: dict[str, Any]) -> str:
     new, old, matches = data["new"], data["old"], count(data["matches"], "match")
     if not data["matches"]:
         return f"{new} and {old} have not both played the first board yet, so there is nothing to judge."
-    figures = f"{data['difference']:+} {data['measure']} a match"
+    figures = f"{data['difference']:+} {data['measure']} per match"
     if data["low"] is not None:
         figures += f" (95% interval {data['low']:+} to {data['high']:+})"
     if data["identical"]:
@@ -80,16 +90,33 @@ def sentence(data: dict[str, Any]) -> str:
     return "; ".join(clauses) + "."
 
 
-def describe_loss(loss: Loss, data: dict[str, Any]) -> str:
-    board, first_difference = loss.board, loss.board.first_difference
-    new_did, old_did = ("forfeited" if move is None else f"chose {move}" for move in first_difference[2:])
-    where = f"move {first_difference.at}" + (f" ({loss.section})" if loss.section else "")
-    if first_difference.seat == board.seat:
+def requirement_sentence(data: dict[str, Any]) -> str | None:
+    if data["require"] is None:
+        return None
+    claim = f"better than {data['old']}"
+    if data["require"] == "no-worse":
+        claim = f"no worse than {data['old']} (a margin of {data['margin']:g} per match)"
+    if data["requirement_met"]:
+        return f"Requirement met: {data['new']} is {claim}."
+    if data["requirement_refuted"]:
+        return f"Requirement not met: the matches rule out that {data['new']} is {claim}."
+    return f"Requirement not met: the matches so far cannot tell whether {data['new']} is {claim}."
+
+
+def describe_board(board: dict[str, Any], data: dict[str, Any]) -> str:
+    """One of `worst_boards`, in words."""
+    at, seat, *moves = board["parted"].values()
+    new_did, old_did = ("forfeited" if move is None else f"chose {move}" for move in moves)
+    if seat == board["seat"]:
         what = f"{data['new']} {new_did} and {data['old']} {old_did}"
     else:
-        what = f"the field's seat {first_difference.seat} {new_did} against {data['new']}"
-        what += f" and {old_did} against {data['old']}"
-    return f"Board {board.number}, {keeping_sign(board.difference):+} {data['measure']}. At {where}, {what}."
+        what = f"the field's seat {seat} {new_did} against {data['new']} and {old_did} against {data['old']}"
+    cost = f"{board['difference']:+} {data['measure']}"
+    cost += f", {board['deal_difference']:+} in deal {board['deal']}" if board["deal"] else ""
+    later = f" {data['new']} forfeited at move {board['forfeit_at']}."
+    return f"Board {board['board']}: {cost}. At move {at}, {what}." + (
+        "" if board["forfeit_at"] in (None, at) else later
+    )
 
 
 def remarks(data: dict[str, Any]) -> list[str]:
@@ -101,29 +128,42 @@ def remarks(data: dict[str, Any]) -> list[str]:
         )
     if data["boards_parted"]:
         lines.append(f"They parted on {data['boards_parted']:,} of {count(data['matches'] // 2, 'board')}.")
+    if (
+        data["precision"]
+        and data["low"] is not None
+        and data["high"] - data["low"] > data["precision"] + 0.01
+    ):
+        lines.append(f"The interval is still wider than the precision asked for, {data['precision']:g}.")
     return lines
 
 
-def render_verdict(comparison: Comparison, new: str, old: str, losses: Sequence[Loss], format: str) -> str:
-    data = summary(comparison, new, old)
-    if format == "json":
-        return json.dumps({**data, "worst_boards": list(map(loss_data, losses))}, allow_nan=False)
-    if format == "csv":
-        row = flatten({**data, "identical": json.dumps(data["identical"])})
-        return csv_grid([key for key in row if key != "schema"], [row])
+def csv_row(data: dict[str, Any]) -> dict[str, Any]:
+    """With true and false spelled as in JSON."""
+    row = flatten({key: value for key, value in data.items() if key != "schema"})
+    return {key: json.dumps(value) if isinstance(value, bool) else value for key, value in row.items()}
 
-    heading = f"Where {new} lost most against {old}:"
+
+def render_verdict(result: ComparisonResult, folder: Path, format: str) -> str:
+    if format == "csv":
+        row = csv_row(summary(result))
+        return csv_grid(list(row), [row])
+    data = verdict_data(result, folder)
+    if format == "json":
+        return json.dumps(data, allow_nan=False)
+
+    heading, boards = f"Where {result.new} lost most against {result.old}:", data["worst_boards"]
+    conclusion = list(filter(None, [sentence(data), requirement_sentence(data)]))
     if format == "markdown":
         items = [
-            f"- {markdown_text(describe_loss(loss, data))}\n"
-            f"  - {markdown_code(loss.replay_new)}\n  - {markdown_code(loss.replay_old)}"
-            for loss in losses
+            f"- {markdown_text(describe_board(board, data))}\n"
+            f"  - {markdown_code(board['replay_new'])}\n  - {markdown_code(board['replay_old'])}"
+            for board in boards
         ]
-        listing = [markdown_text(heading), "\n".join(items)] if losses else []
-        return "\n\n".join([*listing, *map(markdown_text, [*remarks(data), sentence(data)])])
+        listing = [markdown_text(heading), "\n".join(items)] if boards else []
+        return "\n\n".join([*listing, *map(markdown_text, remarks(data) + conclusion)])
     items = [
-        f"{wrap(describe_loss(loss, data), '  ')}\n      {loss.replay_new}\n      {loss.replay_old}"
-        for loss in losses
+        f"{wrap(describe_board(board, data), '  ')}\n      {board['replay_new']}\n      {board['replay_old']}"
+        for board in boards
     ]
-    listing = ["\n".join([wrap(heading), *items, ""])] if losses else []
-    return "\n".join([*listing, *map(wrap, remarks(data)), printable(sentence(data))])
+    listing = ["\n".join([wrap(heading), *items, ""])] if boards else []
+    return "\n".join([*listing, *map(wrap, remarks(data)), *map(printable, conclusion)])

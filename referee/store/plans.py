@@ -4,7 +4,7 @@ A field that is added later needs a default, and that default must mean what old
 """
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +28,11 @@ class RunPlan(Plan):
 class ComparePlan(Plan):
     kind = "compare"
     identical_after: int
+    by: Literal["deal", "match"] = "match"
+    require: Literal["better", "no-worse"] | None = None
+    margin: float = 1.0
+    precision: float | None = None
+    strict: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

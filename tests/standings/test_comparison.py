@@ -1,13 +1,21 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import pytest
 
+from benchmarks import boards
 from referee.games import places_by
 from referee.records.match import Forfeit, MatchRecord
-from referee.render.verdict import Loss, keeping_sign, render_verdict
-from referee.standings.comparison import Comparison, find_first_difference
+from referee.render.verdict import keeping_sign, render_verdict
+from referee.standings.comparison import (
+    Comparison,
+    ComparisonResult,
+    DealScorer,
+    Question,
+    find_first_difference,
+)
 
 
 def match(moves="abc", scores=(10, 10, 10), forfeits=(), board=1):
@@ -22,8 +30,8 @@ def match(moves="abc", scores=(10, 10, 10), forfeits=(), board=1):
     )
 
 
-def judge(pairs, score_range=(0, 100)):
-    comparison = Comparison(3, score_range, identical_after=20)
+def judge(pairs, score_range=(0, 100), **question):
+    comparison = Comparison(3, score_range, identical_after=20, question=Question(**question))
     for new, old in pairs:
         if not comparison.is_settled:
             comparison.add(new, old, seat=0)
@@ -31,8 +39,8 @@ def judge(pairs, score_range=(0, 100)):
 
 
 def told(comparison, format, new="new"):
-    losses = [Loss(board, None, "replay `new`", "replay old") for board in comparison.worst_boards]
-    return render_verdict(comparison, new, "old", losses, format)
+    result = ComparisonResult(comparison, new, "old", comparison.matches, is_over=True)
+    return render_verdict(result, Path("`run"), format)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +68,7 @@ def test_the_difference_is_of_margins_over_the_mean_of_the_others():
 def test_a_game_with_no_score_range_is_judged_by_places():
     comparison = judge([(match("x", (10**9, 0, 1)), match("a", (0, 1, 2)))] * 99, score_range=None)
     assert (comparison.test.verdict, comparison.test.mean) == ("better", 3)
-    assert "+3.0 places a match" in told(comparison, "table")
+    assert "+3.0 places per match" in told(comparison, "table")
 
 
 def test_the_bound_leaves_room_for_a_forfeits_score_of_0():
@@ -102,15 +110,15 @@ def test_every_format_gives_the_same_result_and_keeps_names_as_text():
     comparison = judge([(match("x", (0, 90, 90), forfeits=[(0, 0)]), match())] * 99)
     name = "=a|\x1b[0m"
     data = json.loads(told(comparison, "json", name))
-    matches, boards = data["matches"], data["matches"] // 2
-    assert (data["verdict"], data["new_forfeits"]["crash"], data["new"]) == ("worse", boards, name)
+    matches, pairs = data["matches"], data["matches"] // 2
+    assert (data["verdict"], data["new_forfeits"]["crash"], data["new"]) == ("worse", pairs, name)
     assert told(comparison, "table", name).splitlines()[-1] == (
-        f"=a|\\x1b[0m is worse than old after {matches} matches: -90.0 points a match (95% interval "
-        f"{data['low']} to {data['high']}); =a|\\x1b[0m forfeited {boards} matches ({boards} crash)."
+        f"=a|\\x1b[0m is worse than old after {matches} matches: -90.0 points per match (95% interval "
+        f"{data['low']} to {data['high']}); =a|\\x1b[0m forfeited {pairs} matches ({pairs} crash)."
     )
     (row,) = csv.DictReader(io.StringIO(told(comparison, "csv", name)))
     assert (row["verdict"], float(row["high"]), row["new"]) == ("worse", data["high"], "'=a|\\x1b[0m")
-    assert "=a\\|" in told(comparison, "markdown", name) and "`` replay `new` ``" in told(
+    assert "=a\\|" in told(comparison, "markdown", name) and "`` referee replay '`run' --match" in told(
         comparison, "markdown"
     )
     assert all(
@@ -131,3 +139,78 @@ def test_a_limit_near_0_keeps_its_side():
         "-0.0004",
         "0.0",
     ]
+
+
+def steady(gain):
+    return [(match("x", (50 + gain, 50, 50)), match("a", (50, 50, 50)))] * 3000
+
+
+@pytest.mark.parametrize(
+    ("pairs", "require", "met"),
+    [
+        (steady(20), "better", True),
+        (steady(-20), "better", False),
+        (steady(-2), "no-worse", True),
+        (steady(-20), "no-worse", False),
+        ([(match(), match())] * 99, "no-worse", True),
+        ([(match(), match())] * 99, "better", False),
+    ],
+)
+def test_a_gate_stops_once_it_is_settled_either_way(pairs, require, met):
+    comparison = judge(pairs, require=require, margin=10)
+    assert (comparison.is_settled, comparison.requirement_met) == (True, met)
+    assert ("Requirement met" if met else "Requirement not met") in told(comparison, "table")
+    assert not judge(pairs[: comparison.matches // 2 - 1], require=require, margin=10).is_settled
+
+
+def test_a_gate_that_is_still_open_is_not_met():
+    assert judge(steady(20)[:3], require="better").requirement_met is False
+    assert judge(steady(20)).requirement_met is None
+
+
+def test_precision_plays_on_past_the_verdict():
+    plain, precise = judge(steady(20)), judge(steady(20), precision=10)
+    low, high = precise.test.interval()
+    assert precise.is_settled and precise.matches > plain.matches
+    assert 9 < high - low <= 10
+
+
+def real_boards(bot, number=6):
+    new, old = (boards.play(boards.OH_WELL, player, number) for player in (bot, boards.load_bot()))
+    comparison = Comparison.of(boards.OH_WELL)
+    for one, other in zip(new, old, strict=True):
+        comparison.add(one, other, one.board % 4)
+    return comparison, new, old
+
+
+def test_the_costliest_deal_is_named_with_the_move_where_they_parted_in_it():
+    usual = boards.load_bot()
+
+    def careless_in_deal_3(turn):
+        return turn.legal[-1] if turn.view["deal"] == 3 else usual(turn)
+
+    comparison, new, old = real_boards(careless_in_deal_3)
+    assert comparison.by == "deal" and comparison.worst_boards
+    assert "in deal 3" in told(comparison, "table") and "--deal 3" in told(comparison, "table")
+    for board in comparison.worst_boards:
+        assert board.costliest_deal.number == 3
+        assert board.costliest_deal.difference == pytest.approx(board.difference)
+        at, seat, new_move, old_move = board.costliest_deal.first_difference
+        assert (at // 56, seat, new_move) == (2, board.seat, "13")
+        assert (new[board.number - 1].moves[at], old[board.number - 1].moves[at]) == (new_move, old_move)
+
+
+def test_a_forfeit_costs_more_than_any_play_in_every_deal():
+    usual = boards.load_bot()
+    quitting, new, old = real_boards(lambda turn: None if turn.view["deal"] == 2 else usual(turn))
+    reckless, *_ = real_boards(lambda turn: turn.legal[-1])
+    assert quitting.test.mean < reckless.test.mean < 0
+    assert all(difference <= 0 for board in boards.by_deal(new, old) for difference in board)
+    worst = quitting.worst_boards[0]
+    assert (worst.costliest_deal.number, worst.costliest_deal.first_difference.new_move) == (2, None)
+
+
+def test_a_forfeit_gains_nothing_when_the_other_forfeits_too():
+    scorer = DealScorer(boards.OH_WELL)
+    assert scorer.differences(None, None) == [0]
+    assert min(scorer.differences([-14, 3], None)) > 0

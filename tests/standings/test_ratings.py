@@ -184,6 +184,7 @@ def test_sums_are_exact_across_chunks_and_gaps():
     assert (last.forfeits["illegal"], sum(last.forfeits.values()), last.mean_move_ms) == (3000, 3000, None)
 
 
+@pytest.mark.slow
 def test_300_bots_with_few_sets_each_and_200_retired():
     bots, seats = simulate(League(bots=500, sets=500, spread=200))
     table = build_standings("game", bots, seats, exclude=range(300, 500))

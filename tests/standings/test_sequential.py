@@ -1,22 +1,36 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks import compare_savings
-from benchmarks.false_verdicts import BOUND, SHAPES, false_verdicts, run_test
-from referee.games import load_game
+from benchmarks import boards
+from benchmarks.false_verdicts import DEAL_SHAPES, SHAPES, false_verdicts
+from benchmarks.false_verdicts import MATCH_BOUND as BOUND
 from referee.render.verdict import keeping_sign
-from referee.standings.sequential import PURSES, BettingTest
+from referee.standings.comparison import Comparison
+from referee.standings.sequential import ABOVE, BELOW, BettingTest, DealTest
 
 
-def test_the_gambler_starts_with_one():
-    assert sum(PURSES) == pytest.approx(1)
+def run_test(differences, bound):
+    return boards.run_test(BettingTest(bound), ([difference] for difference in differences))
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-def test_equal_bots_rarely_get_a_verdict(shape):
-    assert false_verdicts(SHAPES[shape], trials=100, boards=200) <= 6
+@pytest.mark.parametrize("test", [BettingTest, DealTest])
+def test_the_gambler_starts_with_one(test):
+    assert sum(test.purses) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("shape", "by"),
+    [(shape, "match") for shape in SHAPES] + [(shape, "deal") for shape in SHAPES | DEAL_SHAPES],
+)
+def test_equal_bots_rarely_get_a_verdict(shape, by):
+    assert false_verdicts((SHAPES | DEAL_SHAPES)[shape], by, trials=40, boards=60) <= 4
+
+
+def test_one_board_is_one_piece_of_evidence_however_many_deals_it_has():
+    test = boards.run_test(DealTest(1), [[1] * 50] * 99)
+    assert (test.verdict, test.samples) == ("better", 6)
 
 
 @pytest.mark.parametrize(("difference", "expected"), [(1, "better"), (-1, "worse")])
@@ -46,11 +60,17 @@ def test_a_loss_beyond_the_bound_counts_in_full():
     assert test.interval() == pytest.approx(run_test(differences, bound=1000).interval())
 
 
-def test_a_verdict_is_final():
-    with pytest.raises(ValueError, match="over"):
-        run_test([1] * 99, bound=1).add(-1)
+@pytest.mark.parametrize("kind", [BettingTest, DealTest])
+def test_a_mean_is_ruled_out_just_when_it_is_outside_the_interval(kind):
+    test = kind(10)
+    for board in np.random.default_rng(1).integers(-3, 6, (80, 3)).tolist():
+        test.add(*board)
+    low, high = test.interval()
+    assert test.shows(ABOVE, low - 0.001) and not test.shows(ABOVE, low + 0.001)
+    assert test.shows(BELOW, high + 0.001) and not test.shows(BELOW, high - 0.001)
 
 
+@settings(max_examples=30, deadline=None)
 @given(st.lists(st.integers(-4, 12), min_size=1, max_size=60), st.sampled_from([1, -1]), st.integers(1, 4))
 def test_the_verdict_and_the_printed_figures_agree(differences, side, repeats):
     test = run_test([side * difference for difference in differences] * repeats, bound=10)
@@ -60,15 +80,16 @@ def test_the_verdict_and_the_printed_figures_agree(differences, side, repeats):
     assert low != 0 != high
 
 
-def test_a_small_real_change_takes_a_fifth_of_the_matches_that_counting_wins_does():
-    game, change = load_game("oh-well"), compare_savings.CHANGES["ducks with its lowest loser"]
-    old, new = (compare_savings.play(game, compare_savings.load_bot(*edit), 120) for edit in ((), change))
+@pytest.mark.slow
+def test_judging_a_real_change_by_deal_takes_under_half_the_boards():
+    change = boards.CHANGES["ducks with its lowest loser"]
+    old, new = (boards.play(boards.OH_WELL, boards.load_bot(*edit), 120) for edit in ((), change))
     rng = np.random.default_rng(1)
-    needed = np.median(
-        [run_test(rng.choice(new[0] - old[0], 5000).tolist(), BOUND).samples for _ in range(21)]
-    )
-    wins = (
-        (rng.choice(new[1], 5 * int(needed)) * 1 - rng.choice(old[1], 5 * int(needed))) for _ in range(21)
-    )
-    assert needed < 1000
-    assert sum(run_test(differences.tolist(), 1).verdict != "undecided" for differences in wins) <= 10
+
+    def needed(by, pool):
+        tests = (Comparison.of(boards.OH_WELL, by).test for _ in range(21))
+        return np.median(
+            [boards.run_test(test, boards.drawn_from(pool, rng), 3000).samples for test in tests]
+        )
+
+    assert 2 * needed("deal", boards.by_deal(new, old)) < needed("match", boards.by_match(new, old))

@@ -6,10 +6,10 @@ from dataclasses import replace
 from referee.cli import options, progress
 from referee.cli.main import INTERRUPTED
 from referee.errors import BadInput
-from referee.render.verdict import Loss, render_verdict
+from referee.render.verdict import render_verdict
 from referee.runs.compare import DEFAULT_FIELD, ComparePlan, line_up
 from referee.runs.run import ExecutorOptions, Run, begin, require_same_bots
-from referee.standings.comparison import Board
+from referee.standings.comparison import ComparisonResult
 from referee.store import plans
 
 DEFAULT_MAX_MATCHES = 2000
@@ -82,8 +82,8 @@ def _play_and_print(run: Run, plan: ComparePlan, args: argparse.Namespace) -> in
     run.store.set_plan(
         replace(run.store.plan, complete_to=max(comparison.matches, run.store.plan.complete_to))
     )
-    losses = [_look_into(plan, board) for board in comparison.worst_boards]
-    print(render_verdict(comparison, plan.new.name, plan.old.name, losses, args.format), flush=True)
+    result = ComparisonResult(comparison, plan.new.name, plan.old.name, run.store.count(), plan.is_over())
+    print(render_verdict(result, run.store.folder, args.format), flush=True)
     if comparison.is_settled:
         return 0
     if not plan.is_over():
@@ -93,11 +93,3 @@ def _play_and_print(run: Run, plan: ComparePlan, args: argparse.Namespace) -> in
         more = progress.command_for("resume", run.store.folder, "--matches", 2 * max(1, plan.total))
         progress.say(f"To play on: {more}")
     return 0
-
-
-def _look_into(plan: ComparePlan, board: Board) -> Loss:
-    replay_new, replay_old = (
-        progress.command_for("replay", plan.store.folder, "--match", match, "--seat", board.seat)
-        for match in (board.new_match, board.old_match)
-    )
-    return Loss(board, plan.section_of_first_difference(board), replay_new, replay_old)
