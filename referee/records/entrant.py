@@ -1,6 +1,6 @@
 """A bot as a run knows it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Kind = Literal["file", "folder", "command", "sample"]
@@ -19,8 +19,12 @@ class Entrant:
     version: int | None = None  # in a league, which of its team's entries this is
     variables: tuple[tuple[str, str], ...] = ()  # set in its environment, by name and value
     commit: str | None = None  # of a bot that was taken from git
+    alias: str | None = None  # what the public sees in place of its name
 
     @property
     def identity(self) -> tuple[str, str, tuple[tuple[str, str], ...]]:
         """Equal for entrants that are the same program, whatever they are called."""
         return self.sha256, self.path, self.variables
+
+    def in_public(self) -> "Entrant":
+        return self if self.alias is None else replace(self, name=self.alias, spec=self.alias, alias=None)

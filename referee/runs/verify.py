@@ -86,6 +86,10 @@ class _Auditor:
         except (TypeError, ValueError, LookupError):
             raise _Altered("it holds values that the referee never writes") from None
         if digest != store.stored_digest(number):
+            # A league's team may have been renamed since its name was read.
+            self._entrants = {entrant.id: entrant for entrant in store.entrants()}
+            digest = store.digest(record, self._entrants)
+        if digest != store.stored_digest(number):
             raise _Altered("it does not have its stored digest")
         return digest
 
@@ -102,7 +106,7 @@ class _Auditor:
             raise _Altered("its board or seating is not the one that the seed gives")
 
     def _referee_again(self, record: MatchRecord) -> None:
-        replay = Replay(self._store.settings, record)
+        replay = Replay(self._store.settings_of(record.number), record)
         forfeited_at = {forfeit.seat: forfeit.at for forfeit in record.forfeits}
         for index in replay.steps():
             stand_in = index >= forfeited_at.get(record.movers[index], index + 1)

@@ -1,9 +1,10 @@
 """Reading a run, also while it goes on."""
 
+import dataclasses
 import functools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from referee.store.schema import FILE_NAME
 
 _RESULT = "match, board, bot, place, score, moves, micros, slowest_micros, forfeit"
 _FORFEIT = "seat, kind, at, detail, exit_status, wall_ms, charged_ms"
+_ENTRANT = "id, name, kind, spec, path, sha256, version, variables, git_commit, alias"
 _LARGEST_INTEGER = 2**63 - 1
 
 
@@ -31,17 +33,34 @@ class Store:
         self.path = folder / FILE_NAME
         self._db = connect(folder, write=self._writes)
         try:
-            with decoding(self.path):
-                meta = {
-                    key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM meta")
-                }
-                self.plan = read_plan(meta["kind"], meta["plan"])
-                self.created: str = meta["created"]
-                self.settings = Settings.from_data(meta["settings"])
-                self._seal = seal_of(self.settings)
+            self._read_meta()
         except BaseException:
             self._db.close()
             raise
+
+    def _read_meta(self) -> None:
+        self._meta_holds_to = self.last_number()
+        with decoding(self.path):
+            meta = {key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM meta")}
+            self.plan = read_plan(meta["kind"], meta["plan"])
+            self.created: str = meta["created"]
+            # For the matches to come. A stored match has its own: see `settings_of`.
+            self.settings = Settings.from_data(meta["settings"])
+            self.earlier_settings = [
+                (int(last), Settings.from_data(data)) for last, data in meta.get("earlier_settings", [])
+            ]
+            # How many changes a league's register had when this store last followed it.
+            self.register_revision = int(meta.get("register_revision", 0))
+            self._seals = [(last, seal_of(settings)) for last, settings in self.earlier_settings]
+            self._seal = seal_of(self.settings)
+            if any(settings.seed != self.settings.seed for _, settings in self.earlier_settings):
+                raise ValueError("it has two seeds")
+
+    def settings_of(self, number: int) -> Settings:
+        """What this match was played under. Use it to replay, verify or debug a stored match."""
+        if number > self._meta_holds_to and self.plan.kind == "league" and not self._writes:
+            self._read_meta()  # the limits may have changed since this store was opened
+        return next((settings for last, settings in self.earlier_settings if number <= last), self.settings)
 
     def __enter__(self) -> Self:
         return self
@@ -59,9 +78,7 @@ class Store:
                 yield from rows
 
     def entrants(self) -> list[Entrant]:
-        query = (
-            "SELECT id, name, kind, spec, path, sha256, version, variables, git_commit FROM bots ORDER BY id"
-        )
+        query = f"SELECT {_ENTRANT} FROM bots ORDER BY id"
         with decoding(self.path):
             return [_entrant(list(row)) for row in self._rows(query)]
 
@@ -168,7 +185,27 @@ class Store:
 
     def digest(self, record: MatchRecord, entrants: dict[int, Entrant]) -> bytes:
         """What this match's digest should be."""
-        return digest_of(self._seal, record, [entrants[bot] for bot in record.seats])
+        seal = next((seal for last, seal in self._seals if record.number <= last), self._seal)
+        return digest_of(seal, record, [entrants[bot] for bot in record.seats])
+
+    def digests_after_renaming(self, renamed: Mapping[int, str]) -> Iterator[tuple[bytes, int]]:
+        """The new digest and the number of each match of these bots, by id, under these names.
+
+        A match that does not have its stored digest is left out, so an altered one still fails `verify`.
+        """
+        before = {entrant.id: entrant for entrant in self.entrants()}
+        after = before | {bot: dataclasses.replace(before[bot], name=name) for bot, name in renamed.items()}
+        for number in sorted({result.match for bot in renamed for result in self.results_of(bot)}):
+            record = self.match(number)
+            if self.digest(record, before) == self.stored_digest(number):
+                yield self.digest(record, after), number
+
+
+class PublicStore(Store):
+    """A run as anyone may see it: a bot that has an alias goes by that. Its digests cannot be checked."""
+
+    def entrants(self) -> list[Entrant]:
+        return [entrant.in_public() for entrant in super().entrants()]
 
 
 class NoSuchMatch(BadInput):

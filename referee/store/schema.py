@@ -8,6 +8,7 @@ MIGRATIONS = [
     [
         "ALTER TABLE bots ADD COLUMN variables TEXT NOT NULL DEFAULT '[]'",
         "ALTER TABLE bots ADD COLUMN git_commit TEXT",
+        "ALTER TABLE bots ADD COLUMN alias TEXT",
         """UPDATE meta SET value = '"final"' WHERE key = 'kind'
         AND (SELECT json_extract(value, '$.forgiving') FROM meta WHERE key = 'plan')""",
         "UPDATE meta SET value = json_remove(value, '$.forgiving') WHERE key = 'plan'",
@@ -21,13 +22,14 @@ PRAGMA page_size = 16384;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 
-CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  -- values are JSON
+-- Values are JSON. A league whose limits have changed has `earlier_settings`: [[last match, settings], ...].
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE bots (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, spec TEXT NOT NULL,
     path TEXT NOT NULL, sha256 TEXT NOT NULL, version INTEGER, retired INTEGER NOT NULL DEFAULT 0,
     variables TEXT NOT NULL DEFAULT '[]',  -- JSON: [[name, value], ...]
-    git_commit TEXT
+    git_commit TEXT, alias TEXT
 );
 
 CREATE TABLE matches (

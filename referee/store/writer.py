@@ -6,7 +6,7 @@ import datetime
 import json
 import os
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -56,8 +56,8 @@ def _add_bot(db: sqlite3.Connection, entrant: Entrant) -> None:
     # A path need not be UTF-8, and SQLite's text must be.
     row = {name: _text_or_bytes(value) for name, value in dataclasses.asdict(entrant).items()}
     db.execute(
-        "INSERT INTO bots (id, name, kind, spec, path, sha256, version, variables, git_commit) "
-        "VALUES (:id, :name, :kind, :spec, :path, :sha256, :version, :variables, :commit)",
+        "INSERT INTO bots (id, name, kind, spec, path, sha256, version, variables, git_commit, alias) "
+        "VALUES (:id, :name, :kind, :spec, :path, :sha256, :version, :variables, :commit, :alias)",
         row | {"variables": json.dumps(entrant.variables)},
     )
 
@@ -100,6 +100,38 @@ class StoreWriter(Store):
             self._db.executemany(
                 "UPDATE bots SET retired = ? WHERE id = ?", [(b in bots, b) for b in self._entrants]
             )
+
+    def set_aliases(self, aliases: Mapping[int, str | None]) -> None:
+        with explained(self.path), self._db:
+            rows = [(alias, bot) for bot, alias in aliases.items()]
+            self._db.executemany("UPDATE bots SET alias = ? WHERE id = ?", rows)
+        self._entrants = {entrant.id: entrant for entrant in self.entrants()}
+
+    def rename(self, names: Mapping[int, str]) -> None:
+        """A digest covers the bots' names, so their matches get new digests."""
+        digests = list(self.digests_after_renaming(names))
+        with explained(self.path), self._db:
+            rows = [(name, bot) for bot, name in names.items()]
+            self._db.executemany("UPDATE bots SET name = ? WHERE id = ?", rows)
+            self._db.executemany("UPDATE matches SET digest = ? WHERE number = ?", digests)
+        self._entrants = {entrant.id: entrant for entrant in self.entrants()}
+
+    def change_settings(self, settings: Settings) -> None:
+        """For the matches that are added from now on. No match may be under way."""
+        self.commit()
+        earlier = [*self.earlier_settings, (self.last_number(), self.settings)]
+        self._set_meta(
+            settings=settings.to_data(), earlier_settings=[(last, old.to_data()) for last, old in earlier]
+        )
+
+    def set_register_revision(self, revision: int) -> None:
+        self._set_meta(register_revision=revision)
+
+    def _set_meta(self, **values: object) -> None:
+        with explained(self.path), self._db:
+            rows = [(key, json.dumps(value)) for key, value in values.items()]
+            self._db.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
+        self._read_meta()
 
     def add(self, record: MatchRecord) -> None:
         self._queued.append(record)

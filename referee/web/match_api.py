@@ -54,5 +54,10 @@ class MatchApi:
         seat = request.path_params["seat"]
         if seat not in seats:
             raise HTTPException(403, f"Seat {seat} of match {record.number} is not yours.")
-        sent = await in_thread(lambda: seat_bytes(self._site.settings, record, seat), self._thread)
+
+        def read() -> bytes:
+            with Store(self._site.folder) as store:
+                return seat_bytes(store.settings_of(record.number), record, seat)
+
+        sent = await in_thread(read, self._thread)
         return download(sent, f"match-{record.number}-seat-{seat}.msgpack")

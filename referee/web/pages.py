@@ -231,7 +231,7 @@ class Site:
 
     def replay(self, number: int) -> str:
         with Store(self.folder) as store:
-            record = store.match(number)
+            record, settings = store.match(number), store.settings_of(number)
             (listed,) = _listed(store, [(number, number)])
         names = [seat.entrant.name for seat in sorted(listed.seats, key=lambda seat: seat.number)]
         forfeits = [self._public(forfeit) for forfeit in record.forfeits]
@@ -244,7 +244,7 @@ class Site:
                 {"seat": seat, "at": at, "reason": f"{FORFEIT_WORDS[kind]}. It {detail}."}
                 for seat, kind, at, detail, *_ in forfeits
             ],
-            **encode_match(self.settings, record, [printable(name, MAX_NAME_WIDTH) for name in names]),
+            **encode_match(settings, record, [printable(name, MAX_NAME_WIDTH) for name in names]),
         }
         return self._render(
             "replay",

@@ -47,7 +47,7 @@ def _debug_a_seat(args: argparse.Namespace) -> None:
     if args.match is None or args.seat is None:
         raise BadInput("referee debug needs --match N and --seat S, or else --input FILE and --bot BOT.")
     with Store(find_run(args.folder)) as store:
-        stored, record, run = store.settings, store.match(args.match), store.folder.absolute()
+        stored, record, run = store.settings_of(args.match), store.match(args.match), store.folder.absolute()
         options.require_seat(args.seat, stored.players)
         entrant = next(entrant for entrant in store.entrants() if entrant.id == record.seats[args.seat])
     if args.write is not None:

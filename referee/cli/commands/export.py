@@ -22,7 +22,7 @@ def execute(args: argparse.Namespace) -> int:
             if not names.keys() >= set(record.seats):
                 names = store.names()  # a bot has joined a league meanwhile
             lines = (
-                decisions_json(store.settings, record, names)
+                decisions_json(store.settings_of(record.number), record, names)
                 if args.decisions
                 else [match_json(record, names)]
             )

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     with Store(find_run(args.folder)) as store:
-        settings, record, names = store.settings, store.match(args.match), store.names()
+        settings, record, names = store.settings_of(args.match), store.match(args.match), store.names()
     options.require_seat(args.seat, settings.players)
     if args.format == "json":
         state = Replay(settings, record).finish()
