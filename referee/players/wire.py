@@ -18,6 +18,15 @@ MAX_REPLY_BYTES = 64 * 1024
 MAX_NOTE_CHARACTERS = 200
 MAP_MARKERS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
 ARRAY_MARKERS = frozenset([*range(0x90, 0xA0), 0xDC, 0xDD])
+_MSGPACKR_RECORD = (b"\xd4r", b"\xd5r")
+_TYPE_NAMES = {
+    bool: "a boolean",
+    int: "an integer",
+    float: "a float",
+    bytes: "binary data",
+    list: "an array",
+    dict: "a map",
+}
 
 
 class ReplyReader:
@@ -51,7 +60,7 @@ class ReplyReader:
                 "protocol", "sent a reply that is nested too deeply; a reply is one flat map"
             ) from None
         except (ValueError, TypeError, OverflowError):
-            opening = self.pending[:16].hex(" ")
+            opening = self.pending[:6].hex(" ")  # too few to publish any of a note
             raise BotFault(
                 "protocol", f"sent bytes that are not a msgpack map with string keys ({opening})"
             ) from None
@@ -66,6 +75,8 @@ def _require_small(size: int) -> None:
 
 
 def _describe_stray(data: bytes) -> str:
+    if data.startswith(_MSGPACKR_RECORD):
+        return "sent a msgpackr record where a map belongs; write with new Packr({ useRecords: false })"
     if data[0] in ARRAY_MARKERS:
         return "sent an array where a map belongs; tell your msgpack library to write structs as maps"
     if data[0] in b"\r\n" and (len(data.strip()) == 0 or data.strip()[0] in MAP_MARKERS):
@@ -103,15 +114,27 @@ def read_move(reply: Message, turn_id: int) -> tuple[str, str | None]:
     if reply.get("type") != "move":
         raise _wrong_type(reply, "move")
     given, move, note = reply.get("id"), reply.get("move"), reply.get("note")
-    if type(given) is not int:
-        raise BotFault("protocol", f"sent id {_show(given)}; echo the turn's id, {turn_id}, as an integer")
+    if type(given) is not int and (given := _whole_number(given)) is None:
+        shown = _show(reply.get("id"))
+        raise BotFault("protocol", f"sent id {shown}; echo the turn's id, {turn_id}, as an integer")
     if given != turn_id:
         hint = "reply only once to each turn" if given == turn_id - 1 else "echo the turn's id"
         raise BotFault("protocol", f"answered turn {turn_id} with id {given}; {hint}")
     if type(move) is not str:
-        if type(move) is not int:
+        if (number := _whole_number(move)) is None:
             raise BotFault("protocol", f'sent move {_show(move)}; send one of the strings in "legal"')
-        move = str(move)
+        move = str(number)
     if note is not None and type(note) is not str:
-        raise BotFault("protocol", f"sent note {_show(note)}; a note is a string")
+        if type(note) is msgpack.ExtType:  # such as JavaScript's undefined
+            return move, None
+        # A forfeit's reason is public and a note is private, so only its type is named.
+        kind = _TYPE_NAMES.get(type(note), "a timestamp")
+        raise BotFault("protocol", f"sent {kind} as its note; a note is a string")
     return move, note[:MAX_NOTE_CHARACTERS] if note else None
+
+
+def _whole_number(value: Any) -> int | None:
+    """An integer, or a whole float: some languages have no other kind of number."""
+    if type(value) is int or (type(value) is float and value.is_integer() and abs(value) < 2**63):
+        return int(value)
+    return None

@@ -2,11 +2,11 @@
 
 import codecs
 import shlex
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 from referee.errors import BadInput, suggest
+from referee.safe_toml import load_toml
 from referee.text import printable
 
 MANIFEST = "bot.toml"
@@ -65,8 +65,8 @@ def _parse(data: bytes) -> dict[str, object]:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{MANIFEST} is not UTF-8 (line {line}). Save it as UTF-8.") from None
     try:
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except (ValueError, RecursionError) as error:
+        return load_toml(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except ValueError as error:
         cure = 'Each line is key = "text", such as run = "python bot.py".'
         if any(quote in text for quote in "“”‘’"):
             cure = 'Use straight quotes ("), not curly ones.'

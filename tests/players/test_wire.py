@@ -10,7 +10,13 @@ from referee.players.wire import MAX_REPLY_BYTES, ReplyReader, read_move, read_r
 
 MOVE = {"type": "move", "id": 7, "move": "9C"}
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text() | st.binary(),
+    st.none()
+    | st.booleans()
+    | st.integers(-(2**63), 2**63)
+    | st.floats()
+    | st.text()
+    | st.binary()
+    | st.builds(msgpack.ExtType, st.integers(0, 127), st.binary()),
     lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
     max_leaves=8,
 )
@@ -71,7 +77,10 @@ def test_headers_that_claim_gigabytes_allocate_nothing():
         (msgpack.packb({"Type": "move", "Id": 7}), "lower-case"),
         (msgpack.packb({1: 2}), "string keys"),
         (msgpack.packb({**MOVE, "type": "ready"}), '"move" was due'),
-        (msgpack.packb({**MOVE, "id": 7.0}), "as an integer"),
+        (msgpack.packb({**MOVE, "id": 7.5}), "as an integer"),
+        (msgpack.packb({**MOVE, "id": float("inf")}), "as an integer"),
+        (msgpack.packb({**MOVE, "id": True}), "as an integer"),
+        (b"\xd4r@\x93\xa4type\xa2id\xa4move\xa4move\x07\xa29C", "useRecords: false"),
         (msgpack.packb({**MOVE, "id": 6}), "only once"),
         (msgpack.packb({**MOVE, "move": True}), "one of the strings"),
         (msgpack.packb({**MOVE, "move": b"9C"}), "one of the strings"),
@@ -85,7 +94,15 @@ def test_a_mistake_is_named(data, words):
     assert words in refusal(data)
 
 
+@pytest.mark.parametrize("note", [["secret"], {"secret": 1}, b"secret"])
+def test_a_malformed_note_is_not_published(note):
+    assert "secret" not in refusal(msgpack.packb({**MOVE, "note": note}))
+
+
 def test_what_is_forgiven():
+    undefined = msgpack.ExtType(0, b"\0")
+    as_javascript = msgpack.packb({**MOVE, "id": 7.0, "move": 3.0, "note": undefined, "extra": undefined})
+    assert read_move(read(as_javascript)[0], 7) == ("3", None)
     assert read_move({**MOVE, "move": 3, "extra": [1.5], "note": None}, 7) == ("3", None)
     assert read_move({**MOVE, "note": 999 * "n"}, 7) == ("9C", 200 * "n")
     cut_mid_character = b"\x84" + msgpack.packb(MOVE)[1:] + b"\xa4note\xa2a\xd0"

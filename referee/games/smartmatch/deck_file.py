@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from referee.errors import suggest
 from referee.games.interface import ReadFile, RuleError, Rules
 from referee.games.smartmatch.cards import DRAGONS, words_of
+from referee.safe_toml import load_toml
 from referee.text import printable
 
 T = TypeVar("T")
@@ -53,16 +54,14 @@ def read_deck(choice: str, read_file: ReadFile) -> Rules:
 
 
 def _parse(data: bytes) -> dict[str, list[Any]]:
-    import tomllib
-
     if len(data) > MOST_BYTES:
         raise ValueError(f"it is over {MOST_BYTES // 1024} KiB, and a deck takes four lines.")
     # No value depends on letter case, so folding the whole text covers keys and values alike.
     text = "\n".join(_decode(data).lower().translate(_PLAIN_MARKS).splitlines())
     text = _BARE_AMOUNT.sub(_quote_amount, text)
     try:
-        table = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        table = load_toml(text)
+    except ValueError as error:
         raise ValueError(f'it is not TOML: {error}. A line looks like colors = ["red", "blue"]') from None
     for key in table:
         if key not in KEYS:
@@ -78,10 +77,16 @@ def _parse(data: bytes) -> dict[str, list[Any]]:
 
 def _quote_amount(found: re.Match[str]) -> str:
     # In a list that spaces its other commas, 1,500 is probably not meant as 1 and 500.
-    if found["grouped"] and ", " in found.string[found.string.rfind("[", 0, found.start()) :].split("]")[0]:
+    if found["grouped"] and ", " in _list_around(found):
         number = found.string[found.start() : found.end() + 4]
         raise ValueError(f"{number} could be one amount or two. Drop the comma, or put a space after it.")
     return f'"{found[0]}"' if found["priced"] else found[0]
+
+
+def _list_around(found: re.Match[str]) -> str:
+    reach = 1000  # more than the longest list that a deck may have
+    before = found.string[max(0, found.start() - reach) : found.start()]
+    return before.rpartition("[")[2] + found.string[found.start() : found.start() + reach].partition("]")[0]
 
 
 def _decode(data: bytes) -> str:
@@ -96,11 +101,11 @@ def _decode(data: bytes) -> str:
 
 
 def _build(table: dict[str, list[Any]], up_to: int) -> Rules:
-    colors = _read_list(table, "colors", _color)
-    amounts = sorted(_read_list(table, "amounts", _amount))
     for key, most in (("colors", MOST_COLORS), ("amounts", MOST_AMOUNTS)):
         if not 1 <= len(table[key]) <= most:
             raise ValueError(f"it has {len(table[key])} {key}. List 1 to {most}.")
+    colors = _read_list(table, "colors", _color)
+    amounts = sorted(_read_list(table, "amounts", _amount))
     money = [f"{color}-{amount}" for color in colors for amount in amounts if amount <= up_to]
     bags = _read_list(table, "bags", lambda value: _bag(value, money))
     dragons = _read_list(table, "dragons", _dragon)

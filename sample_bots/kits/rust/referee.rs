@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::ops::Index;
-use std::os::unix::io::FromRawFd;
+use std::os::unix::io::{AsFd, FromRawFd};
 
 const NOTE_LIMIT: usize = 1000;
 
@@ -179,18 +179,13 @@ pub fn run<P: Player>(mut new_player: impl FnMut() -> P) -> io::Result<()> {
 
 /// Keep the real stdout for the referee, and point descriptor 1 at stderr.
 fn claim_stdout() -> io::Result<File> {
-    extern "C" {
-        fn dup(descriptor: i32) -> i32;
-        fn dup2(from: i32, to: i32) -> i32;
-    }
-    // SAFETY: the calls take no pointers, and nothing else owns the descriptor that `dup` gives.
-    unsafe {
-        let kept = dup(1);
-        if kept < 0 || dup2(2, 1) < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        Ok(File::from_raw_fd(kept))
-    }
+    // Calling dup2 would need an extern block, and no spelling of one suits both Rust 1.63 and edition 2024.
+    let wire = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    // SAFETY: descriptor 1 is open, and is filled again below, as a new file takes the lowest free number.
+    drop(unsafe { File::from_raw_fd(1) });
+    let open = |path| File::options().append(true).open(path);
+    std::mem::forget(open("/dev/stderr").or_else(|_| open("/dev/null"))?);
+    Ok(wire)
 }
 
 fn send(wire: &mut File, kind: &str, mut fields: Vec<(&str, Value)>) -> io::Result<()> {
