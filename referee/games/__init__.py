@@ -19,6 +19,7 @@ from referee.games.interface import (
     RuleError,
     Rules,
     State,
+    Tracker,
     View,
     places_by,
 )
@@ -43,6 +44,7 @@ __all__ = [
     "SeatScene",
     "SheetRow",
     "State",
+    "Tracker",
     "View",
     "all_games",
     "find_game",

@@ -1,8 +1,9 @@
 """What a game implements. A `Game` is a set of rules; a `State` is one match of it, under way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from random import Random
 from typing import Any, ClassVar, NamedTuple, Self
 
 from referee.errors import BadInput, suggest
@@ -99,6 +100,11 @@ class State(ABC):
         self.events.append(event)
         self._public_from = len(self.events)
 
+    def _retell(self, index: int, event: Event, seen_as: Sequence[Event]) -> None:
+        """For a tracker: replace an event that was told privately."""
+        self.events[index] = event
+        self._seen_as[index] = seen_as
+
     def seen_by(self, seat: int, start: int = 0) -> list[Event]:
         """`events[start:]` as `seat` saw them."""
         events = self.events[start:]
@@ -108,7 +114,25 @@ class State(ABC):
                     events[index - start] = self._seen_as[index][seat]
         return events
 
+    def play_out(self, move: str, random: Random) -> list[int]:
+        """Each seat's points for this part, or else the match, after `move` and then quick moves by all.
+
+        It plays on a copy, so this state does not change.
+        """
+        state, finished = self.copy(), len(self.parts())
+        apply, quick_move, parts = state.apply, state.quick_move, state.parts
+        apply(move)
+        while len(parts()) == finished:
+            if state.to_move is None:
+                return state.result().scores
+            apply(quick_move(random))
+        return parts()[finished].points
+
     # The rest are optional hooks.
+
+    def quick_move(self, random: Random) -> str:
+        """A sensible move for `to_move`, chosen fast and from what that seat can see."""
+        return random.choice(self.legal())
 
     def explain(self, move: str) -> str:
         """Why `move` is illegal now, worded to follow "It": "played 7C but must follow hearts"."""
@@ -130,6 +154,18 @@ class State(ABC):
     def scene(self, seat: int | None = None) -> Scene | None:
         """The table as `seat` sees it, or with all hands open. None if the game does not draw."""
         return None
+
+
+class Tracker(ABC):
+    """What one seat knows of one match. It is told that seat's events, and never sees the true state."""
+
+    @abstractmethod
+    def observe(self, events: Iterable[Event]) -> None:
+        """Take the events that are new to this seat. Call it once for each turn, even with none."""
+
+    @abstractmethod
+    def sample(self, random: Random) -> State:
+        """A position that fits all that was observed. Hidden cards and future shuffles are drawn afresh."""
 
 
 class Game(ABC):
@@ -189,6 +225,10 @@ class Game(ABC):
 
         None unless the game scores in independent parts: see `State.parts`.
         """
+        return None
+
+    def tracker(self, players: int, seat: int) -> Tracker | None:
+        """A new tracker for one match, or None if the game has none."""
         return None
 
     def describe(self, event: Event, names: Sequence[str]) -> list[str]:

@@ -32,7 +32,7 @@ from referee.sources.naming import FoundBot, unique_names
 from referee.sources.syntax import can_start, parse_spec
 from referee.text import printable
 
-SAMPLES = ("random", "heuristic", "montecarlo")
+SAMPLES = ("random", "heuristic", "montecarlo", "search")
 _COMMAND_FILES = "files.json"
 
 

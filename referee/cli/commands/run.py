@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="extend",
         required=True,
         metavar="BOT",
-        help="[NAME=] a file, folder, zip, quoted command or sample:random|heuristic|montecarlo",
+        help="[NAME=] a file, folder, zip, quoted command or sample:random|heuristic|montecarlo|search",
     )
     parser.add_argument("--matches", type=options.positive, metavar="N", help="default: about 60 a bot")
     options.add_table_size(parser)

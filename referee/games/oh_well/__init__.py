@@ -14,6 +14,7 @@ from referee.games.luck import Luck
 from referee.games.oh_well import story
 from referee.games.oh_well.cards import DECK, EXACT_BONUS
 from referee.games.oh_well.state import OhWellState
+from referee.games.oh_well.tracker import OhWellTracker
 from referee.games.wording import whole_number, yes_or_no
 
 USUAL_TARGET = 100
@@ -88,6 +89,10 @@ class OhWell(Game):
         size = max(self.rules["hand_sizes"] or [len(DECK) // players])
         # The others share every trick and all bid exactly; or this seat takes them all, as only it bid.
         return -(size / (players - 1) + EXACT_BONUS), size + EXACT_BONUS
+
+    def tracker(self, players: int, seat: int) -> OhWellTracker:
+        self.check_players(players)
+        return OhWellTracker(self.start(players, Luck("")), seat)
 
     def describe(self, event: Event, names: Sequence[str]) -> list[str]:
         return story.describe(event, names) or super().describe(event, names)

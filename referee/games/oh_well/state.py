@@ -4,11 +4,13 @@ A list that has gone into a view, an event or `legal()` is never changed: a new 
 So those cost no copying, stay true when kept, and can be shared between copies of the state.
 """
 
+from random import Random
 from typing import Self
 
 from referee.games.drawing import Pile, Scene, SeatScene
-from referee.games.interface import IllegalMove, Part, Result, Rules, State, View, places_by
+from referee.games.interface import Event, IllegalMove, Part, Result, Rules, State, View, places_by
 from referee.games.luck import Luck
+from referee.games.oh_well import quick_play
 from referee.games.oh_well.cards import (
     DECK,
     EXACT_BONUS,
@@ -83,8 +85,7 @@ class OhWellState(State):
             self._finish_trick()
             return
         self.to_move = seat
-        suits = self._suits[seat]
-        self._legal = suits[trick[0][1]] or (self._must_trump and suits[self._trump]) or self._hands[seat]
+        self._legal = self._suits[seat][trick[0][1]] or self._playable(seat)
 
     def result(self) -> Result:
         return Result(self._scores.copy(), places_by(self._scores))
@@ -102,25 +103,40 @@ class OhWellState(State):
         self._size = self._hand_sizes[self._deal - 1] if self._hand_sizes else full_hand
         dealt = self._size * players
         deck = self._luck.shuffled(DECK, f"deal {self._deal}")
-        self._dealer = dealer
-        self._trump_card = deck[dealt - 1 if self._size == full_hand else dealt]
-        self._trump = self._trump_card[1]
         # One card at a time from the dealer's left, so the last falls to the dealer.
-        self._hands = [
+        hands = [
             sorted(deck[(seat - dealer - 1) % players : dealt : players], key=ORDER.__getitem__)
             for seat in range(players)
         ]
-        self._suits = [_by_suit(hand) for hand in self._hands]
+        self._open_bidding(dealer, deck[dealt - 1 if self._size == full_hand else dealt], hands)
+
+    def _open_bidding(self, dealer: int, trump_card: str, hands: list[list[str]]) -> None:
+        players = self.players
+        self._dealer = dealer
+        self._trump_card = trump_card
+        self._trump = trump_card[1]
+        self._hold(hands.copy())
         self._phase = "bid"
         self._bids: list[int | None] = [None] * players
         self._tricks = [0] * players
         self._trick = []
         self.to_move = self._leader = (dealer + 1) % players
         self._legal = BIDS[: self._size + 1]
-        shown = {"type": "deal", "deal": self._deal, "dealer": dealer, "trump_card": self._trump_card}
-        self.tell_privately(
-            {**shown, "hands": self._hands.copy()}, [{**shown, "hand": hand} for hand in self._hands]
-        )
+        self.tell_privately(*self._deal_events(hands))
+
+    def _hold(self, hands: list[list[str]]) -> None:
+        self._hands = hands
+        self._suits = [_by_suit(hand) for hand in hands]
+
+    def _deal_events(self, hands: list[list[str]]) -> tuple[Event, list[Event]]:
+        shown = {"type": "deal", "deal": self._deal, "dealer": self._dealer, "trump_card": self._trump_card}
+        return {**shown, "hands": hands}, [{**shown, "hand": hand} for hand in hands]
+
+    def _playable(self, seat: int) -> list[str]:
+        suits, hand = self._suits[seat], self._hands[seat]
+        if not self._trick:
+            return hand
+        return suits[self._trick[0][1]] or (self._must_trump and suits[self._trump]) or hand
 
     def _bid(self, seat: int, bid: int) -> None:
         self.events.append({"type": "bid", "seat": seat, "bid": bid})
@@ -168,6 +184,16 @@ class OhWellState(State):
             self.to_move = None
         else:
             self._start_deal((self._dealer + 1) % self.players)
+
+    def quick_move(self, random: Random) -> str:
+        legal, seat = self._legal, self.to_move or 0
+        if len(legal) == 1:
+            return legal[0]
+        if self._phase == "bid":
+            return quick_play.bid(legal, self._hands[seat], self._trump, self.players)
+        # Once over its bid, a seat still gets a point for each trick.
+        wants_trick = self._tricks[seat] != self._bids[seat]
+        return quick_play.card(legal, self._trick, self._trump, self.players, wants_trick)
 
     def explain(self, move: str) -> str:
         if self.to_move is None:

@@ -15,6 +15,7 @@ from referee.games.smartmatch import story
 from referee.games.smartmatch.cards import HAND_SIZE, deck_of
 from referee.games.smartmatch.deck_file import read_deck
 from referee.games.smartmatch.state import SmartMatchState
+from referee.games.smartmatch.tracker import SmartMatchTracker
 
 
 def read_end(text: str) -> str:
@@ -63,6 +64,10 @@ class SmartMatch(Game):
 
     def score_range(self, players: int) -> tuple[int, int]:
         return 0, players - 1
+
+    def tracker(self, players: int, seat: int) -> SmartMatchTracker:
+        self.check_players(players)
+        return SmartMatchTracker(self.start(players, Luck("")), seat)
 
     def describe(self, event: Event, names: Sequence[str]) -> list[str]:
         return story.describe(event, names) or super().describe(event, names)

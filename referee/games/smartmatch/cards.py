@@ -40,6 +40,7 @@ class Deck:
         self.cards = list(cards)
         self.order = {card: index for index, card in enumerate(cards)}
         self.wild = frozenset(filter(is_wild, cards))
+        self.plain_color = {card: card.split("-")[0] for card in cards if card not in self.wild}
         by_color = {color: {card for card in cards if card.startswith(f"{color}-")} for color in colors}
         by_amount: dict[str | None, set[str]] = {}
         for card in cards:

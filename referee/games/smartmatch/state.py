@@ -5,10 +5,11 @@ So those cost no copying, stay true when kept, and can be shared between copies 
 """
 
 from bisect import insort
+from random import Random
 from typing import Self
 
 from referee.games.drawing import Pile, Scene, SeatScene
-from referee.games.interface import IllegalMove, Result, State, View, places_by
+from referee.games.interface import Event, IllegalMove, Result, State, View, places_by
 from referee.games.luck import Luck
 from referee.games.smartmatch import advice
 from referee.games.smartmatch.cards import HAND_SIZE, Deck, face
@@ -35,9 +36,6 @@ class SmartMatchState(State):
         self._stock = cards[dealt:][::-1]  # its top is last
         while (top := self._stock.pop()) in deck.wild:
             self._stock.insert(0, top)
-        self._pile = [top]
-        self._color = top.split("-")[0]
-        self._answers = deck.answers(top, self._color)
         self._counts = [HAND_SIZE] * players
         self._out: list[int] = []
         self._direction = 1
@@ -47,11 +45,14 @@ class SmartMatchState(State):
         self._draws = [0] * players
         self._missed_calls = [0] * players
         self._legal: list[str] = []
-        shown = {"type": "deal", "dealer": self._dealer, "top": top}
-        self.tell_privately(
-            {**shown, "hands": self._hands.copy()}, [{**shown, "hand": hand} for hand in self._hands]
-        )
-        self._offer((self._dealer + 1) % players)
+        self._turn_up(top)
+
+    def _turn_up(self, top: str) -> None:
+        self._pile = [top]
+        self._color = top.split("-")[0]
+        self._answers = self._deck.answers(top, self._color)
+        self.tell_privately(*deal_events(self._dealer, top, self._hands.copy()))
+        self._offer((self._dealer + 1) % self.players)
 
     def legal(self) -> list[str]:
         return self._legal
@@ -198,15 +199,7 @@ class SmartMatchState(State):
             for card in cards:
                 insort(hand, card, key=self._deck.order.__getitem__)
             self._hold(seat, hand)
-            seen_as = [{"type": "draw", "seat": seat, "count": len(cards), "reason": reason}] * self.players
-            seen_as[seat] = {
-                "type": "draw",
-                "seat": seat,
-                "count": len(cards),
-                "reason": reason,
-                "cards": cards,
-            }
-            self.tell_privately(seen_as[seat], seen_as)
+            self.tell_privately(*draw_events(self.players, seat, cards, reason))
             if not stock:
                 self._reshuffle()
 
@@ -220,6 +213,20 @@ class SmartMatchState(State):
     def _finish(self) -> None:
         self.to_move = None
         self._legal = []
+
+    def quick_move(self, random: Random) -> str:
+        """Call, catch, play whenever possible, stay in the longest colour, and save wild cards."""
+        legal, deck = self._legal, self._deck
+        if len(legal) <= 2:
+            return legal[0]
+        colors = [deck.plain_color.get(card) for card in self._hands[self.to_move or 0]]
+        best, highest = legal[0], -len(colors) - 1
+        for move in legal[:-1]:
+            card, color, _, _ = deck.meanings[move]
+            merit = colors.count(color) - (len(colors) if card in deck.wild else 0)
+            if merit > highest:
+                best, highest = move, merit
+        return best
 
     def explain(self, move: str) -> str:
         if self.to_move is None:
@@ -259,3 +266,15 @@ class SmartMatchState(State):
         way = "clockwise" if self._direction == 1 else "anticlockwise"
         drawn = f"; {self._drawn} drawn" if self._drawn else ""
         return f"{task}: {advice.wanted(self._pile[-1], self._color)}{drawn}; play goes {way}"
+
+
+def deal_events(dealer: int, top: str, hands: list[list[str]]) -> tuple[Event, list[Event]]:
+    """The open event, and what each seat sees of it."""
+    shown = {"type": "deal", "dealer": dealer, "top": top}
+    return {**shown, "hands": hands}, [{**shown, "hand": hand} for hand in hands]
+
+
+def draw_events(players: int, seat: int, cards: list[str], reason: str) -> tuple[Event, list[Event]]:
+    seen_as: list[Event] = [{"type": "draw", "seat": seat, "count": len(cards), "reason": reason}] * players
+    seen_as[seat] = {"type": "draw", "seat": seat, "count": len(cards), "reason": reason, "cards": cards}
+    return seen_as[seat], seen_as
