@@ -154,7 +154,7 @@ def test_late_in_a_deal_the_samples_are_exactly_the_hands_that_the_rules_allow(s
         except ValueError:
             return False
 
-    cases = set(filter(replays, deals_that_fit(sum(held.values(), []), [2] * 3, [set()] * 3)))
+    cases = set(filter(replays, deals_that_fit(itertools.chain(*held.values()), [2] * 3, [set()] * 3)))
     samples = (tracker.sample(random) for _ in range(60 * len(cases)))
     counts = Counter(tuple(frozenset(sample.view(other)["hand"]) for other in others) for sample in samples)
     assert_uniform(counts, cases, 0.1)
