@@ -1,6 +1,5 @@
 """A person's seat: it tells them what has happened, draws the table, and reads their move."""
 
-import re
 import sys
 from collections.abc import Sequence
 
@@ -18,15 +17,6 @@ HELP = """Type a move and press Enter. Write a card as you would say it, or shor
   score        shows the score sheet
   quit         leaves the match, as do Ctrl-D and Ctrl-C"""
 MAX_LINE = 1000
-# A game explains an illegal move of a bot, "it". These turn that to face the person.
-_SECOND_PERSON = {
-    "it does": "you do",
-    "holds": "you hold",
-    "but has": "but have",
-    "has drawn": "you have drawn",
-    "but was": "but were",
-    "its": "your",
-}
 
 
 class Left(Exception):
@@ -56,14 +46,14 @@ class Person:
 
     def ask(self, events: list[Event], view: View, legal: list[str]) -> str | None:
         self._catch_up()
-        self._draw(legal)
+        self._draw()
         while True:
             typed = self._read_line()
             match typed.lower():
                 case "" if len(legal) == 1:
                     return legal[0]
                 case "" | "table":
-                    self._draw(legal)
+                    self._draw()
                 case "?" | "help":
                     print(HELP)
                 case "score":
@@ -114,15 +104,15 @@ class Person:
             print(self._painter.fitted(line))
         self._told = lines
 
-    def _draw(self, legal: list[str]) -> None:
+    def _draw(self) -> None:
         painter, scene = self._painter, self.state.scene(self._seat)
         if scene is None:
             lines = [printable(f"  {key}: {value}") for key, value in self.state.view(self._seat).items()]
         else:
             lines = painter.table(scene, self._names, self._seat)
-        lines += painter.moves(legal, scene.seats[self._seat].hand if scene else [])
-        if any(move.endswith("!") for move in legal):
-            lines.append("  End a move with ! to make the call.")
+        lines += painter.moves(self.state.list_moves(), scene.seats[self._seat].hand if scene else [])
+        if hint := self.state.move_hint():
+            lines.append(f"  {printable(hint)}")
         print("", *lines, sep="\n")
 
     def _read_line(self) -> str:
@@ -137,9 +127,7 @@ class Person:
         return typed
 
     def _refusal(self, move: str) -> str:
-        quoted_or_phrase = r'"[^"]*"|\b(?:' + "|".join(_SECOND_PERSON) + r")\b"
-        why = self.state.explain(printable(move, 60))
-        why = re.sub(quoted_or_phrase, lambda found: _SECOND_PERSON.get(found[0], found[0]), why)
+        why = self.state.explain_to_person(printable(move, 60))
         return self._painter.fitted(printable(f"You {why}. Try again."))
 
     def _sheet_so_far(self) -> list[str]:

@@ -18,6 +18,7 @@ COMMANDS = {
     "resume": "finish an interrupted run, or extend one",
     "table": "print the standings of a run",
     "replay": "show one match, move by move",
+    "review": "find where a bot loses its points",
     "export": "print every match or decision as JSON lines",
     "verify": "re-referee a run and check that nothing was altered",
     "report": "write a run as static web pages",

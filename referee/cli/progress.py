@@ -99,7 +99,7 @@ class _NoBar:
 
 
 def progress_bar(
-    total: int, done: int = 0, *, quiet: bool = False
+    total: int, done: int = 0, *, quiet: bool = False, counted: bool = True
 ) -> "AbstractContextManager[tqdm[NoReturn] | _NoBar]":
     if quiet or not sys.stderr.isatty():
         return nullcontext(_NoBar())
@@ -107,7 +107,7 @@ def progress_bar(
 
     # tqdm's own lock is a named semaphore, which a kill would leave behind.
     tqdm.set_lock(threading.RLock())
-    layout = "{percentage:3.0f}% |{bar:40}| {n:,}/{total:,} matches, {remaining} left"
+    layout = "{percentage:3.0f}% |{bar:40}| " + "{n:,}/{total:,} matches, " * counted + "{remaining} left"
     return tqdm(total=total, initial=done, bar_format=layout, leave=False, smoothing=0, miniters=1)
 
 

@@ -9,7 +9,9 @@ print(state.result())
 """
 
 from referee.games.drawing import Face, Pile, Scene, ScoreSheet, SeatScene, SheetRow
+from referee.games.encoding import Encoder
 from referee.games.interface import (
+    Attempt,
     Event,
     Game,
     IllegalMove,
@@ -18,6 +20,7 @@ from referee.games.interface import (
     Rule,
     RuleError,
     Rules,
+    Situation,
     State,
     Tracker,
     View,
@@ -28,6 +31,8 @@ from referee.games.registry import DEFAULT_GAME, all_games, find_game, load_game
 
 __all__ = [
     "DEFAULT_GAME",
+    "Attempt",
+    "Encoder",
     "Event",
     "Face",
     "Game",
@@ -43,6 +48,7 @@ __all__ = [
     "ScoreSheet",
     "SeatScene",
     "SheetRow",
+    "Situation",
     "State",
     "Tracker",
     "View",

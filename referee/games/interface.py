@@ -1,5 +1,6 @@
 """What a game implements. A `Game` is a set of rules; a `State` is one match of it, under way."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from referee.errors import BadInput, suggest
 from referee.games.drawing import Scene, ScoreSheet
+from referee.games.encoding import Encoder
 from referee.games.luck import Luck
 
 # Events, views and rules go on the wire as they are, so they hold only string-keyed dicts,
@@ -38,6 +40,22 @@ class Part(NamedTuple):
     points: list[int]  # by seat
 
 
+class Situation(NamedTuple):
+    """One row of a review's patterns."""
+
+    heading: str  # "trumps held"
+    value: int  # 5
+    phrase: str  # to begin a sentence: "With 5 trumps"
+
+
+class Attempt(NamedTuple):
+    """Something that a seat tried, such as a bid, and how it went."""
+
+    seat: int
+    outcome: str  # one of the game's `outcomes`
+    situations: Sequence[Situation]
+
+
 def places_by(merits: Sequence[Any]) -> list[int]:
     """Places from 1, the highest merit first. Ties share a place: 1, 2, 2, 4."""
     return [1 + sum(other > merit for other in merits) for merit in merits]
@@ -57,6 +75,14 @@ class State(ABC):
     """One match. `to_move` is the seat that must decide, or None once the match is over."""
 
     to_move: int | None
+    # How `explain_to_person` turns the words of `explain` from "it" to "you".
+    second_person: ClassVar[Mapping[str, str]] = {
+        "it does": "you do",
+        "holds": "you hold",
+        "but has": "but have",
+        "but was": "but were",
+        "its": "your",
+    }
 
     def __init__(self, players: int) -> None:
         self.players = players
@@ -138,6 +164,20 @@ class State(ABC):
         """Why `move` is illegal now, worded to follow "It": "played 7C but must follow hearts"."""
         return f"played {move} but the legal moves were {' '.join(self.legal())}"
 
+    def explain_to_person(self, move: str) -> str:
+        """The same, worded to follow "You"."""
+        phrases = self.second_person
+        quoted_or_phrase = r'"[^"]*"|\b(?:' + "|".join(map(re.escape, phrases)) + r")\b"
+        return re.sub(quoted_or_phrase, lambda found: phrases.get(found[0], found[0]), self.explain(move))
+
+    def list_moves(self) -> list[str]:
+        """The legal moves as a person is shown them. One entry may stand for several."""
+        return self.legal()
+
+    def move_hint(self) -> str | None:
+        """A sentence on how to type the moves that are legal now, if they need one."""
+        return None
+
     def read_move(self, typed: str) -> str:
         """The move that a person means by `typed`, legal or not."""
         typed = typed.strip()
@@ -177,6 +217,8 @@ class Game(ABC):
     min_players: ClassVar[int]
     max_players: ClassVar[int]
     house_rules: ClassVar[Sequence[Rule]] = ()
+    # How an attempt can end, the good way first, each with words that follow "it": {"over": "goes over"}.
+    outcomes: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
@@ -230,6 +272,14 @@ class Game(ABC):
     def tracker(self, players: int, seat: int) -> Tracker | None:
         """A new tracker for one match, or None if the game has none."""
         return None
+
+    def encoder(self, players: int, seat: int) -> Encoder | None:
+        """A new encoder for one match, or None if the game has none."""
+        return None
+
+    def attempts(self, events: Sequence[Event]) -> Iterable[Attempt]:
+        """The finished attempts in a match's open events, without those of a stand-in."""
+        return ()
 
     def describe(self, event: Event, names: Sequence[str]) -> list[str]:
         """An event as lines for a replay. A line that starts with "# " opens a section."""

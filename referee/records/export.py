@@ -1,6 +1,7 @@
 """A match in the JSON shapes of `export` and `replay`."""
 
-from collections.abc import Iterator, Mapping
+from bisect import bisect
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from referee.records.match import MatchRecord
@@ -33,23 +34,36 @@ def match_json(record: MatchRecord, names: Mapping[int, str]) -> dict[str, Any]:
 
 
 def decisions_json(
-    settings: Settings, record: MatchRecord, names: Mapping[int, str]
+    settings: Settings,
+    record: MatchRecord,
+    names: Mapping[int, str],
+    seats: Container[int] | None = None,
+    *,
+    forced: bool = True,
 ) -> Iterator[dict[str, Any]]:
     """The bots' own decisions, not a stand-in's. Use each before taking the next."""
     replay = Replay(settings, record)
+    state, told = replay.state, [0] * settings.players
+    parts = Replay(settings, record).finish().parts() if replay.game.part_lead_range(state.players) else ()
+    first_moves = [part.first_move for part in parts]
     for index in replay.steps():
         seat = record.movers[index]
-        if record.micros[index] is not None:
+        is_wanted = (seats is None or seat in seats) and (forced or len(state.legal()) > 1)
+        if is_wanted and record.micros[index] is not None:
+            events, told[seat] = state.seen_by(seat, told[seat]), len(state.events)
+            points = parts[bisect(first_moves, index) - 1].points if parts else record.scores
             yield {
                 "schema": SCHEMA,
                 "match": record.number,
                 "at": index,
                 "bot": names[record.seats[seat]],
                 "seat": seat,
-                "view": replay.state.view(seat),
-                "legal": replay.state.legal(),
+                "events": events,
+                "view": state.view(seat),
+                "legal": state.legal(),
                 "move": record.moves[index],
                 "note": record.notes.get(index),
+                "points": points[seat],
                 "score": record.scores[seat],
                 "place": record.places[seat],
             }

@@ -86,13 +86,9 @@ class Painter:
         lines += ["  " + "   ".join(piles)] if piles else []
         return lines + self.flow("  Your hand ", self._spaced(scene.seats[own_seat].hand))
 
-    def moves(self, legal: Sequence[str], hand: Sequence[Face | None]) -> list[str]:
-        """Moves that differ only after a colon are listed as one: `dragon-skip:red|blue`."""
+    def moves(self, moves: Sequence[str], hand: Sequence[Face | None]) -> list[str]:
         inked = {face.card: self.card(face) for face in hand if face and not face.filled}
-        parts = []
-        for stem, variants in itertools.groupby(map(printable, legal), lambda move: move.partition(":")[0]):
-            endings = "|".join(move.partition(":")[2] for move in variants)
-            parts.append(f"{stem}:{endings}" if endings else inked.get(stem, stem))
+        parts = [inked.get(move) or printable(move) for move in moves]
         return self.flow("  Your moves", (part + " " * (_width(part) > 3) for part in parts))
 
     def fitted(self, line: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from referee.errors import BadInput
+from referee.errors import BadInput, suggest
 from referee.records.entrant import Entrant
 from referee.records.match import Forfeit, MatchRecord, SeatResult, SeatRow
 from referee.records.settings import Settings
@@ -16,6 +16,7 @@ from referee.store.database import DamagedStore, connect, decoding, explained
 from referee.store.packing import digest_of, seal_of, unsqueeze
 from referee.store.plans import read_plan
 from referee.store.schema import FILE_NAME
+from referee.text import printable
 
 _RESULT = "match, board, bot, place, score, moves, micros, slowest_micros, forfeit"
 _FORFEIT = "seat, kind, at, detail, exit_status, wall_ms, charged_ms"
@@ -84,6 +85,14 @@ class Store:
 
     def names(self) -> dict[int, str]:
         return {entrant.id: entrant.name for entrant in self.entrants()}
+
+    def named(self, name: str) -> list[Entrant]:
+        """The bot of this name, or in a league each version of it, the oldest first."""
+        entrants = self.entrants()
+        if found := [entrant for entrant in entrants if entrant.name == name]:
+            return found
+        names = dict.fromkeys(entrant.name for entrant in entrants)
+        raise BadInput(printable(f"{self.folder} has no bot named {name!r}. {suggest(name, names)}"))
 
     def retired(self) -> set[int]:
         """A league's old versions and removed teams: out of the table, with their matches kept."""

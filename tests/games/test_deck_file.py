@@ -92,7 +92,11 @@ def test_a_deck_that_cannot_be_played_is_refused_with_the_cause(data, cause):
     assert str(refusal.value).isprintable()
 
 
-@given(st.integers(0, len(DECK)), st.integers(0, 8), st.text(max_size=4))
+# Hypothesis takes seconds to index all of Unicode, which st.text() needs by default.
+SYNTAX_AND_LETTERS = "[]{}\"'=,.#-+_\\ \t\r\n\0\x1b019aeZø漢\u202e"
+
+
+@given(st.integers(0, len(DECK)), st.integers(0, 8), st.text(SYNTAX_AND_LETTERS, max_size=4))
 def test_a_damaged_deck_is_refused_or_can_be_played(at, cut, text):
     try:
         rules = read(DECK[:at] + text + DECK[at + cut :])
@@ -120,6 +124,7 @@ def test_the_deck_in_the_docs_is_the_full_deck():
     assert read(text)["cards"] == load_game("smartmatch").rules["cards"]
 
 
+@pytest.mark.slow
 def test_a_runs_replays_outlive_its_deck_file():
     Path("club.toml").write_text(DECK, encoding="utf-8-sig")
     bots = ["sample:random", "sample:heuristic"]

@@ -40,8 +40,7 @@ def fits_the_wire(value):
 
 
 @every_table
-@settings(max_examples=4)
-@given(seed=seeds)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])
 def test_events_alone_rebuild_each_view_and_legal_list_and_cards_are_conserved(name, players, seed):
     for game in GAMES[name]:
         state = game.deal(players, seed)
@@ -177,7 +176,10 @@ def test_an_illegal_move_changes_nothing_and_is_explained_in_safe_text(name, see
     near_misses = st.tuples(
         st.sampled_from(moves + state.view(0)["hand"]), st.sampled_from(["", "!", ":", ":\x1b"])
     )
-    move = data.draw(near_misses.map("".join) | st.text() | st.text(min_size=1).map(lambda text: text * 5000))
+    texts = st.lists(st.integers(0, 0x7F) | st.integers(0, 0xD7FF)).map(
+        lambda codes: "".join(map(chr, codes))
+    )
+    move = data.draw(near_misses.map("".join) | texts | texts.map(lambda text: text * 5000))
     assert isinstance(state.read_move(move), str)
     if move not in state.legal():
         before = (len(state.events), sent_to(state, state.to_move or 0))

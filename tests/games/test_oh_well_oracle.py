@@ -7,18 +7,17 @@ import pytest
 from referee.games import load_game
 from tests.support import unavailable
 
-DEALS_A_TABLE_SIZE = 400  # 2,000 in all
 
-
+@pytest.mark.parametrize("deals", [32, pytest.param(400, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("players", range(3, 8))
-def test_agrees_with_openspiel_on_each_mover_legal_set_and_score(players):
+def test_agrees_with_openspiel_on_each_mover_legal_set_and_score(players, deals):
     try:
         import pyspiel
     except ImportError:
         unavailable("needs the Python package open-spiel")
     chance = random.Random(players)
     sizes = range(1, 52 // players)
-    for board in range(DEALS_A_TABLE_SIZE):
+    for board in range(deals):
         size = sizes[board % len(sizes)]
         ours = load_game("oh-well", must_trump=False, hook=True, hand_sizes=[size]).deal(
             players, "oracle", board

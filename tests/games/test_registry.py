@@ -41,12 +41,17 @@ def site(tmp_path, monkeypatch):
     return site
 
 
+@pytest.mark.slow
 def test_the_manuals_game_plays_a_league_with_every_sample_bot(site):
     command = shlex.split(examples("sh")[0])[1:]
     done = referee(*command, "sample:montecarlo", "--matches", 8, "--jobs", 2, "--strict", "--format", "json")
     table = json.loads(done.stdout)
     assert (table["game"], table["matches"], table["decisions"]) == ("high-card", 8, 32)
     assert "montecarlo: stake stake=1" in referee("replay", "--match", 1).stdout
+    assert "has no tracker" in referee("review", "--bot", "montecarlo").stdout
+    referee(
+        "run", "--game", "high-card", "--bots", "sample:search", "sample:random", "--strict", "--matches", 2
+    )
 
 
 def test_games_lists_all_that_load_and_names_the_broken(site):

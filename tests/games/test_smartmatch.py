@@ -334,3 +334,15 @@ def test_the_sheet_ends_with_the_cards_left():
 def test_a_bad_end_is_refused():
     with pytest.raises(RuleError, match="use first or last"):
         load_game("smartmatch", end="never")
+
+
+def test_a_person_is_shown_a_wild_cards_moves_as_one_and_told_how_to_call():
+    state, hints = load_game("smartmatch").deal(2, "person"), set()
+    listed = set()
+    while state.to_move is not None:
+        listed.update(state.list_moves())
+        hints.add((len(state.view(state.to_move)["hand"]) == 2 and len(state.legal()) > 2, state.move_hint()))
+        state.apply(state.legal()[0])
+    assert any(move.endswith(":red|yellow|green|blue") for move in listed)
+    assert hints == {(False, None), (True, "End a move with ! to make the call.")}
+    assert load_game("smartmatch").deal(2).explain_to_person("pass").endswith("(you have drawn 0)")

@@ -69,7 +69,7 @@ def check_story(game, sample):
 
 
 @pytest.mark.parametrize(("name", "players", "rules"), TABLES)
-@pytest.mark.parametrize("forfeits", [0, 1, 6])
+@pytest.mark.parametrize("forfeits", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (0, 6))])
 def test_a_sample_shows_the_seat_what_the_match_does_and_breaks_no_rule(name, players, rules, forfeits):
     game, random = load_game(name, **rules), Random(1)
     for state, seat, tracker in tracked(game, players, forfeits, min(forfeits, players - 1)):

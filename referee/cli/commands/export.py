@@ -4,6 +4,7 @@ import argparse
 import json
 
 from referee.cli import options
+from referee.errors import BadInput
 from referee.records.export import decisions_json, match_json
 from referee.store.folders import find_run
 from referee.store.reader import Store
@@ -11,18 +12,27 @@ from referee.store.reader import Store
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_folder(parser)
-    parser.add_argument("--decisions", action="store_true", help="a line a decision, with what the bot saw")
+    add = parser.add_argument
+    add("--decisions", action="store_true", help="a line per decision, with what the bot saw")
+    add("--bot", action="append", default=[], metavar="NAME", help="only this bot's lines; repeatable")
+    add("--no-forced", action="store_true", help="leave out decisions that had only one legal move")
 
 
 def execute(args: argparse.Namespace) -> int:
+    if args.no_forced and not args.decisions:
+        raise BadInput("--no-forced leaves out decisions, so it needs --decisions.")
     encode = json.JSONEncoder(separators=(",", ":")).encode
     with Store(find_run(args.folder)) as store:
         names = store.names()
-        for record in store.matches():
+        bots = {entrant.id for name in args.bot for entrant in store.named(name)}
+        numbers = sorted({result.match for bot in bots for result in store.results_of(bot)})
+        for record in map(store.match, numbers) if bots else store.matches():
             if not names.keys() >= set(record.seats):
                 names = store.names()  # a bot has joined a league meanwhile
+            seats = [seat for seat, bot in enumerate(record.seats) if not bots or bot in bots]
+            settings = store.settings_of(record.number)
             lines = (
-                decisions_json(store.settings_of(record.number), record, names)
+                decisions_json(settings, record, names, seats, forced=not args.no_forced)
                 if args.decisions
                 else [match_json(record, names)]
             )

@@ -6,13 +6,15 @@ A player must follow suit, and failing that must trump. A trick scores 1 and an 
 The match ends after the first deal that leaves one player alone in front with 100 or more.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from referee.games.drawing import ScoreSheet
-from referee.games.interface import Event, Game, ReadFile, Rule, RuleError, Rules
+from referee.games.interface import Attempt, Event, Game, ReadFile, Rule, RuleError, Rules
 from referee.games.luck import Luck
 from referee.games.oh_well import story
+from referee.games.oh_well.attempts import OUTCOMES, attempts
 from referee.games.oh_well.cards import DECK, EXACT_BONUS
+from referee.games.oh_well.encoder import OhWellEncoder
 from referee.games.oh_well.state import OhWellState
 from referee.games.oh_well.tracker import OhWellTracker
 from referee.games.wording import whole_number, yes_or_no
@@ -45,6 +47,7 @@ class OhWell(Game):
     summary = "Bid how many tricks you will take, then take exactly that many."
     min_players = 3
     max_players = 7
+    outcomes = OUTCOMES
     house_rules = (
         Rule("target", str(USUAL_TARGET), "points that end the match", read_target),
         Rule("must_trump", "true", "false: a player who cannot follow suit may play any card", yes_or_no),
@@ -93,6 +96,12 @@ class OhWell(Game):
     def tracker(self, players: int, seat: int) -> OhWellTracker:
         self.check_players(players)
         return OhWellTracker(self.start(players, Luck("")), seat)
+
+    def encoder(self, players: int, seat: int) -> OhWellEncoder:
+        return OhWellEncoder(players, seat, self.score_range(players)[1])
+
+    def attempts(self, events: Sequence[Event]) -> Iterator[Attempt]:
+        return attempts(events)
 
     def describe(self, event: Event, names: Sequence[str]) -> list[str]:
         return story.describe(event, names) or super().describe(event, names)

@@ -14,6 +14,7 @@ from referee.games.luck import Luck
 from referee.games.smartmatch import story
 from referee.games.smartmatch.cards import HAND_SIZE, deck_of
 from referee.games.smartmatch.deck_file import read_deck
+from referee.games.smartmatch.encoder import SmartMatchEncoder
 from referee.games.smartmatch.state import SmartMatchState
 from referee.games.smartmatch.tracker import SmartMatchTracker
 
@@ -68,6 +69,9 @@ class SmartMatch(Game):
     def tracker(self, players: int, seat: int) -> SmartMatchTracker:
         self.check_players(players)
         return SmartMatchTracker(self.start(players, Luck("")), seat)
+
+    def encoder(self, players: int, seat: int) -> SmartMatchEncoder:
+        return SmartMatchEncoder(players, seat, self._deck)
 
     def describe(self, event: Event, names: Sequence[str]) -> list[str]:
         return story.describe(event, names) or super().describe(event, names)

@@ -1,5 +1,7 @@
 """Why a SmartMatch move is illegal, and which move a person means."""
 
+from itertools import groupby
+
 from referee.games.interface import View
 from referee.games.smartmatch.cards import DRAGONS, Deck, amount_of, words_of
 from referee.games.wording import quoted
@@ -50,6 +52,15 @@ def _explain_action(move: str, view: View) -> str:
     if view["drawn"] == 2:
         return "drew a third card but after two draws must play or pass"
     return "drew but there is nothing left to draw, so must play or pass"
+
+
+def list_moves(legal: list[str]) -> list[str]:
+    """A wild card's moves are listed as one: `dragon-skip:red|blue`."""
+    listed = []
+    for card, moves in groupby(legal, lambda move: move.partition(":")[0]):
+        colors = "|".join(move.partition(":")[2] for move in moves)
+        listed.append(f"{card}:{colors}" if colors else card)
+    return listed
 
 
 def read_move(typed: str, legal: list[str], deck: Deck) -> str:

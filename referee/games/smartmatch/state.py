@@ -6,7 +6,7 @@ So those cost no copying, stay true when kept, and can be shared between copies 
 
 from bisect import insort
 from random import Random
-from typing import Self
+from typing import ClassVar, Self
 
 from referee.games.drawing import Pile, Scene, SeatScene
 from referee.games.interface import Event, IllegalMove, Result, State, View, places_by
@@ -21,6 +21,8 @@ PENALTY = 2
 
 
 class SmartMatchState(State):
+    second_person: ClassVar = {**State.second_person, "has drawn": "you have drawn"}
+
     def __init__(self, players: int, luck: Luck, deck: Deck, stop_at_first: bool) -> None:
         super().__init__(players)
         self._luck = luck
@@ -234,6 +236,13 @@ class SmartMatchState(State):
         if move in self._legal:
             return f"played {move}, which is legal"
         return advice.explain(move, self.view(self.to_move), self._deck)
+
+    def list_moves(self) -> list[str]:
+        return advice.list_moves(self._legal)
+
+    def move_hint(self) -> str | None:
+        may_call = any(move.endswith("!") for move in self._legal)
+        return "End a move with ! to make the call." if may_call else None
 
     def read_move(self, typed: str) -> str:
         return advice.read_move(typed, self._legal, self._deck)

@@ -1,0 +1,52 @@
+"""Reviews saved in a run's folder, one file per bot. They can be made again, so none is precious."""
+
+import contextlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from referee.records.review import Finding, Pattern, Patterns, Review
+from referee.system.files import atomic_write
+
+SCHEMA = 1
+
+
+def review_json(review: Review) -> str:
+    return json.dumps({"schema": SCHEMA, **asdict(review)}, indent=2)
+
+
+def save_review(folder: Path, review: Review) -> Path | None:
+    """Where it went. None if the folder cannot be written, or one match would replace a whole run."""
+    path = _path(folder, review.bot_id)
+    if review.match is not None and (saved := saved_review(folder, review.bot_id)) and saved.match is None:
+        return None
+    try:
+        path.parent.mkdir(exist_ok=True)
+        with atomic_write(path) as draft:
+            draft.write_text(review_json(review) + "\n")
+    except OSError:
+        return None
+    return path
+
+
+def saved_review(folder: Path, bot_id: int) -> Review | None:
+    """This bot's saved review. None if it has none, or the file is damaged. Its text is untrusted."""
+    with contextlib.suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
+        data = {**json.loads(_path(folder, bot_id).read_bytes())}
+        if data.pop("schema") == SCHEMA and data["bot_id"] == bot_id:
+            rows = [Pattern(**row) for row in data["patterns"]["rows"]]
+            patterns = Patterns(**{**data["patterns"], "rows": rows})
+            findings = [Finding(**finding) for finding in data["costliest"]]
+            if all(map(_has_numbers, findings)):
+                return Review(**{**data, "patterns": patterns, "costliest": findings})
+    return None
+
+
+def _has_numbers(finding: Finding) -> bool:
+    whole, points = (finding.match, finding.seat, finding.at), (finding.cost, finding.low, finding.high)
+    return all(type(value) is int for value in whole) and all(type(value) in (int, float) for value in points)
+
+
+def _path(folder: Path, bot_id: int) -> Path:
+    # By id: a name may not be a file's name, and a league's versions share theirs.
+    return folder / "reviews" / f"bot-{bot_id}.json"
