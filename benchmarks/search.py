@@ -61,17 +61,18 @@ def selfplay():
 
 
 def review():
-    """Review sample:montecarlo with planted blunders, listing as many decisions as were planted."""
+    """Review sample:montecarlo with planted blunders, and count those among its findings."""
     bots = [Path(__file__).with_name("blunderer.py"), *["sample:heuristic"] * 3]
     with tempfile.TemporaryDirectory() as folder:
         referee("run", "--bots", *bots, "--matches", 12, "--seed", "planted", "--quiet", "--out", folder)
         lines = map(json.loads, referee("export", folder, "--decisions", "--bot", "blunderer").splitlines())
         planted = {(d["match"], d["at"]): d["note"] for d in lines if "planted" in (d["note"] or "")}
-        flags = ["--top", len(planted), "--time", "none", "--format", "json", "--quiet"]
+        flags = ["--top", 75, "--time", "none", "--format", "json", "--quiet"]
         found = json.loads(referee("review", folder, "--bot", "blunderer", *flags))
     kinds = [planted.get((each["match"], each["at"]), "its own") for each in found["costliest"]]
     print(f"{found['decisions']:,} decisions, with {dict(Counter(planted.values()))}")
-    print(f"The first 10 listed: {dict(Counter(kinds[:10]))}. All {len(kinds)}: {dict(Counter(kinds))}")
+    for first in (10, 25, 75):
+        print(f"Among the first {first}: {dict(Counter(kinds[:first]))}")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from referee.records.replay import Replay
 from referee.records.review import Finding
 from referee.records.settings import Settings
 
-CHOOSING_SAMPLES = 96
+CHOOSING_SAMPLES = 120
 CONFIRMING_SAMPLES = 600
 FEWEST_CONFIRMING_SAMPLES = 100  # even if the time is up
 # In standard errors. Luck alone passes this about once in 4,000 decisions.
@@ -107,7 +107,8 @@ def _best_alternative(task: Decisions, at: int, tracker: Tracker, legal: list[st
             for move in others:
                 gains[move] += sample.play_out(move, random)[seat] - points
             samples += 1
-        others = sorted(others, key=gains.__getitem__, reverse=True)[: (len(others) + 1) // 2]
+        kept = max((len(others) + 1) // 2, 2 if step == "choose" else 1)
+        others = sorted(others, key=gains.__getitem__, reverse=True)[:kept]
         if gains[others[0]] <= 0:
             break
     return Suspect(gains[others[0]] / samples, task.record.number, seat, at, others[0])
@@ -121,8 +122,9 @@ def _in_words(scene: Scene | None, seat: int) -> list[str]:
     if scene is None:
         return []
     own = scene.seats[seat]
-    figures = ", ".join(f"{name} {value}" for name, value in own.figures.items() if value != "-")
-    lines = [scene.caption + (f"; {figures}" if figures else "")]
+    figures = [f"{name} {value}" for name, value in own.figures.items() if value != "-"]
+    figures += [f"{pile.label} {pile.top.card}" for pile in scene.piles if pile.top]
+    lines = [scene.caption + (f" ({', '.join(figures)})" if figures else "")]
     if hand := [face.card for face in own.hand if face]:
         lines.append(f"Hand: {' '.join(hand)}")
     # In the order of play. If this seat has a card there too, they are left from a finished round.

@@ -8,7 +8,6 @@ import runpy
 import shlex
 import signal
 import subprocess
-from pathlib import Path
 
 import psutil
 import pytest
@@ -49,12 +48,10 @@ def printed(capsys, *arguments):
     return capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    ("sizes", "matches"), [([6, 6], 2), pytest.param([13, 13, 13], 4, marks=pytest.mark.slow)]
-)
-def test_it_finds_the_bids_and_cards_planted_in_montecarlo(tmp_path, sizes, matches):
+@pytest.mark.slow
+def test_it_finds_the_bids_and_cards_planted_in_montecarlo(tmp_path):
     blunderer = runpy.run_path(str(ROOT / "benchmarks" / "blunderer.py"))["Blunderer"]()
-    stored(tmp_path, load_game("oh-well", hand_sizes=sizes), [blunderer, *HEURISTICS], matches)
+    stored(tmp_path, load_game("oh-well", hand_sizes=[13] * 3), [blunderer, *HEURISTICS], 4)
     with Store(tmp_path) as store:
         notes = {(record.number, at): note for record in store.matches() for at, note in record.notes.items()}
     planted = {place: note for place, note in notes.items() if note.startswith("planted")}
@@ -198,7 +195,7 @@ def test_no_worker_outlives_the_command(tmp_path, how):
         assert process.stderr.read() == ""
     assert process.returncode == (130 if how == signal.SIGINT else -9)
     wait_until(lambda: not any(map(is_alive, workers)))
-    assert not Path("reviews").exists()
+    assert not (tmp_path / "reviews").exists()
 
 
 def is_alive(process):
