@@ -84,6 +84,8 @@ def run(bot: Bot | Callable[[Turn], Reply]) -> None:
         sys.exit(f"This is a bot, which the referee starts. Try: referee check {sys.argv[0]}")
     listener, choose = (bot, bot.move) if isinstance(bot, Bot) else (Bot(), bot)
     wire = _claim_stdout()
+    if "REFEREE_KEYBOARD" in os.environ:  # under `referee debug`, for any debugger that reads sys.stdin
+        sys.stdin = os.fdopen(int(os.environ["REFEREE_KEYBOARD"]), closefd=False)
     reply: dict[str, Any]
     pack = msgpack.Packer().pack
     for message in _messages():

@@ -19,6 +19,14 @@ class HostFault(RefereeError):
     exit_status = 3
 
 
+def errors_in(error: BaseException) -> list[BaseException]:
+    """The error itself, or all that its groups hold. Those that say the same count once."""
+    if not isinstance(error, BaseExceptionGroup):
+        return [error]
+    inside = (one for member in error.exceptions for one in errors_in(member))
+    return list({(type(one), str(one)): one for one in inside}.values())
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest of `choices`, or all of them if none is near."""
     import difflib

@@ -2,21 +2,19 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any, Literal
 
-import trio
-
 from referee.authoring.check_seats import CheckedPlayer, Opponent, Peaks, PlayerSentUnknownKeys
 from referee.authoring.scratch import scratch_folder
-from referee.build.prepare import BuildError, prepare
 from referee.games import Game, Luck, RuleError
 from referee.play.match import Match, Occupant
-from referee.play.sitting import watched
+from referee.play.sitting import build
+from referee.play.table import Table
 from referee.players.fault import BotFault
-from referee.players.player import DEFAULT_EXIT_SECONDS, Player
+from referee.players.player import DEFAULT_EXIT_SECONDS
 from referee.players.process import MEBIBYTE
 from referee.records import messages
 from referee.records.match import Fixture
@@ -28,6 +26,7 @@ from referee.text import count, printable, printable_lines
 # Fixed, so that a league's verdict on a bot can be had again at home.
 SEED = "referee check"
 LOG_LINES = 15
+PLAY_SECONDS = 20.0
 # In one process: short games are played many times over, to reach their rarer decisions.
 FEWEST_MATCHES, MOST_MATCHES, MOVES_WANTED = 3, 30, 500
 PATIENCE_IN_PLAY_TIMES = 3
@@ -92,27 +91,23 @@ def log_tail(log: str) -> str:
     return "\n".join(f"  {printable(line, 300)}" for line in log.expandtabs(4).splitlines()[-LOG_LINES:])
 
 
-def check(
-    spec: str,
-    settings: Settings,
-    sizes: Sequence[int],
-    play_seconds: float,
-    on_step: Callable[[Report], None],
+async def check(
+    table: Table, spec: str, settings: Settings, sizes: Sequence[int], play_seconds: float
 ) -> Report:
-    """`settings.players` is one of `sizes`, and is the size for the steps that need only one.
+    """A table's job, which sends the report so far after each step.
 
-    This kills every other child of the calling process: see `watched`.
+    `settings.players` is one of `sizes`, and is the size for the steps that need only one.
     """
     with scratch_folder(sandbox=settings.sandbox) as scratch:
-        [entrant] = resolve_bots([spec], scratch, portable=settings.sandbox)
-        checker = _Checker(Report(entrant.name), settings, sizes, play_seconds, on_step)
-        try:
-            program = prepare(entrant, scratch, python=settings.python, sandbox=settings.sandbox)
-        except BuildError as error:
-            checker.conclude("fail", str(error))
-        else:
+        [entrant] = await table.run_blocking(lambda: resolve_bots([spec], scratch, portable=settings.sandbox))
+        checker = _Checker(table, Report(entrant.name), settings, sizes, play_seconds)
+        program = await build(table, entrant, scratch, settings)
+        if isinstance(program, Program):
             checker.conclude("pass")
-            trio.run(checker.examine, program)
+            await checker.examine(program)
+            table.pool.stop_playing()
+        else:
+            checker.conclude("fail", str(program))
         checker.skip_the_rest()
     return checker.report
 
@@ -127,24 +122,18 @@ class _Failed(Exception):
 
 class _Checker:
     def __init__(
-        self,
-        report: Report,
-        settings: Settings,
-        sizes: Sequence[int],
-        play_seconds: float,
-        on_step: Callable[[Report], None],
+        self, table: Table, report: Report, settings: Settings, sizes: Sequence[int], play_seconds: float
     ) -> None:
         self.report = report
         self._settings = settings
         self._game = settings.load_game()
         self._sizes = sizes
-        self._on_step = on_step
+        self._table = table
         tables = [f"legal play at a table of {size}" for size in sizes]
         self._names = [BUILDS, STARTS, HANDSHAKE, *tables, SEVERAL, UNKNOWN, EXITS]
         self._patience = PATIENCE_IN_PLAY_TIMES * play_seconds
         self._seconds_per_match = play_seconds / (len(sizes) + FEWEST_MATCHES + 1)
         self._boards = 0
-        self._under_watch: list[Player] = []
         self._logs_shown: dict[str, int] = {}
 
     def conclude(self, status: Status, detail: str = "", log: str = "") -> None:
@@ -154,7 +143,7 @@ class _Checker:
             shown_at = self._logs_shown.setdefault(tail := log_tail(log), number)
             detail += "\nIts stderr" + (f":\n{tail}" if shown_at == number else f" is as in step {shown_at}.")
         self.report.steps.append(Step(number, self._names[number - 1], status, printable_lines(detail)))
-        self._on_step(self.report)
+        self._table.send(self.report)
 
     def skip_the_rest(self) -> None:
         while len(self.report.steps) < len(self._names):
@@ -163,32 +152,30 @@ class _Checker:
     async def examine(self, program: Program) -> None:
         # The author's shell may hide a missing flush that a league's would not.
         self._program = dataclasses.replace(program, env={"PYTHONUNBUFFERED": "", **program.env})
-        async with watched(self._under_watch):
-            if not await self._shake_hands():
-                return
-            playable = [size for size in self._sizes if await self._play(self._seat(size), 1, 1)]
-            usual = self._settings.players
-            size = min(playable, key=lambda size: abs(size - usual), default=usual)
-            if playable:
-                reset = 'One process plays many matches: reset at "start", and send no reply to "end".'
-                await self._play(self._seat(size), FEWEST_MATCHES, MOST_MATCHES, reset)
-                ignore = (
-                    "This step adds keys, events and messages that a later release might send. "
-                    "Skip what you do not know, and send no reply to it."
-                )
-                await self._play(self._seat(size, PlayerSentUnknownKeys), 1, 1, ignore)
-            else:
-                self.conclude("skip")
-                self.conclude("skip")
-            await self._end_input(size)
+        if not await self._shake_hands():
+            return
+        playable = [size for size in self._sizes if await self._play(self._seat(size), 1, 1)]
+        usual = self._settings.players
+        size = min(playable, key=lambda size: abs(size - usual), default=usual)
+        if playable:
+            reset = 'One process plays many matches: reset at "start", and send no reply to "end".'
+            await self._play(self._seat(size), FEWEST_MATCHES, MOST_MATCHES, reset)
+            ignore = (
+                "This step adds keys, events and messages that a later release might send. "
+                "Skip what you do not know, and send no reply to it."
+            )
+            await self._play(self._seat(size, PlayerSentUnknownKeys), 1, 1, ignore)
+        else:
+            self.conclude("skip")
+            self.conclude("skip")
+        await self._end_input(size)
 
     def _seat(self, size: int, kind: type[CheckedPlayer] = CheckedPlayer) -> CheckedPlayer:
         """A new process, in place of the last."""
-        while self._under_watch:
-            self._under_watch.pop().stop()
+        self._table.pool.stop_playing()
         settings = dataclasses.replace(self._settings, players=size)
         self._player = kind(self._program, settings, self.report.peaks, self._patience)
-        self._under_watch.append(self._player)
+        self._table.pool.playing.append(self._player)
         return self._player
 
     async def _shake_hands(self) -> bool:

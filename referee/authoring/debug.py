@@ -5,7 +5,7 @@ import contextlib
 import dataclasses
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
@@ -15,7 +15,7 @@ import trio
 
 from referee.build.prepare import prepare
 from referee.errors import BadInput
-from referee.play.sitting import watched
+from referee.play.table import Table
 from referee.players import wire
 from referee.players.exchange import Exchange
 from referee.players.fault import BotFault
@@ -33,6 +33,7 @@ from referee.system.program import Program
 
 MAX_INPUT_BYTES = 256 * 1024 * 1024
 SECONDS_TO_EXIT = 2.0
+BREAKPOINT_HOOK = "referee.breakpoint_hook.prompt"
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,8 @@ def recorded_program(entrant: Entrant, run: Path, scratch: Path, settings: Setti
 
 
 class Observer(Protocol):
+    has_prompted: bool  # a debugger has shown its prompt since the last message
+
     def sent(self, sent: Input) -> None: ...
     def logged(self, text: str) -> None: ...
     def is_overdue(self, limit_ms: int) -> None: ...
@@ -140,22 +143,41 @@ class Ending:
     kind: Literal["finished", "differs", "illegal", "fault"]
     sent: Input  # the last one sent
     moves: int  # answered before it stopped
-    move: str | None = None  # its answer to that sent
+    move: str | None = None  # its answer to that
     detail: str = ""  # of an illegal move or a fault, worded to follow "It"
 
 
-def feed(program: Program, settings: Settings, inputs: Sequence[Input], observer: Observer) -> Ending:
-    """Until the inputs run out or the bot parts from them. `settings` lend their sandbox and memory limit."""
+async def feed(
+    table: Table,
+    program: Program,
+    settings: Settings,
+    inputs: Sequence[Input],
+    observer: Observer,
+    on_difference: Callable[[Input, str], None] | None = None,
+) -> Ending:
+    """Until the inputs run out, or the bot fails. Without `on_difference`, another move ends it too.
+
+    `settings` lend their sandbox and memory limit.
+    """
     unclocked = Limits(move_ms=None, start_ms=None, memory_mb=settings.limits.memory_mb)
     listener = _Listener(program, dataclasses.replace(settings, limits=unclocked), observer)
-    return trio.run(listener.hear, inputs, settings.limits.start_ms)
+    table.pool.playing.append(listener)
+    try:
+        return await listener.hear(inputs, settings.limits.start_ms, on_difference)
+    finally:
+        table.pool.stop_playing()
 
 
 class _EchoingProcess(BotProcess):
     """Its stderr is passed on whole as it comes, where a run keeps only the tail."""
 
     def __init__(self, program: Program, settings: Settings, observer: Observer) -> None:
-        super().__init__(program, settings)
+        debugging = {"PYTHONBREAKPOINT": os.environ.get("PYTHONBREAKPOINT") or BREAKPOINT_HOOK}
+        # A stranger's bot must not read what is typed.
+        keyboard = [] if settings.sandbox else [os.dup(0)]
+        if keyboard:
+            debugging["REFEREE_KEYBOARD"] = str(keyboard[0])
+        super().__init__(dataclasses.replace(program, env=debugging | program.env), settings, keyboard)
         self._observer = observer
         self._decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
 
@@ -168,35 +190,42 @@ class _EchoingProcess(BotProcess):
 
 
 class _Listener(Player):
-    """A Player in how it is watched and dismissed, that is sent ready-made bytes."""
+    """A Player that is watched and stopped like any other, but is sent ready-made bytes."""
 
     def __init__(self, program: Program, settings: Settings, observer: Observer) -> None:
         super().__init__(program, settings)
         self._start_process = functools.partial(_EchoingProcess, program, settings, observer)
         self._observer = observer
 
-    async def hear(self, inputs: Sequence[Input], start_ms: int | None) -> Ending:
+    async def hear(
+        self,
+        inputs: Sequence[Input],
+        start_ms: int | None,
+        on_difference: Callable[[Input, str], None] | None,
+    ) -> Ending:
         moves, move, sent = 0, None, inputs[0]
-        async with watched([self]):
-            try:
-                self.process = self._start_process()
-                self._exchange = Exchange(self.process, 1000)
-                for sent in inputs:
-                    move = await self._give(sent, start_ms)
-                    if move is None:
-                        continue
-                    if move not in sent.message["legal"]:
-                        return Ending(
-                            "illegal", sent, moves, move, f'played "{move[:60]}", not one of "legal"'
-                        )
-                    if sent.recorded not in (None, move):
+        try:
+            self.process = self._start_process()
+            await self.process.wait_for_sandbox()
+            self._exchange = Exchange(self.process, 1000)
+            for sent in inputs:
+                move = await self._give(sent, start_ms)
+                if move is None:
+                    continue
+                if move not in sent.message["legal"]:
+                    return Ending("illegal", sent, moves, move, f'played "{move[:60]}", not one of "legal"')
+                if sent.recorded not in (None, move):
+                    if on_difference is None:
                         return Ending("differs", sent, moves, move)
-                    moves += 1
-            except BotFault as fault:
-                return Ending("fault", sent, moves, detail=fault.detail)
-            # It may have something to log about the result.
-            with trio.move_on_after(SECONDS_TO_EXIT):
-                await self.leave()
+                    on_difference(sent, move)
+                moves += 1
+        except BotFault as fault:
+            return Ending("fault", sent, moves, detail=fault.detail)
+        # It may have something to log about the result.
+        with trio.move_on_after(SECONDS_TO_EXIT):
+            await self.leave()
+        while self._observer.has_prompted and not await self.process.exits_within(1):
+            pass  # a breakpoint in its last lines takes as long as the person needs
         return Ending("finished", sent, moves, move)
 
     async def _give(self, sent: Input, start_ms: int | None) -> str | None:

@@ -47,6 +47,13 @@ class Person:
     def ask(self, events: list[Event], view: View, legal: list[str]) -> str | None:
         self._catch_up()
         self._draw()
+        return None
+
+    async def wait_for_move(self) -> str:
+        # In a thread, so that the table still hears when the referee has gone.
+        return await trio.to_thread.run_sync(self._read_move, self.state.legal(), abandon_on_cancel=True)
+
+    def _read_move(self, legal: list[str]) -> str:
         while True:
             typed = self._read_line()
             match typed.lower():
@@ -64,9 +71,6 @@ class Person:
                     return move
                 case _:
                     print(self._refusal(move))
-
-    async def wait_for_move(self) -> str:
-        raise AssertionError("`ask` waits for a person")
 
     def tell(self, message: Message) -> None:
         self._catch_up()

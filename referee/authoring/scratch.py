@@ -1,4 +1,4 @@
-"""Somewhere to resolve_bots bots for a command that stores no run."""
+"""A folder for the bots of a command that stores no run."""
 
 import contextlib
 import tempfile

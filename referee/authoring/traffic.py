@@ -10,6 +10,7 @@ from referee.records.messages import Message
 from referee.text import printable
 
 DEEPEST = 8
+_DEBUGGER_PROMPT = re.compile(r"\(Pdb\+*\) |ipdb> ")
 _NEEDS_NO_QUOTES = re.compile(r"(?!\d+$|nil$|true$|false$)\w[\w:!.-]*")
 
 
@@ -49,6 +50,7 @@ class Traffic:
 
     def __init__(self, *, quiet: bool) -> None:
         self.was_late = False  # by a run's clock, with its last answer
+        self.has_prompted = False
         self._passed_limit_ms: int | None = None
         self._quiet = quiet
         self._held: list[str] = []
@@ -56,7 +58,7 @@ class Traffic:
 
     def sent(self, sent: Input) -> None:
         self._held.clear()
-        self.was_late, self._passed_limit_ms = False, None
+        self.was_late, self.has_prompted, self._passed_limit_ms = False, False, None
         self._show(message_lines(sent.message, sent.at))
 
     def answered(self, move: str | None, note: str | None, micros: int) -> None:
@@ -66,6 +68,8 @@ class Traffic:
         self._show([printable(f"<- {reply}  ({micros / 1000:,.1f} ms){remark}")])
 
     def is_overdue(self, limit_ms: int) -> None:
+        if self.has_prompted:
+            return
         self._passed_limit_ms = limit_ms
         self._show(
             [f"   No answer in the {limit_ms:,} ms allowed: busy, or no flush? Waiting; Ctrl-C stops."]
@@ -74,6 +78,7 @@ class Traffic:
 
     def logged(self, text: str) -> None:
         if text:
+            self.has_prompted |= _DEBUGGER_PROMPT.search(text) is not None
             lines = text.replace("\r\n", "\n").split("\n")
             sys.stderr.write("\n".join(printable(line.expandtabs(4)) for line in lines))
             sys.stderr.flush()

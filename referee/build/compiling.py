@@ -5,7 +5,6 @@ import os
 import select
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,12 +13,12 @@ from pathlib import Path
 
 from referee.build.cache import open_to_all
 from referee.errors import BadInput
-from referee.sandbox.bubblewrap import kernel_memory, start_sandboxed
+from referee.sandbox.bubblewrap import kernel_memory, spawn_sandbox
 from referee.sources.archives import extract_build
 from referee.sources.copies import SizeLimits
 from referee.system import process_tree
 from referee.system.program import Program
-from referee.text import printable_lines
+from referee.text import printable, printable_lines
 
 BUILD_SECONDS = 300.0
 BUILD_MEMORY_MB = 2048  # in the sandbox, as is the next
@@ -38,18 +37,28 @@ class BuildError(BadInput):
 
 
 def build_openly(command: Program, seconds: float) -> None:
-    keeper = subprocess.Popen(
-        [sys.executable, "-P", str(Path(__file__).with_name("build_keeper.py")), *command.argv],
-        cwd=command.cwd,
-        env={**os.environ, **command.env},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,  # Ctrl-C must not end the keeper before it has cleared up
-    )
-    with keeper:  # leaving closes its stdin, and waits
-        assert keeper.stdout is not None
-        _watch(keeper, keeper.stdout.fileno(), seconds, lambda: False)
+    """Call it in a table process, which clears away any daemon that the build leaves."""
+    try:
+        build = subprocess.Popen(
+            command.argv,
+            cwd=command.cwd,
+            env={**os.environ, **command.env},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=0,
+        )
+    except (FileNotFoundError, PermissionError) as error:
+        raise BuildError(
+            f"its build could not start {printable(command.argv[0])}: {error.strerror}."
+        ) from None
+    with build:
+        assert build.stdout is not None
+        try:
+            _watch(build, build.stdout.fileno(), seconds, lambda: False)
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(build.pid, signal.SIGKILL)
 
 
 def build_in_sandbox(command: Program, folder: Path, seconds: float) -> None:
@@ -69,7 +78,8 @@ def build_in_sandbox(command: Program, folder: Path, seconds: float) -> None:
         with open(read_end, "rb"):
             with open(write_end, "wb"):
                 streams = (nothing.fileno(), result.fileno(), write_end)
-                process, group = start_sandboxed(job, None, *streams, workspace=(str(folder), space_mb))
+                starting = spawn_sandbox(job, None, *streams, workspace=(str(folder), space_mb))
+            process, group = starting.process, starting.wait()
             try:
                 _watch(process, read_end, seconds, lambda: _memory_mb(group) > BUILD_MEMORY_MB)
             finally:
@@ -90,8 +100,11 @@ def _watch(
     start = end = b""
     is_open = True
     failure = ""
-    while not failure and (is_open or process.poll() is None):
-        if waiting.poll(50 if is_open else 2):
+    has_exited = False
+    while not failure and not has_exited:
+        has_exited = process.poll() is not None
+        # One more read takes all that it wrote. A daemon may hold the pipe open for ever.
+        if waiting.poll(0 if has_exited else 50 if is_open else 2):
             chunk = os.read(output, 1 << 16)
             if not (is_open := bool(chunk)):
                 waiting.unregister(output)

@@ -8,7 +8,7 @@ from pathlib import Path
 from referee.build import cache
 from referee.sources.copies import Listing, copy_listing, list_copy
 
-_PUBLIC = ("__init__.py", "bot.py", "errors.py", "safe_toml.py", "text.py")
+_PUBLIC = ("__init__.py", "bot.py", "breakpoint_hook.py", "errors.py", "safe_toml.py", "text.py")
 # PYTHONPATH goes before site-packages, but a bot's own msgpack should win: it may be the version
 # that its other libraries need, and its C extension is sure to fit that Python.
 _MSGPACK_STAND_IN = """\

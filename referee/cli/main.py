@@ -1,14 +1,16 @@
 """The `referee` command. A command's module is imported only when it is the one asked for."""
 
 import argparse
+import contextlib
 import importlib
+import io
 import os
 import signal
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from referee import __version__
-from referee.errors import BadInput, HostFault, RefereeError, suggest
+from referee.errors import BadInput, HostFault, RefereeError, errors_in, suggest
 from referee.text import printable_lines
 
 # Each has a module of its name in `commands`, with `configure(parser)` and `execute(args) -> exit status`.
@@ -51,7 +53,7 @@ def overview() -> str:
 def dispatch(arguments: list[str]) -> int:
     name = arguments[0] if arguments else "--help"
     if name in ("-h", "--help", "--version"):
-        print(f"referee {__version__}" if name == "--version" else overview())
+        print(f"referee {__version__}" if name == "--version" else overview(), flush=True)
         return 0
     if name not in COMMANDS:
         raise BadInput(f"referee has no command {name!r}. {suggest(name, COMMANDS)}")
@@ -67,29 +69,61 @@ def dispatch(arguments: list[str]) -> int:
 
 
 def report(error: BaseException) -> int:
-    """Print an expected error and give its exit status. Any other is a bug, and is raised."""
-    match error:
-        case BaseExceptionGroup():
-            return report(error.exceptions[0])
-        case KeyboardInterrupt():
-            return INTERRUPTED
-        case BrokenPipeError():
-            # `referee export | head`: stop Python from complaining again as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 0
-        case RefereeError():
-            print(printable_lines(str(error)), file=sys.stderr)
-            return error.exit_status
-        case OSError():
-            return report(HostFault(f"The system refused the referee: {error}. Mend that, then try again."))
-    raise error
+    """Print each expected error, and give the gravest exit status. Any other is a bug, and is raised."""
+    errors = errors_in(error)
+    if not all(isinstance(one, RefereeError | OSError | KeyboardInterrupt) for one in errors):
+        raise error
+    return max(map(_report_one, errors))
+
+
+def _report_one(error: BaseException) -> int:
+    if isinstance(error, KeyboardInterrupt):
+        return INTERRUPTED
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _point_at_null(sys.stdout.fileno())  # or Python would complain again as it exits
+    if isinstance(error, BrokenPipeError):  # as with `referee export | head`
+        return 0
+    if not isinstance(error, RefereeError):
+        error = HostFault(f"The system refused the referee: {error}. Fix that, then try again.")
+    print(printable_lines(str(error)), file=sys.stderr)
+    return error.exit_status
+
+
+def _point_at_null(descriptor: int) -> None:
+    null = os.open(os.devnull, os.O_RDWR)
+    if null != descriptor:
+        os.dup2(null, descriptor)
+        os.close(null)
+    os.set_inheritable(descriptor, True)
+
+
+class _ForgivingStderr(io.FileIO):
+    """Progress that nobody can read is no reason to stop a run."""
+
+    def write(self, data: Any, /) -> int:
+        with contextlib.suppress(OSError):
+            return super().write(data)
+        return len(data)
+
+
+def _open_standard_streams() -> None:
+    """One that the caller closed becomes the null device, or the next file opened would take its place."""
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            _point_at_null(descriptor)
+            setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r", closefd=False))
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    stderr = io.BufferedWriter(_ForgivingStderr(2, "w", closefd=False))
+    sys.stderr = io.TextIOWrapper(stderr, sys.stderr.encoding, "backslashreplace", line_buffering=True)
 
 
 def main() -> NoReturn:
     # The referee's matrices are small, and BLAS threads would take cores from the tables.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    _open_standard_streams()
     try:
         status = dispatch(sys.argv[1:])
     except (Exception, BaseExceptionGroup, KeyboardInterrupt) as error:

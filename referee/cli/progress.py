@@ -14,7 +14,8 @@ from referee.players.clock import counts_queueing
 from referee.records.match import Forfeit, MatchRecord
 from referee.records.settings import Settings
 from referee.records.story import forfeit_sentence
-from referee.runs.run import Plan, Run
+from referee.runs.run import Run
+from referee.runs.source import MatchSource
 from referee.store.reader import Store
 from referee.text import count, printable, printable_lines
 
@@ -132,12 +133,12 @@ def watching(
         yield on_match
 
 
-def play_in_view(run: Run, plan: Plan, *, quiet: bool, at_most: bool = False) -> bool:
+def play_in_view(run: Run, source: MatchSource, *, quiet: bool, at_most: bool = False) -> bool:
     """`Run.play`, with the plan and the progress shown."""
     if not quiet:
-        announce(run.store, plan.total, run.executor.tables, at_most=at_most)
-    with watching(run.store, plan.total, run.store.count(), quiet=quiet) as on_match:
-        finished = run.play(plan, on_match)
+        announce(run.store, source.total, run.executor.tables, at_most=at_most)
+    with watching(run.store, source.total, run.store.count(), quiet=quiet) as on_match:
+        finished = run.play(source, on_match)
     if not quiet:
         say("")
     return finished

@@ -1,12 +1,7 @@
-"""Playing on a Dask cluster.
+"""The same tables, on a Dask cluster. Dask places each sitting, retries it and ships the bots' files.
 
-Dask speaks asyncio and the referee trio, so the connection has a thread of its own. The parts:
-
-    executor    the client's side, as a `Executor`
-    roster   which worker gets a sitting, and what follows when one fails
-    link     the connection: an order out as a task, its news back as events
-    orders   what the two sides say
-    worker   the task, which plays at ordinary local tables
-    stay     what a worker keeps between one run's sittings
-    cores    one table a core, however many workers and clients share a machine
+executor  the client's side: which workers may get a sitting, and whom to blame when a bot fails
+link      the connection: a sitting goes out as a task, and its matches come back as events
+orders    what the two sides say
+worker    the task, which plays at ordinary local tables
 """

@@ -8,34 +8,162 @@ import asyncio
 import contextlib
 import io
 import logging
+import math
+import pkgutil
 import secrets
 import ssl
+import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
 
 import distributed
+import trio
 from distributed.comm.addressing import get_address_host_port
 from distributed.versions import VersionMismatchWarning
 
-from referee.cluster.orders import decode, encode
+from referee import __version__
+from referee.cluster import orders
 from referee.errors import BadInput, HostFault
+from referee.play.orders import Deliver
+from referee.records.settings import Settings
 from referee.text import printable
 
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 60
-# Tasks are `eval` of these, not our functions: the scheduler unpickles every task, and should not
-# need the referee, and a worker that lacks it should be able to say so.
-_ASK_VERSION = "__import__('referee').__version__"
-_CARRY_OUT = "__import__('importlib').import_module('referee.cluster.worker').carry_out(order, files)"
+POLL_SECONDS = 0.5
+# A goodbye is only a courtesy: the scheduler also cancels the tasks of a client that just vanishes.
+GOODBYE_SECONDS = 0.5
 
 
-class WorkerLost(Exception):
-    """It went, or its task did. What it had not delivered can be played again."""
+def _by_value() -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """Dask sends an inner function whole. So the scheduler, which loads every task, needs no referee."""
+
+    async def probe(*arguments: object) -> Any:
+        return await pkgutil.resolve_name("referee.cluster.worker:probe")(*arguments)
+
+    def carry_out(*arguments: object) -> None:
+        pkgutil.resolve_name("referee.cluster.worker:carry_out")(*arguments)
+
+    return probe, carry_out
 
 
-class TaskFailed(Exception):
-    """The worker could not run our code at all."""
+_probe, _carry_out = _by_value()
+
+
+class Link:
+    """`threads` and `findings` are kept up to date by threads of its own."""
+
+    def __init__(self, address: str, settings: Settings) -> None:
+        _require_address(address)
+        # Dask logs tracebacks for failures that we explain, and compares packages that we do not use.
+        for name in ("distributed", "distributed.client", "tornado", "asyncio"):
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+        warnings.filterwarnings("ignore", category=VersionMismatchWarning)
+        self.threads: dict[str, int] = {}  # of each worker that is present
+        self.findings: dict[str, orders.Machine | str] = {}  # a worker's machine, or why it is unfit
+        self.is_lost = False
+        self._settings = settings
+        self._closed = threading.Event()
+        self._listeners: dict[str, Callable[[object], None]] = {}
+        self._client = _connect(address)
+        self._stream = self._client.scheduler_comm
+        # The scheduler forgets this topic's events some time after the client has left.
+        self._topic = self._client.id
+        self._client.subscribe_topic(self._topic, self._hear)
+        self._list_workers()
+        _in_background(self._keep_listing_workers)
+
+    def close(self) -> None:
+        self._closed.set()
+        _in_background(self._client.close).join(GOODBYE_SECONDS)
+
+    def _keep_listing_workers(self) -> None:
+        while not (self._closed.wait(POLL_SECONDS) or self.is_lost):
+            self._list_workers()
+
+    def _list_workers(self) -> None:
+        # Counting tries, not reading the time, keeps a Ctrl-Z of the client out of it.
+        for _ in range(SILENCE_SECONDS // 2):
+            # Dask would reconnect, but to a scheduler that has dropped our tasks and our topic.
+            if self._client.scheduler_comm is not self._stream or self._stream.closed():
+                break
+            with contextlib.suppress(Exception):
+                known, self.threads = self.threads, self._client.nthreads(callback_timeout=2)
+                for worker in self.threads.keys() - known.keys():
+                    self.findings.pop(worker, None)  # it may have been restarted
+                    _in_background(self._probe, worker)
+                return
+        self.is_lost = True
+
+    def _probe(self, worker: str) -> None:
+        while worker in self.threads and not (self._closed.is_set() or self.is_lost):
+            try:
+                found = self._client.run(_probe, __version__, orders.encode(self._settings), workers=[worker])
+                self.findings[worker] = found[worker]
+            except (ImportError, AttributeError) as error:
+                self.findings[worker] = (
+                    f"It cannot load the referee ({type(error).__name__}: {error}). "
+                    f"Install referee {__version__} there, then restart it."
+                )
+            except Exception:  # it is leaving, or does not answer yet
+                self._closed.wait(POLL_SECONDS)
+                continue
+            return
+
+    def upload(self, worker: str, data: bytes) -> Any:
+        """A future for `ask`, or None if the worker has gone. Other workers fetch from those that hold it."""
+        with contextlib.suppress(Exception):
+            return self._client.scatter([data], workers=[worker], hash=False, direct=False, timeout=5)[0]
+
+    async def ask(
+        self, workers: Collection[str], order: orders.Order, files: Mapping[int, Any], deliver: Deliver
+    ) -> orders.Answer | None:
+        """Have one of these workers carry out an order. None if it was lost on the way.
+
+        Dask runs it again when its worker dies, and `deliver` may then get a match twice.
+        """
+        key, token = f"referee-sitting-{secrets.token_hex(16)}", trio.lowlevel.current_trio_token()
+        sender, receiver = trio.open_memory_channel[Any](math.inf)
+
+        def relay(message: object) -> None:
+            with contextlib.suppress(trio.RunFinishedError):
+                token.run_sync_soon(sender.send_nowait, message)
+
+        # Dask prints a task's arguments in logs and dumps. A BytesIO prints nothing of the seed inside.
+        envelope = io.BytesIO(orders.encode((self._topic, key, order)))
+        with contextlib.ExitStack() as stack:
+            self._listeners[key] = relay
+            stack.callback(self._listeners.pop, key)
+            try:
+                task = self._client.submit(_carry_out, envelope, files, key=key, workers=list(workers))
+            except Exception:  # the client is closing, or the files went with their worker
+                return None
+            stack.callback(task.release)  # if it still runs, the worker sees that nobody wants it, and stops
+            is_over = False
+            while True:
+                with trio.move_on_after(POLL_SECONDS):
+                    message = await receiver.receive()
+                    if isinstance(message, orders.Answer):
+                        return message
+                    deliver(message)
+                    continue
+                if is_over:  # and its last events have had time to come
+                    return None
+                # Dask would hold a task for workers that have gone, in case they came back.
+                is_over = task.done() or self.is_lost or self.threads.keys().isdisjoint(workers)
+
+    def _hear(self, event: tuple[float, Any]) -> None:
+        match event[1]:  # the scheduler keeps its own notes on this client under the same topic
+            case [str(key), bytes(news)] if listener := self._listeners.get(key):
+                for message in orders.decode(news):
+                    listener(message)
+
+
+def _in_background(work: Callable[..., object], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, name="cluster", daemon=True)
+    thread.start()
+    return thread
 
 
 class _Client(distributed.Client):
@@ -43,120 +171,20 @@ class _Client(distributed.Client):
         """Dask's would start to close a half-closed client, on a loop that has gone, and warn of that."""
 
 
-class Link:
-    def __init__(self, address: str, client: Any) -> None:
-        self.address = address
-        self._client = client
-        self._stream = client.scheduler_comm
-        self._listeners: dict[str, Callable[[object], None]] = {}
-        # The scheduler forgets this topic's events some time after the client has left.
-        client.subscribe_topic(client.id, self._hear)
-
-    @classmethod
-    async def open(cls, address: str) -> Self:
-        _require_address(address)
-        # Dask logs tracebacks for failures that we explain, and compares packages that we do not use.
-        for name in ("distributed", "tornado"):
-            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
-        warnings.filterwarnings("ignore", category=VersionMismatchWarning)
-        try:
-            client = _Client(  # type: ignore[no-untyped-call]
-                address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS, name="referee"
-            )
-        except (OSError, ValueError) as error:
-            raise BadInput(
-                f"Dask's configuration cannot be used: {error}. Check the files under distributed.comm.tls."
-            ) from None
-        try:
-            async with asyncio.timeout(CONNECT_SECONDS + 1):
-                await client
-        except Exception as error:
-            raise HostFault(_unreachable(address, error)) from None
-        return cls(address, client)
-
-    async def close(self) -> None:
-        with contextlib.suppress(Exception):
-            await self._client.close()
-
-    async def workers(self) -> dict[str, int] | None:
-        """Each worker's address and threads, or None if the scheduler is lost."""
-        asking = asyncio.ensure_future(self._client.nthreads())
-        try:
-            # Counting naps, not reading the time, keeps a Ctrl-Z of the client out of it.
-            for _ in range(SILENCE_SECONDS * 4):
-                await asyncio.wait([asking], timeout=0.25)
-                # Dask would reconnect, but to a scheduler that has dropped our tasks and our topic.
-                if self._client.scheduler_comm is not self._stream or self._stream.closed():
-                    return None
-                if asking.done():
-                    return None if asking.exception() else dict(asking.result())
-            return None
-        finally:
-            asking.cancel()
-
-    async def version_on(self, worker: str) -> str:
-        with self._task(worker, _new_key("version"), _ASK_VERSION, {}, urgent=True) as task:
-            await _finish(task)
-            return str(await task)
-
-    async def upload(self, worker: str, data: bytes) -> object:
-        """A handle for `ask`. Other workers fetch the data from those that hold it."""
-        try:
-            [handle] = await self._client.scatter([data], workers=[worker], hash=False, direct=False)
-        except Exception as error:
-            raise WorkerLost from error
-        return handle
-
-    def still_holds(self, handle: object) -> bool:
-        """An upload is lost with the last worker that had it."""
-        return isinstance(handle, distributed.Future) and handle.status == "finished"
-
-    async def ask(
-        self, worker: str, order: object, files: Mapping[int, object], hear: Callable[[object], None]
-    ) -> None:
-        """Have the worker carry out an order. Dask may run it twice, and `hear` then hears twice."""
-        kind = type(order).__name__.lower()
-        key = _new_key(kind)
-        # Dask prints a task's arguments in logs and dumps. A BytesIO prints nothing of the seed inside.
-        names = {"order": io.BytesIO(encode((self._client.id, key, order))), "files": dict(files)}
-        self._listeners[key] = hear
-        try:
-            with self._task(worker, key, _CARRY_OUT, names, urgent=kind == "probe") as task:
-                await _finish(task)
-        finally:
-            del self._listeners[key]
-
-    @contextlib.contextmanager
-    def _task(
-        self, worker: str, key: str, code: str, names: dict[str, Any], *, urgent: bool
-    ) -> Iterator[Any]:
-        try:
-            task = self._client.submit(eval, code, names, key=key, workers=[worker], priority=int(urgent))
-        except Exception as error:  # the client is closing, or the files went with another worker
-            raise WorkerLost from error
-        try:
-            yield task
-        finally:
-            task.release()  # if it still runs, the worker sees that nobody wants it, and stops
-
-    def _hear(self, event: tuple[float, Any]) -> None:
-        match event[1]:  # the scheduler keeps its own notes on this client under the same topic
-            case [str(key), bytes(news)] if key in self._listeners:
-                for message in decode(news):
-                    self._listeners[key](message)
-
-
-def _new_key(kind: str) -> str:
-    return f"referee-{kind}-{secrets.token_hex(16)}"
-
-
-async def _finish(task: Any) -> None:
-    error = await task.exception()
-    if task.status == "finished":
-        return
-    if task.status != "error" or isinstance(error, distributed.KilledWorker):
-        raise WorkerLost
-    raise TaskFailed(f"{type(error).__name__}: {error}")
+def _connect(address: str) -> Any:
+    try:
+        security = distributed.Security()  # type: ignore[no-untyped-call]
+        security.get_connection_args("client")  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise BadInput(
+            f"Dask's configuration cannot be used: {error}. Check the files under distributed.comm.tls."
+        ) from None
+    try:
+        return _Client(  # type: ignore[no-untyped-call]
+            address, set_as_default=False, timeout=CONNECT_SECONDS, name="referee", security=security
+        )
+    except Exception as error:
+        raise HostFault(_unreachable(address, error)) from None
 
 
 def _require_address(address: str) -> None:

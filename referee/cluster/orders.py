@@ -5,31 +5,19 @@ import zlib
 from dataclasses import dataclass
 from typing import Any
 
-from referee.records.entrant import Entrant
-from referee.records.match import Fixture
+from referee.play.orders import Sitting
 from referee.records.settings import Settings
 
 
 @dataclass
-class Probe:
-    """Can this worker host such a run? Answered by Machine or Unfit."""
+class Order:
+    """Answered by what the table delivers, then by one `Answer`. With no fixtures, it only tries the bots."""
 
-    settings: Settings
-
-
-@dataclass
-class Sitting:
-    """Answered by Started for each of `untried` and a MatchRecord a fixture, then by Played.
-
-    Or cut short by NeedsFiles, Refused or Unfit. With no fixtures, it only tries the bots.
-    """
-
-    run: str  # tables are kept warm for sittings with the same value
+    run: str  # tables are kept warm for orders with the same value
     settings: Settings
     environment: dict[str, str]  # set for every bot
-    entrants: list[Entrant]
-    untried: list[Entrant]
-    fixtures: list[Fixture]
+    sitting: Sitting
+    blamed: set[int]  # bots that start nowhere: they are not tried, and forfeit
 
 
 @dataclass(frozen=True)
@@ -37,36 +25,32 @@ class Machine:
     """Equal for workers that share their cores."""
 
     name: str
-    identity: tuple[int, ...]
-    cores: int
+    cores: tuple[int, ...]
 
 
 @dataclass
-class Started:
-    entrant: Entrant
+class Answer:
+    """The last word on an order. This plain one says that it was carried out."""
+
+    worker: str
 
 
 @dataclass
-class Played:
-    pass
+class NeedsFiles(Answer):
+    bots: list[int]
 
 
 @dataclass
-class NeedsFiles:
-    entrants: list[Entrant]
-
-
-@dataclass
-class Refused:
+class Refused(Answer):
     """This bot did not start on this worker."""
 
-    entrant: Entrant
+    bot: int
     reason: str
     surely_the_host: bool  # as with a missing toolchain; a failed build or start may be either's fault
 
 
 @dataclass
-class Unfit:
+class Unfit(Answer):
     """This worker cannot go on with this run."""
 
     reason: str

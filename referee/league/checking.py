@@ -1,35 +1,32 @@
-"""Giving entries their verdicts, each by `referee check` in a process of its own.
+"""Giving entries their verdicts, each by the steps of `referee check`, in a table process of its own.
 
 Any process may do so. A lock on the entry, which the kernel drops if its holder dies, keeps two from
 checking the same one, and tells a check that is under way from one that a kill cut short.
 """
 
 import contextlib
+import dataclasses
 import functools
-import json
 import math
 import shutil
-import signal
-import subprocess
-import sys
-import tempfile
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 import trio
 
-import referee
+from referee.authoring import check
 from referee.build.cache import cache_root
-from referee.errors import BadInput, HostFault
+from referee.errors import BadInput, HostFault, RefereeError
 from referee.league import copies
 from referee.league.entries import Entry, Step
 from referee.league.faults import FAULTS, Backoff, words_of
 from referee.league.registry import League
+from referee.play.table import Table
+from referee.play.table_process import run_in_new_table
 from referee.records.settings import Settings
 from referee.sources.copies import keep_folder
 from referee.system.locks import file_lock_when_free
-from referee.system.process_tree import signal_on_parent_death
 from referee.system.resources import available_cores
 
 CHECKS = "checks"
@@ -80,34 +77,38 @@ async def _examine(
     league: League, settings: Settings, entry: Entry, scratch: Path
 ) -> tuple[list[Step], str | None]:
     """The steps, and the bot's hash if it passed them."""
-    folder = league.folder.resolve()
+    with trio.move_on_after(MAX_CHECK_MINUTES * 60):
+        return await run_in_new_table(_unpack_and_check, league.folder.resolve(), settings, entry, scratch)
+    return [Step(1, "finishes", "fail", f"It was stopped after {MAX_CHECK_MINUTES} minutes.")], None
+
+
+async def _unpack_and_check(
+    table: Table, folder: Path, settings: Settings, entry: Entry, scratch: Path
+) -> tuple[list[Step], str | None]:
+    """A table's job, so that the server's own process reads nothing that a team has sent."""
     try:
-        sha256 = await trio.to_thread.run_sync(copies.unpack, league, entry, scratch)
+        sha256 = await table.run_blocking(lambda: copies.unpack(League(folder), entry, scratch))
     except BadInput as error:
         return [Step(1, "unpacks", "fail", _for_the_team(str(error), folder))], None
     bot = scratch / "bots" / sha256
-    options = ["--like", str(folder), "--table-size", str(settings.players), "--format", "json"]
-    with trio.move_on_after(MAX_CHECK_MINUTES * 60) as limit:
-        status, output, complaint = await _run_referee("check", str(bot), *options)
-    if limit.cancelled_caught:
-        return [Step(1, "finishes", "fail", f"It was stopped after {MAX_CHECK_MINUTES} minutes.")], None
 
-    def reworded(text: str) -> str:
+    def with_filename(text: str) -> str:
         # The check names a bot after its folder.
-        return _for_the_team(text.replace(str(bot), entry.filename).replace(sha256, entry.filename), folder)
+        return text.replace(str(bot), entry.filename).replace(sha256, entry.filename)
 
+    settings = dataclasses.replace(settings, seed=check.SEED)
     try:
-        found = json.loads(output)["steps"] if status in (0, 1) else None
-    except ValueError:
-        found = None
-    if found is None:
-        cause = complaint.strip().replace(sha256, entry.filename)
-        raise HostFault(cause or f"The check ended with status {status}.")
-    steps = [Step(step["number"], step["name"], step["status"], reworded(step["detail"])) for step in found]
-    if status != 0:
+        report = await check.check(table, str(bot), settings, [settings.players], check.PLAY_SECONDS)
+    except RefereeError as error:
+        raise HostFault(with_filename(str(error))) from None
+    steps = [
+        Step(step.number, step.name, step.status, _for_the_team(with_filename(step.detail), folder))
+        for step in report.steps
+    ]
+    if not report.passed:
         return steps, None
     (folder / "bots").mkdir(exist_ok=True)
-    return steps, await trio.to_thread.run_sync(keep_folder, bot, folder)
+    return steps, keep_folder(bot, folder)
 
 
 def _for_the_team(text: str, folder: Path) -> str:
@@ -115,42 +116,6 @@ def _for_the_team(text: str, folder: Path) -> str:
     for path, word in ((folder, "<league>"), (cache_root(), "<cache>")):
         text = text.replace(str(path), word)
     return text[:MAX_DETAIL_CHARACTERS]
-
-
-async def _run_referee(*arguments: str) -> tuple[int, str, str]:
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaint:
-        # Not trio's open_process, whose short-lived thread would be the parent whose death it watches.
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _BOOT, str(Path(referee.__file__).parent.parent), *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=complaint,
-            start_new_session=True,
-            preexec_fn=functools.partial(signal_on_parent_death, signal.SIGTERM),
-        )
-        try:
-            await _exit_of(process)
-        finally:
-            process.terminate()
-            with trio.move_on_after(5, shield=True):
-                await _exit_of(process)
-            process.kill()
-            process.wait()
-        output.seek(0)
-        complaint.seek(0)
-        return process.returncode, output.read().decode(), complaint.read().decode(errors="replace")[-2000:]
-
-
-# `python -m referee`, but this very one, whatever the current folder holds.
-_BOOT = """import sys
-if (root := sys.argv.pop(1)) not in sys.path: sys.path.insert(0, root)
-from referee.cli.main import main
-main()"""
-
-
-async def _exit_of(process: subprocess.Popen[bytes]) -> None:
-    while process.poll() is None:
-        await trio.sleep(0.02)
 
 
 class Checker:

@@ -5,7 +5,7 @@ import traceback
 
 import trio
 
-from referee.errors import RefereeError
+from referee.errors import RefereeError, errors_in
 
 # Our own bugs too. If a stranger's entry could trip one and end the server, it would do so again at
 # every restart.
@@ -15,11 +15,12 @@ LONGEST_WAIT_SECONDS = 60.0
 
 
 def words_of(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, RefereeError | OSError):
-        return str(error)
-    return f"This is a bug in referee; please report it.\n{''.join(traceback.format_exception(error))}"
+    return "\n".join(
+        str(one)
+        if isinstance(one, RefereeError | OSError)
+        else f"This is a bug in referee; please report it.\n{''.join(traceback.format_exception(one))}"
+        for one in errors_in(error)
+    )
 
 
 class Backoff:
@@ -31,10 +32,6 @@ class Backoff:
 
     def is_due(self) -> bool:
         return trio.current_time() >= self._due_at
-
-    def hold(self) -> None:
-        """While a try is under way."""
-        self._due_at = math.inf
 
     def fail(self) -> None:
         wait = FIRST_WAIT_SECONDS * 2 ** min(self.failures, 10)

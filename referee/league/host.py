@@ -1,12 +1,8 @@
-"""Running a league: checking its entries, playing its matches and storing them, all at once.
-
-Whatever touches the disk is done in a worker thread, so that tables are fed and signals obeyed meanwhile.
-"""
+"""Hosting a league: checking its entries and playing its matches, through any fault of the machine."""
 
 import contextlib
-import dataclasses
+import signal
 import sys
-from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import TypeVar
@@ -14,23 +10,21 @@ from typing import TypeVar
 import trio
 
 from referee.errors import BadInput, HostFault
-from referee.games import Luck
-from referee.league import copies, store_sync
+from referee.league import store_sync
 from referee.league.checking import Checker
 from referee.league.entries import Entry
 from referee.league.faults import FAULTS, Backoff, words_of
-from referee.league.matchmaking import Matchmaker
+from referee.league.matches import LeagueMatches
 from referee.league.registry import League
 from referee.play.executor import Executor
-from referee.records.match import Fixture, MatchRecord, seat_results
+from referee.records.match import MatchRecord
+from referee.runs.loop import TICK_SECONDS, play_matches
 from referee.runs.run import ExecutorOptions, open_executor
 from referee.store.writer import StoreWriter
 from referee.text import count, printable_lines
 
 T = TypeVar("T")
-TICK_SECONDS = 0.25
 MAX_FAULTS_IN_A_ROW = 3  # for `league play`; a server never gives up
-_COMMIT_BATCH = 200  # fewer than the store commits by itself, so that a batch is stored whole or not at all
 
 
 def say_on_stderr(text: str) -> None:
@@ -70,9 +64,11 @@ async def open_host(
     league: League, where: ExecutorOptions, say: Callable[[str], None]
 ) -> AsyncIterator["Host"]:
     async with _in_thread(lambda: store_sync.hosting(league)) as store:
-        host = Host(league, store, where, say)
+        matches = await trio.to_thread.run_sync(LeagueMatches, league, store)
+        host = Host(league, matches, where, say)
         try:
-            await trio.to_thread.run_sync(host.open)
+            await trio.to_thread.run_sync(host.renew_executor)
+            await matches.refresh()
             yield host
         finally:
             with trio.CancelScope(shield=True):
@@ -80,215 +76,132 @@ async def open_host(
 
 
 class Host:
+    """After a fault it waits, makes its executor anew, and tries alone each bot that was at that table.
+
+    So one bad entry holds up no other.
+    """
+
+    executor: Executor
+
     def __init__(
-        self, league: League, store: StoreWriter, where: ExecutorOptions, say: Callable[[str], None]
+        self, league: League, matches: LeagueMatches, where: ExecutorOptions, say: Callable[[str], None]
     ) -> None:
-        self.store = store
-        self.checker = Checker(league, store.settings, say, where.jobs)
-        self.on_match: Callable[[MatchRecord], None] = lambda record: None  # once it is stored
+        self.store: StoreWriter = matches.store
+        self.checker = Checker(league, self.store.settings, say, where.jobs)
         self._league = league
+        self._matches = matches
         self._where = where
         self._say = say
-        self._last_said = ""
-        self._matchmaker = Matchmaker(store.settings.players, league.limits.matches_a_bot)
-        self._last_board = 0
-        self._executor: Executor | None = None
-        self._venue_stack = contextlib.ExitStack()
-        self._in_play: dict[int, Entry] = {}
-        self._provided: set[int] = set()
-        self._left: int | None = None  # of the matches asked for, if a number was
-        self._unstored: deque[MatchRecord] = deque()
-        self._under_way = 0
-        self._seated: Counter[int] = Counter()
-        self._stirred = trio.Event()
-        # After a fault no sitting starts until the executor is made anew, and those who sat at that table
-        # are benched until each has started by itself. So one bad entry holds up no other.
+        self._last_said = ("", 0)  # and the last match at that time
+        self._open_executor = contextlib.ExitStack()
         self._fault: str | None = None
         self._recovery = Backoff()
-        self._benched: dict[int, Backoff] = {}
 
-    def open(self) -> None:
-        self._renew_venue()
-        self._last_board = self._matchmaker.recall(self.store.seat_results())
-        self._follow()
-
-    def close(self) -> None:
-        with self._venue_stack:
-            self._commit()
-
-    @property
-    def executor(self) -> Executor:
-        assert self._executor is not None
-        return self._executor
-
-    def _renew_venue(self) -> None:
-        self._venue_stack.close()
-        self._executor = self._venue_stack.enter_context(
+    def renew_executor(self) -> None:
+        self._open_executor.close()
+        self.executor = self._open_executor.enter_context(
             open_executor(self.store.settings, self._league.folder, self._where)
         )
 
-    def _follow(self) -> None:
-        self._in_play = {entry.id: entry for entry in store_sync.follow(self._league, self.store)}
+    def signal_tables(self, number: signal.Signals) -> None:
+        self.executor.signal_tables(number)
 
-    def _commit(self) -> list[MatchRecord]:
-        """Matches are numbered as they are stored, so a kill leaves gaps among the boards alone."""
-        stored = []
-        while self._unstored:
-            first = self.store.last_number() + 1
-            batch = [
-                dataclasses.replace(self._unstored[index], number=first + index)
-                for index in range(min(len(self._unstored), _COMMIT_BATCH))
-            ]
-            for record in batch:
-                self.store.add(record)
-            self.store.commit()
-            for _ in batch:
-                self._unstored.popleft()
-            stored += batch
-        return stored
-
-    def _note(self, text: str) -> None:
-        if text != self._last_said:
-            self._say(text)
-        self._last_said = text
-
-    def _shortage(self) -> str | None:
-        seats, ready = self.store.settings.players, len(self._field())
-        if ready >= seats:
-            return None
-        return f"a table seats {seats}, and the league has {count(ready, 'bot')} ready to play"
-
-    def _field(self) -> list[int]:
-        return [bot for bot in self._in_play if bot not in self._benched]
+    def close(self) -> None:
+        self._open_executor.close()
 
     async def play_for_ever(self) -> None:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self.checker.keep_checking)
             while True:
-                await self._tick(nursery)
-                if self._under_way or self._fault:
-                    self._last_said = self._last_said if self._fault else ""
-                elif shortage := self._shortage():
-                    self._note(f"Waiting for entries: {shortage}.")
-                else:
+                if await self._try_to_play(lambda record: None):
                     quota = count(self._league.limits.matches_a_bot, "match")
-                    self._note(f"Idle until the next entry: every bot has played its {quota}.")
-                await self._pause()
+                    if shortage := self._shortage():
+                        self._say_once(f"Waiting for entries: {shortage}.")
+                    else:
+                        self._say_once(f"Idle until the next entry: every bot has played its {quota}.")
+                await trio.sleep(TICK_SECONDS)
 
     async def prepare(self, more: int | None) -> int:
         """Check what is waiting. Gives about how many matches `play` will then play."""
         await self.checker.check_all(await trio.to_thread.run_sync(self._league.unchecked))
-        await trio.to_thread.run_sync(self._follow)
+        await self._matches.refresh()
         if shortage := self._shortage():
             raise BadInput(
                 f"Waiting for entries: {shortage}. To seat a bot of your own: "
                 f"referee submit sample:heuristic --to {self._league.folder} --name house"
             )
-        self._left = more
-        return more or self._matchmaker.owed(self._field())
+        self._matches.left = more
+        return more or self._matches.matchmaker.owed(self._matches.field())
 
-    async def play(self) -> None:
+    async def play(self, on_match: Callable[[MatchRecord], None]) -> None:
         """Until there is nothing left to play."""
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self.checker.keep_checking)
-            while True:
-                await self._tick(nursery)
-                if self._fault and self._recovery.failures >= MAX_FAULTS_IN_A_ROW:
+            while not await self._try_to_play(on_match):
+                if self._recovery.failures >= MAX_FAULTS_IN_A_ROW:
                     raise HostFault(self._fault)
-                if not (self._under_way or self._fault or self._unstored):
-                    break
-                await self._pause()
+                await trio.sleep(TICK_SECONDS)
             nursery.cancel_scope.cancel()
-        if (shortage := self._shortage()) and self._left != 0:
-            raise (HostFault if self._benched else BadInput)(f"Play has stopped: {shortage}.")
+        await self.executor.finish()
+        if (shortage := self._shortage()) and self._matches.left != 0:
+            raise (HostFault if self._matches.benched else BadInput)(f"Play has stopped: {shortage}.")
 
-    async def _pause(self) -> None:
-        with trio.move_on_after(TICK_SECONDS):
-            await self._stirred.wait()
-        self._stirred = trio.Event()
-
-    async def _tick(self, nursery: trio.Nursery) -> None:
+    async def _try_to_play(self, on_match: Callable[[MatchRecord], None]) -> bool:
+        """Play and store all that there is to play now. False after a fault."""
+        if not self._recovery.is_due():
+            return False
+        last_before = self._matches.last_number
         try:
-            for record in await trio.to_thread.run_sync(self._commit):
-                self.on_match(record)
-            await trio.to_thread.run_sync(self._follow)
             if self._fault:
-                if self._under_way or not self._recovery.is_due():
-                    return
-                self._fault = None
-                await trio.to_thread.run_sync(self._renew_venue)
-            self._benched = {bot: wait for bot, wait in self._benched.items() if bot in self._in_play}
-            await self._fill_tables(nursery)
+                await trio.to_thread.run_sync(self.store.commit)  # no more play until the disk takes it
+                await trio.to_thread.run_sync(self.renew_executor)
+            await self._matches.refresh()
+            await self._try_benched()
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._keep_trying_benched)
+                await play_matches(self._matches, self.executor, self.store, on_match)
+                nursery.cancel_scope.cancel()
+            self._fault, self._recovery = None, Backoff()
         except* FAULTS as faults:
-            self._suffer(faults)
-
-    def _suffer(self, error: BaseException) -> None:
-        if self._fault is None or self._recovery.is_due():
-            self._recovery.fail()
-        self._fault = words_of(error)
-        self._note(f"Play is held up, and will be tried again. {self._fault}")
-
-    async def _fill_tables(self, nursery: trio.Nursery) -> None:
-        due = [bot for bot, wait in self._benched.items() if wait.is_due()]
-        while self._under_way < max(1, self.executor.tables) and not self._fault:
-            if due:
-                self._benched[due[-1]].hold()
-                self._under_way += 1
-                nursery.start_soon(self._examine, self._in_play[due.pop()])
-                continue
-            sitting = self._matchmaker.next_sitting(self._field(), self._left, +self._seated)
-            if sitting is None:
-                return
-            bots, length = sitting
-            self._seated.update(bots)
-            self._under_way += 1
-            self._left = None if self._left is None else self._left - length
-            nursery.start_soon(self._sit, [self._in_play[bot] for bot in bots], length)
-
-    async def _sit(self, entries: list[Entry], length: int) -> None:
-        entrants = {entry.id: entry.entrant() for entry in entries}
-        bots, unplayed, began = list(entrants), length, trio.current_time()
-
-        def deliver(record: MatchRecord) -> None:
-            nonlocal unplayed
-            unplayed -= 1
-            self._unstored.append(record)
-            self._matchmaker.note_thinking(seat_results(record))
-
-        try:
-            for entry in entries:
-                if entry.id not in self._provided:
-                    await trio.to_thread.run_sync(copies.provide, self._league, entry, self._league.folder)
-                    self._provided.add(entry.id)
-            # On the disk before any bot sees a card, so that no restart deals these boards again.
-            boards = await trio.to_thread.run_sync(self._league.take_boards, length, self._last_board)
-            fixtures = [
-                Fixture(board, board, tuple(Luck(self.store.settings.seed, board).shuffled(bots, "seats")))
-                for board in boards
-            ]
-            await self.executor.play(entrants, fixtures, deliver)
-            self._matchmaker.note_pace(bots, (trio.current_time() - began) / length)
-            if not self._fault:
+            if self._matches.last_number > last_before:
                 self._recovery = Backoff()
-        except* FAULTS as faults:
-            self._matchmaker.book(bots, -unplayed)
-            self._left = None if self._left is None else self._left + unplayed
-            self._benched |= {bot: Backoff() for bot in bots if bot not in self._benched}
-            self._suffer(faults)
-        self._seated.subtract(bots)
-        self._under_way -= 1
-        self._stirred.set()
+            self._recovery.fail()
+            self._fault = words_of(faults)
+            self._say_once(f"Play is held up, and will be tried again. {self._fault}")
+        return self._fault is None
 
-    async def _examine(self, entry: Entry) -> None:
+    async def _keep_trying_benched(self) -> None:
+        while True:
+            await trio.sleep(TICK_SECONDS)
+            await self._try_benched()
+
+    async def _try_benched(self) -> None:
+        async with trio.open_nursery() as nursery:
+            turns = trio.CapacityLimiter(max(1, self.executor.tables))
+            for bot, wait in self._matches.benched.items():
+                if wait.is_due() and (entry := self._matches.in_play.get(bot)):
+                    nursery.start_soon(self._try_alone, entry, wait, turns)
+
+    async def _try_alone(self, entry: Entry, wait: Backoff, turns: trio.CapacityLimiter) -> None:
         """A bot that fails by its own fault is seated again, and forfeits. This looks for the host's."""
         try:
-            await trio.to_thread.run_sync(copies.provide, self._league, entry, self._league.folder)
-            await self.executor.try_bot(entry.entrant())
-            self._benched.pop(entry.id, None)
+            async with turns:
+                await self._matches.provide(entry)
+                await self.executor.try_bot(entry.entrant())
+            self._matches.benched.pop(entry.id, None)
         except* FAULTS as faults:
-            if wait := self._benched.get(entry.id):
-                if not wait.failures:
-                    self._say(f"{entry.team} sits out until this is mended: {words_of(faults)}")
-                wait.fail()
-        self._under_way -= 1
-        self._stirred.set()
+            if not wait.failures:
+                self._say(f"{entry.team} sits out until this is fixed: {words_of(faults)}")
+            wait.fail()
+
+    def _shortage(self) -> str | None:
+        seats, ready = self.store.settings.players, len(self._matches.field())
+        if ready >= seats:
+            return None
+        return f"a table seats {seats}, and the league has {count(ready, 'bot')} ready to play"
+
+    def _say_once(self, text: str) -> None:
+        """Not again, unless matches were played in between."""
+        if (text, self._matches.last_number) != self._last_said:
+            self._say(text)
+        self._last_said = text, self._matches.last_number

@@ -3,15 +3,17 @@
 import itertools
 import math
 import random
+import statistics
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from referee.records.match import SeatResult
 
-# Starting processes is dear, but a newcomer or a removal waits for the sittings under way.
-MAX_SITTING_MATCHES = 24
-MAX_SITTING_SECONDS = 10.0
-SLOW_SECONDS_A_MATCH = 2.0  # of a bot's own thinking
+# A line-up plays a few matches in a row, in case the tables cannot keep every bot's process waiting.
+MAX_REPEATS = 4
+# A bot is slow if it alone holds a table for longer than this many usual matches take.
+SLOW_IN_USUAL_MATCHES = 2
+NEVER_SLOW_SECONDS = 0.05
 
 
 class Matchmaker:
@@ -21,11 +23,10 @@ class Matchmaker:
         self.matches: Counter[int] = Counter()
         self._players = players
         self._quota = matches_a_bot
-        self._longest = max(1, min(MAX_SITTING_MATCHES, matches_a_bot // 8))
+        self._longest = max(1, min(MAX_REPEATS, matches_a_bot // 8))
         self._chance = chance or random.Random()
         self._meetings: Counter[tuple[int, int]] = Counter()
-        self._seconds_per_match: dict[int, float] = {}
-        self._is_slow: dict[int, bool] = {}
+        self._seconds_held: dict[int, float] = {}
 
     def recall(self, results: Iterable[SeatResult]) -> int:
         """Count the stored matches. Gives the highest board among them."""
@@ -42,36 +43,42 @@ class Matchmaker:
         for pair in itertools.permutations(bots, 2):
             self._meetings[pair[0], pair[1]] += matches
 
-    def note_pace(self, bots: Iterable[int], seconds_a_match: float) -> None:
-        for bot in bots:
-            self._seconds_per_match[bot] = max(seconds_a_match, 1e-3)
+    def note_table_time(self, seconds_by_bot: Mapping[int, float]) -> None:
+        """How long each held its table in a match. One quick match does not undo a slow one."""
+        for bot, seconds in seconds_by_bot.items():
+            self._seconds_held[bot] = max(seconds, self._seconds_held.get(bot, 0) / 2)
 
-    def note_thinking(self, results: Iterable[SeatResult]) -> None:
-        for result in results:
-            self._is_slow[result.bot] = result.micros > SLOW_SECONDS_A_MATCH * 1e6
+    def slow_bots(self, field: Iterable[int]) -> set[int]:
+        held = {bot: self._seconds_held[bot] for bot in field if bot in self._seconds_held}
+        usual_match = self._players * statistics.median_low(held.values() or [0])
+        longest = max(NEVER_SLOW_SECONDS, SLOW_IN_USUAL_MATCHES * usual_match)
+        return {bot for bot, seconds in held.items() if seconds > longest}
 
     def owed(self, field: Collection[int]) -> int:
         """The fewest matches that could bring every bot up to its quota."""
         short = [max(0, self._quota - self.matches[bot]) for bot in field]
         return max([math.ceil(sum(short) / self._players), *short])
 
-    def next_sitting(
-        self, field: Collection[int], left: int | None = None, seated: Collection[int] = ()
-    ) -> tuple[list[int], int] | None:
-        """Book some bots for a number of matches: of the `left` that are wanted, or else toward the quota."""
-        if len(field) < self._players or (self.owed(field) if left is None else left) <= 0:
-            return None
-        # A slow bot has the fewest matches for hours. At every table, it would hold all to its pace.
-        others = [bot for bot in field if not (bot in seated and self._is_slow.get(bot))]
-        if left is None and len(others) >= self._players and self.owed(others):
-            field = others
-        bots = self._choose(field)
-        # Shorter toward the end, so that the bots finish level.
-        to_go = self._quota - self.matches[bots[0]] if left is None else left * self._players // len(field)
-        pace = max(self._seconds_per_match.get(bot, MAX_SITTING_SECONDS) for bot in bots)
-        length = max(1, min(self._longest, to_go // 4, math.ceil(MAX_SITTING_SECONDS / pace)))
-        self.book(bots, length)
-        return bots, length
+    def line_ups(self, field: Collection[int], most: int, left: int | None = None) -> list[list[int]]:
+        """The bots of each of the next matches: of the `left` that are wanted, or else toward the quota.
+
+        They are not booked.
+        """
+        chosen: list[list[int]] = []
+        most = most if left is None else min(most, left)
+        while len(chosen) < most and len(field) >= self._players and (left is not None or self.owed(field)):
+            bots = self._choose(field)
+            # Fewer repeats toward the end, so that the bots finish level.
+            if left is None:
+                to_go = self._quota - self.matches[bots[0]]
+            else:
+                to_go = (left - len(chosen)) * self._players // len(field)
+            repeats = max(1, min(self._longest, to_go // 4, most - len(chosen)))
+            self.book(bots, repeats)
+            chosen += [bots] * repeats
+        for bots in chosen:
+            self.book(bots, -1)
+        return chosen
 
     def _choose(self, field: Collection[int]) -> list[int]:
         waiting = self._chance.sample(sorted(field), len(field))

@@ -43,6 +43,10 @@ class Match:
         self.state = game.start(players, self._luck)
         self._seated: list[Occupant | None] = list(occupants)  # None where a stand-in plays
         self._told = [0] * players
+        self._uncharged = [
+            0.0
+        ] * players  # seconds that the table waited for a seat, beyond its moves' charges
+        self._waiting_since: dict[int, float] = {}
         self._note_room = [MAX_NOTE_CHARACTERS_PER_SEAT] * players
         self._record = MatchRecord(
             *fixture,
@@ -67,12 +71,14 @@ class Match:
         faults: dict[int, BotFault] = {}
 
         async def begin(seat: int, occupant: Occupant) -> None:
+            self._waiting_since[seat] = monotonic()
             try:
                 await occupant.begin(messages.start(self._luck, seat))
                 self._record.first_ids[seat] = occupant.next_id
             except BotFault as fault:
                 faults[seat] = fault
                 self._record.first_ids[seat] = FAILED_AT_START if occupant.next_id else FAILED_AT_HELLO
+            self._uncharged[seat] += monotonic() - self._waiting_since.pop(seat)
 
         # New processes load side by side. Running ones answer at once, for less than a task costs.
         async with trio.open_nursery() as nursery:
@@ -99,7 +105,7 @@ class Match:
                 told[seat] += len(events)
                 try:
                     answer = occupant.ask(events, state.view(seat), legal)
-                    move = await occupant.wait_for_move() if answer is None else answer
+                    move = await self._wait_for_move(seat, occupant) if answer is None else answer
                     if move not in legal:
                         raise BotFault("illegal", printable(state.explain(printable(move, 60)), 400))
                 except BotFault as fault:
@@ -114,6 +120,24 @@ class Match:
             if monotonic() > yield_at:
                 await trio.lowlevel.checkpoint()
                 yield_at = monotonic() + YIELD_EVERY_SECONDS
+
+    async def _wait_for_move(self, seat: int, occupant: Occupant) -> str:
+        self._waiting_since[seat] = monotonic()
+        try:
+            move = await occupant.wait_for_move()
+        finally:
+            self._uncharged[seat] += monotonic() - self._waiting_since.pop(seat)
+        self._uncharged[seat] -= occupant.micros / 1e6
+        return move
+
+    def seconds_held(self) -> dict[int, float]:
+        """By bot, how long it has kept this match waiting so far, in wall time."""
+        held = self._uncharged.copy()
+        for seat, since in self._waiting_since.items():
+            held[seat] += monotonic() - since
+        for seat, micros in zip(self._record.movers, self._record.micros, strict=True):
+            held[seat] += (micros or 0) / 1e6
+        return dict(zip(self._record.seats, held, strict=True))
 
     def _keep_note(self, seat: int, note: str) -> None:
         self._note_room[seat] -= len(note)

@@ -1,58 +1,27 @@
-"""What passes between the referee and its table processes: pickles, each after its length.
+"""What a table is asked to play, and what it reports."""
 
-A pipe carries them, so the seed is in no argument and no environment that a bot could read.
-"""
-
-import os
-import pickle
+from collections.abc import Callable
 from dataclasses import dataclass
 
-import trio
-
-from referee.players.fault import BotFault
-from referee.records.match import Fixture
-from referee.records.settings import Settings
-from referee.system.program import Program
+from referee.records.entrant import Entrant
+from referee.records.match import Fixture, MatchRecord
 
 
-@dataclass
-class PlayOrder:
-    """Answered by a MatchRecord a fixture, then Done."""
+@dataclass(frozen=True, eq=False)
+class Sitting:
+    """A few matches that go to one table together, to be played in order."""
 
-    settings: Settings
-    programs: dict[int, Program | BotFault]
+    entrants: dict[int, Entrant]  # those that the fixtures seat, by id
     fixtures: list[Fixture]
+    # If given, no match starts after this long, and the table reports its `TableTime`.
+    seconds: float | None = None
 
 
-@dataclass
-class HandshakeOrder:
-    settings: Settings
-    program: Program
+@dataclass(frozen=True)
+class TableTime:
+    """How long each bot kept the table waiting in a match: to start, to get ready and to move."""
+
+    seconds_by_bot: dict[int, float]
 
 
-@dataclass
-class Done:
-    failure: tuple[str, str] | None = None  # of a handshake: what the bot did, and its log
-
-
-def frame(message: object) -> bytes:
-    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-    return len(data).to_bytes(4, "big") + data
-
-
-class Inbox:
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-        self._buffer = bytearray()
-
-    async def receive(self) -> object:
-        """The next message, or EOFError once the other side has gone."""
-        while len(self._buffer) < (end := 4 + int.from_bytes(self._buffer[:4], "big")):
-            await trio.lowlevel.wait_readable(self._descriptor)
-            data = os.read(self._descriptor, 65536)
-            if not data:
-                raise EOFError
-            self._buffer += data
-        message = pickle.loads(self._buffer[4:end])
-        del self._buffer[:end]
-        return message
+Deliver = Callable[[MatchRecord | TableTime], None]

@@ -1,75 +1,88 @@
-"""Several matches, on different boards, played by the same bot processes."""
+"""A sitting is a few matches that go to a table together. These are a table process's jobs for a run."""
 
-from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from time import monotonic
 
 import trio
 
+from referee.errors import BadInput
 from referee.play.match import Match
+from referee.play.orders import Sitting, TableTime
+from referee.play.table import Table
 from referee.players.fault import BotFault
-from referee.players.player import Player
-from referee.records.match import Fixture, MatchRecord
+from referee.records.entrant import Entrant
 from referee.records.settings import Settings
-from referee.system import cpu_affinity
-from referee.system.process_tree import clear_orphans
 from referee.system.program import Program
 
-PROBE_EVERY_SECONDS = 0.1
+REPORT_EVERY_SECONDS = 0.5
 
 
-@asynccontextmanager
-async def watched(players: Collection[Player]) -> AsyncIterator[None]:
-    """Hold these bots to their memory limit, on turn or off, and kill them at the end.
-
-    Any other child of this process is taken for a dead bot's orphan, and is killed too.
-    """
-
-    async def keep_surveying() -> None:
-        while True:
-            began, asked = trio.current_time(), sum(player.next_id for player in players)
-            await trio.sleep(PROBE_EVERY_SECONDS)
-            moves = sum(player.next_id for player in players) - asked
-            running = [player.process for player in players if player.process]
-            for process in running:
-                process.probe()
-            pids = [process.pid for process in running]
-            clear_orphans(spare=pids)
-            cpu_affinity.adjust(pids, moves / (trio.current_time() - began))
+async def build(table: Table, entrant: Entrant, folder: Path, settings: Settings) -> Program | BadInput:
+    """The bot's program, or the BuildError that is its own fault."""
+    from referee.build.prepare import BuildError, prepare
 
     try:
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(keep_surveying)
-            yield
-            nursery.cancel_scope.cancel()
-    finally:
-        cpu_affinity.unpin()
-        for player in players:
-            player.stop()
-        clear_orphans()
+        return await table.run_blocking(
+            lambda: prepare(entrant, folder, python=settings.python, sandbox=settings.sandbox)
+        )
+    except BuildError as error:
+        return error
+
+
+async def shake_hands(table: Table, settings: Settings, bot: int, program: Program) -> tuple[str, str] | None:
+    """What the bot did wrong, and its log. If it starts: None, and its process stays for its first match."""
+    player = table.pool.take(bot, program, settings, None)
+    try:
+        if not player.is_running:
+            await player.launch()
+    except BotFault as fault:
+        return fault.detail, player.stop()[1]
+    table.pool.put_back()
+    return None
 
 
 async def play_sitting(
+    table: Table,
     settings: Settings,
     programs: Mapping[int, Program | BotFault],
-    fixtures: Sequence[Fixture],
-    deliver: Callable[[MatchRecord], None],
+    sitting: Sitting,
+    memory: int,
 ) -> None:
-    game = settings.load_game()
-    players = {bot: Player(program, settings) for bot, program in programs.items()}
-    async with watched(players.values()):
-        for fixture in fixtures:
-            deliver(await Match(game, settings.seed, fixture, [players[bot] for bot in fixture.seats]).play())
-        async with trio.open_nursery() as nursery:
-            for player in players.values():
-                nursery.start_soon(player.leave)
+    """Send each match's record. `memory` is the bytes that this table's waiting bots may hold."""
+    game, pool, began = settings.load_game(), table.pool, monotonic()
+    pool.memory_budget = memory
+    held: defaultdict[int, float] = defaultdict(float)
+    played: Counter[int] = Counter()
+
+    async def report_a_long_match() -> None:
+        while True:
+            reported = match
+            await trio.sleep(REPORT_EVERY_SECONDS)
+            if match is reported and match is not None:
+                table.send(TableTime(match.seconds_held()))
+
+    match: Match | None = None
+    async with trio.open_nursery() as nursery:
+        if sitting.seconds is not None:
+            nursery.start_soon(report_a_long_match)
+        for fixture in sitting.fixtures:
+            players = [pool.take(bot, programs[bot], settings, fixture.board) for bot in fixture.seats]
+            match = Match(game, settings.seed, fixture, players)
+            table.send(await match.play())
+            pool.put_back()
+            await trio.lowlevel.checkpoint()
+            if sitting.seconds is not None:
+                for bot, seconds in match.seconds_held().items():
+                    held[bot] += seconds
+                played.update(fixture.seats)
+                if monotonic() - began > sitting.seconds:
+                    break
+        nursery.cancel_scope.cancel()
+    if played:
+        table.send(TableTime({bot: held[bot] / matches for bot, matches in played.items()}))
 
 
-async def shake_hands(settings: Settings, program: Program) -> tuple[str, str] | None:
-    """None if the bot starts. Otherwise what it did, and its log."""
-    player = Player(program, settings)
-    async with watched([player]):
-        try:
-            await player.launch()
-        except BotFault as fault:
-            return fault.detail, player.stop()[1]
-    return None
+async def send_bots_away(table: Table) -> None:
+    await table.pool.empty()

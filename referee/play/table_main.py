@@ -1,37 +1,29 @@
-"""The inside of a table process: it takes orders until its parent goes, then clears away its bots."""
+"""The inside of a table process: it does jobs until its parent goes, then clears away its bots."""
 
 import contextlib
 import gc
 import os
 import signal
-from collections.abc import Callable
+import sys
+from collections.abc import Awaitable, Callable
+from typing import Any
 
 import trio
 
-from referee.errors import HostFault, RefereeError
-from referee.play.orders import Done, HandshakeOrder, Inbox, PlayOrder, frame
-from referee.play.sitting import play_sitting, shake_hands
+from referee.errors import HostFault, RefereeError, errors_in
+from referee.play.channel import Done, Inbox, frame
+from referee.play.table import Table
 from referee.system import process_tree
 
 
-async def _carry_out(order: object, send: Callable[[object], None]) -> None:
-    try:
-        if isinstance(order, HandshakeOrder):
-            send(Done(await shake_hands(order.settings, order.program)))
-        else:
-            assert isinstance(order, PlayOrder)
-            await play_sitting(order.settings, order.programs, order.fixtures, send)
-            send(Done())
-    except* (RefereeError, OSError) as group:
-        error: BaseException = group
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        if isinstance(error, OSError):
-            error = HostFault(f"This machine failed a table: {error}. No bot forfeits for it.")
-        send(error)
+async def _do(table: Table, job: Callable[..., Awaitable[object]], arguments: tuple[object, ...]) -> None:
+    result = await job(table, *arguments)
+    table.pool.stop_playing()
+    sys.stdout.flush()
+    table.send(Done(result))
 
 
-async def _serve(orders: Inbox, send: Callable[[object], None]) -> None:
+async def _serve(jobs: Inbox, send: Callable[[object], None]) -> None:
     async with trio.open_nursery() as nursery:
 
         async def stop_when_told() -> None:
@@ -39,20 +31,28 @@ async def _serve(orders: Inbox, send: Callable[[object], None]) -> None:
                 await anext(signals)
                 nursery.cancel_scope.cancel()
 
+        table = Table(send, nursery)
         nursery.start_soon(stop_when_told)
-        # Reading goes on during play, as the end of this pipe is how we learn that the parent died.
+        nursery.start_soon(table.keep_watch)
+        # Reading goes on during a job, as the end of this pipe is how we learn that the parent died.
         with contextlib.suppress(EOFError):
             while True:
-                nursery.start_soon(_carry_out, await orders.receive(), send)
+                order: Any = await jobs.receive()
+                nursery.start_soon(_do, table, *order)
         nursery.cancel_scope.cancel()
 
 
-def main() -> None:
+def _for_the_parent(error: BaseException) -> BaseException:
+    if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+        return HostFault(f"This machine failed a table: {error}. No bot forfeits for it.")
+    return error
+
+
+def main(jobs: int, results: int) -> None:
     process_tree.adopt_orphans()
     # A parent that is killed after Ctrl-Z would otherwise leave us stopped for good.
     process_tree.signal_on_parent_death(signal.SIGCONT)
-    results = os.dup(1)
-    os.dup2(2, 1)  # a third-party game may print
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
     def send(message: object) -> None:
         data = frame(message)
@@ -62,5 +62,13 @@ def main() -> None:
 
     # Events are many and short-lived, so collections are frequent: spare them the modules.
     gc.freeze()
-    trio.run(_serve, Inbox(0), send)
+    try:
+        trio.run(_serve, Inbox(jobs), send)
+    except* (RefereeError, OSError) as group:
+        errors = [_for_the_parent(error) for error in errors_in(group)]
+        send(errors[0] if len(errors) == 1 else BaseExceptionGroup("at a table", errors))
+    finally:
+        process_tree.clear_orphans()
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
     os._exit(0)  # the parent is waiting, and there is nothing left to tidy

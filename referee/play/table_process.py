@@ -1,60 +1,81 @@
-"""A table process, from the outside. One process a table keeps one table's load off another's clock."""
+"""A table process, from the outside.
+
+Only a table process builds or runs a bot. It clears its bots away when its parent goes, even by
+SIGKILL, and having one for each table keeps one table's load off another's clock.
+"""
 
 import contextlib
 import os
-import secrets
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 import trio
 
 import referee
-from referee.errors import RefereeError
-from referee.play.orders import Done, HandshakeOrder, Inbox, PlayOrder, frame
-from referee.records.match import MatchRecord
-from referee.system.process_tree import kill_marked
+from referee.errors import HostFault
+from referee.play.channel import Done, Inbox, frame
+from referee.play.signals import obey_signals
+
+T = TypeVar("T")
+# A job is a module's own async function. It is called in the table process, with the `Table` first.
+Job = Callable[..., Awaitable[T]]
+OnMessage = Callable[[Any], object]
 
 _MARK = "REFEREE_TABLE"
 # -P keeps a user's own random.py, in the current folder, from being imported.
 _BOOT = """import sys
 if sys.argv[1] not in sys.path: sys.path.insert(0, sys.argv[1])
 from referee.play.table_main import main
-main()"""
+main(int(sys.argv[2]), int(sys.argv[3]))"""
 
 
-class TableDied(Exception):
+class TableDied(HostFault):
     """Its process was killed. What it had not delivered can be played again."""
 
-
-class Table:
-    """Bound to no one trio run. After any error from `carry_out`, close it."""
-
     def __init__(self) -> None:
-        self._mark = secrets.token_hex(8)
-        # In a session of its own, it outlives a kill of the referee's group, and can clear up.
-        self._popen = subprocess.Popen(
-            [sys.executable, "-P", "-c", _BOOT, str(Path(referee.__file__).parent.parent)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, _MARK: self._mark},
-            start_new_session=True,
-        )
-        assert self._popen.stdin and self._popen.stdout
-        self._orders, self._results = self._popen.stdin, self._popen.stdout
-        os.set_blocking(self._orders.fileno(), False)
-        self._inbox = Inbox(self._results.fileno())
+        super().__init__("A table process was killed. Look for what kills it, such as a lack of memory.")
 
-    async def carry_out(
-        self, order: PlayOrder | HandshakeOrder, deliver: Callable[[MatchRecord], None]
-    ) -> Done:
-        data = frame(order)
+
+class TableProcess:
+    """It does one job at a time, and is bound to no one trio run. After any error from `run`, close it.
+
+    With `terminal`, its jobs share this process's stdin and stdout.
+    """
+
+    def __init__(self, *, terminal: bool = False) -> None:
+        self._mark = os.urandom(8).hex()
+        with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
+            their_jobs, jobs = os.pipe()
+            theirs.callback(os.close, their_jobs)
+            self._jobs = ours.enter_context(open(jobs, "wb", buffering=0))
+            results, their_results = os.pipe()
+            theirs.callback(os.close, their_results)
+            self._results = ours.enter_context(open(results, "rb", buffering=0))
+            root = Path(referee.__file__).parent.parent
+            # In a session of its own, it outlives a kill of the referee's group, and can clear up.
+            self._popen = subprocess.Popen(
+                [sys.executable, "-P", "-c", _BOOT, str(root), str(their_jobs), str(their_results)],
+                stdin=None if terminal else subprocess.DEVNULL,
+                stdout=None if terminal else 2,  # a third-party game may print
+                pass_fds=(their_jobs, their_results),
+                env={**os.environ, _MARK: self._mark},
+                start_new_session=True,
+            )
+            ours.pop_all()
+        os.set_blocking(jobs, False)
+        self._inbox = Inbox(results)
+
+    async def run(self, job: Job[T], *arguments: object, on_message: OnMessage = lambda message: None) -> T:
+        """Give the job's result, or raise its RefereeError. `on_message` gets what it passes to `send`."""
+        data = frame((job, arguments))
         try:
             while data:
-                await trio.lowlevel.wait_writable(self._orders)
-                data = data[os.write(self._orders.fileno(), data) :]
+                await trio.lowlevel.wait_writable(self._jobs)
+                data = data[os.write(self._jobs.fileno(), data) :]
         except BrokenPipeError:
             raise TableDied from None
         while True:
@@ -63,26 +84,72 @@ class Table:
             except EOFError:
                 raise TableDied from None
             if isinstance(message, Done):
-                return message
-            if isinstance(message, RefereeError):
+                result: T = message.result
+                return result
+            if isinstance(message, Exception):
                 raise message
-            assert isinstance(message, MatchRecord)
-            deliver(message)
+            on_message(message)
 
     def send_signal(self, number: signal.Signals) -> None:
         self._popen.send_signal(number)
 
     def hang_up(self) -> None:
         """Tell it to go, without waiting."""
-        self._orders.close()
+        self._jobs.close()
         self._results.close()
         self.send_signal(signal.SIGCONT)
 
     def close(self) -> None:
         self.hang_up()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._popen.wait(1)
+            self._popen.wait(2)
         if self._popen.returncode != 0:
+            from referee.system.process_tree import kill_marked
+
             self._popen.kill()
             self._popen.wait()
             kill_marked(_MARK, self._mark)
+
+
+async def run_in_new_table(
+    job: Job[T], *arguments: object, on_message: OnMessage = lambda message: None
+) -> T:
+    """Do one job in a table process of its own, which is gone when this returns or is cancelled."""
+    table = TableProcess()
+    try:
+        return await table.run(job, *arguments, on_message=on_message)
+    finally:
+        with trio.CancelScope(shield=True):
+            await trio.to_thread.run_sync(table.close)
+
+
+def run_for_command(
+    job: Job[T], *arguments: object, on_message: OnMessage = lambda message: None, terminal: bool = False
+) -> T:
+    """As `run_in_new_table`, for a command that does nothing else. It obeys Ctrl-C and Ctrl-Z."""
+
+    def pass_on(number: signal.Signals) -> None:
+        if terminal and number == signal.SIGCONT:
+            _wait_for_foreground()
+        table.send_signal(number)
+
+    async def run() -> T:
+        async with trio.open_nursery() as nursery:
+            await nursery.start(obey_signals, pass_on, nursery.cancel_scope)
+            result = await table.run(job, *arguments, on_message=on_message)
+            nursery.cancel_scope.cancel()
+            return result
+        raise KeyboardInterrupt
+
+    if terminal:
+        _wait_for_foreground()
+        sys.stdout.flush()
+    with contextlib.closing(TableProcess(terminal=terminal)) as table:
+        return trio.run(run)
+
+
+def _wait_for_foreground() -> None:
+    """Job control does not reach a table process, which would take what is typed at the shell."""
+    with contextlib.suppress(OSError):
+        while os.tcgetpgrp(0) != os.getpgrp():
+            os.kill(os.getpid(), signal.SIGSTOP)

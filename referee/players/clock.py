@@ -56,16 +56,17 @@ class Stopwatch:
         self._tick = tick
         self._read_at = time.monotonic()
         self._own_cpu = time.process_time()
-        self._threads, self._first_family_cpu = self._sample({}, self._read_at)
+        self._threads, self._first_tree_cpu = self._sample({}, self._read_at)
         self._thread_cpu = self._queued = 0.0
         self.wall = self.awake = self.charged = window
         self.cpu = 0.0
+        self.has_counts = bool(self._threads or self._first_tree_cpu)  # False without /proc, as on macOS
 
     def read(self, now: float, *, answered: bool) -> None:
         """`now` was taken before looking for the reply: if there was none, the bot was still at work."""
         gap, self._read_at = now - self._read_at, now
         own_cpu = time.process_time()
-        # Our own work is no stall, or a bot could buy time with a family that is slow to read.
+        # Our own work is no stall, or a bot could buy time with a process tree that is slow to read.
         expected = self._tick + own_cpu - self._own_cpu
         self._own_cpu = own_cpu
         stalled = gap > expected + STALL_SECONDS
@@ -83,7 +84,7 @@ class Stopwatch:
         return self.charged > limit and (self._window + self.cpu > limit or not may_be_queueing)
 
     def _add_counts(self, now: float) -> None:
-        threads, family_cpu = self._sample(self._threads, now)
+        threads, tree_cpu = self._sample(self._threads, now)
         for key, thread in threads.items():
             before = self._threads.pop(key, None)
             self._thread_cpu += thread.cpu - (before.cpu if before else 0)
@@ -92,14 +93,14 @@ class Stopwatch:
             if gone.runnable:
                 self._queued += now - gone.counted_at  # its last counts went with it
         self._threads = threads
-        # The family's total is coarser, but takes in threads and children that lived between ticks.
-        self.cpu = max(self.cpu, self._thread_cpu, family_cpu - self._first_family_cpu)
+        # The process tree's total is coarser, but takes in threads and children that lived between ticks.
+        self.cpu = max(self.cpu, self._thread_cpu, tree_cpu - self._first_tree_cpu)
 
     def _sample(self, known: dict[str, _Thread], now: float) -> tuple[dict[str, _Thread], float]:
         threads = {}
-        family_cpu = 0.0
+        tree_cpu = 0.0
         for pid in tree_of(self._pid):
-            family_cpu += _process_cpu(pid)
+            tree_cpu += _process_cpu(pid)
             for tid in threads_of(pid):
                 state = _stat_fields(f"/proc/{pid}/task/{tid}/stat")[:1]
                 counts = read_proc(f"/proc/{pid}/task/{tid}/schedstat").split()
@@ -109,7 +110,7 @@ class Stopwatch:
                 before = known.get(tid)
                 counted_at = before.counted_at if before and before.runnable and before.cpu == cpu else now
                 threads[tid] = _Thread(cpu, queued, state == [b"R"], counted_at)
-        return threads, family_cpu
+        return threads, tree_cpu
 
 
 def _process_cpu(pid: int) -> float:

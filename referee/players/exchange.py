@@ -88,10 +88,16 @@ class Exchange:
         return reply
 
     def tell(self, data: bytes) -> None:
-        """Send what needs no answer, and let the bot run. What does not fit goes with the next `ask`."""
+        """Queue what needs no answer. It goes with the next `ask`, so the bot stays paused until then."""
         self._unsent += data
-        self._send()
-        self._process.resume()
+
+    async def flush(self) -> None:
+        """Send what is queued, to a bot that is running."""
+        while self._unsent and not self._stdin_broke:
+            self._send()
+            if self._unsent:
+                self._process.drain_stderr()
+                await trio.sleep(0.005)
 
     async def wait(self, limit_ms: int | None) -> Message:
         """The answer to the last `ask`, with the bot paused again, or a BotFault."""
@@ -211,6 +217,8 @@ class Exchange:
             )
         if watch.charged < watch.awake / 10:
             return "It was stopped at the wall-time ceiling, having hardly had a CPU"
+        if not watch.has_counts:
+            return "It was still computing, or had not flushed its reply"
         if watch.cpu > watch.charged / 2:
             return "It was still computing"
         if self._unsent or _bytes_in_pipe(self._stdin):

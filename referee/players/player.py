@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import msgpack
+import trio
 
 from referee.games import Event, View
 from referee.players import wire
@@ -29,6 +30,7 @@ class Player:
         self.next_id = 0  # until its process has answered `hello`
         self.micros = 0  # charged for the last move
         self.note: str | None = None  # left with the last move
+        self._counted_to = 1
         self._program = program
         self._settings = settings
         self._bank = TimeBank(settings.limits)
@@ -43,11 +45,13 @@ class Player:
         """Start a process and shake hands."""
         program, limits = self._program, self._settings.limits
         self.next_id = 0
+        self._counted_to = 1
         if isinstance(program, BotFault):
             raise BotFault(program.kind, program.detail)
         require_pinned(program)
         try:
             self.process = BotProcess(program, self._settings)
+            await self.process.wait_for_sandbox()
             self._exchange = Exchange(self.process, min(limits.move_ms or 1000, limits.start_ms or 1000))
             await self.get_ready(messages.hello(self._settings))
             self.next_id = 1
@@ -94,6 +98,11 @@ class Player:
     def tell(self, message: Message) -> None:
         self._exchange.tell(self.pack(message))
 
+    def take_move_count(self) -> int:
+        """The moves that its process has made since this was last called."""
+        counted, self._counted_to = self._counted_to, max(1, self.next_id)
+        return self._counted_to - counted
+
     def take_log(self) -> str:
         return self.process.take_log() if self.process else ""
 
@@ -101,10 +110,14 @@ class Player:
         """End its input, and say whether it then exited in time. Call `stop` afterwards."""
         if self.process is None:
             return True
-        self.process.end_input()
-        self.process.resume()
         start_ms = self._settings.limits.start_ms
-        return await self.process.exits_within(DEFAULT_EXIT_SECONDS if start_ms is None else start_ms / 1000)
+        seconds = DEFAULT_EXIT_SECONDS if start_ms is None else start_ms / 1000
+        self.process.end_wait()
+        self.process.resume()
+        with trio.move_on_after(seconds) as sending:
+            await self._exchange.flush()
+        self.process.end_input()
+        return await self.process.exits_within(0 if sending.cancelled_caught else seconds)
 
     def stop(self) -> tuple[int | None, str]:
         """Kill its process, if it has one. Gives the exit status and the rest of the log."""

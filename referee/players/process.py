@@ -1,4 +1,4 @@
-"""One running bot: its pipes, its log, pausing it, weighing it and ending it."""
+"""One running bot: its pipes, its log, pausing it, measuring it and ending it."""
 
 import contextlib
 import errno
@@ -8,6 +8,7 @@ import os
 import resource
 import signal
 import subprocess
+from collections.abc import Sequence
 
 import trio
 
@@ -26,13 +27,16 @@ MEBIBYTE = 1024 * 1024
 class BotProcess:
     """Start it from a thread that outlives it: the kernel kills it when that thread ends."""
 
-    def __init__(self, program: Program, settings: Settings) -> None:
+    def __init__(self, program: Program, settings: Settings, inherited: Sequence[int] = ()) -> None:
+        """`inherited` are more file descriptors for it, which only a bot outside the sandbox gets."""
+        self._inherited = inherited
         self._sandboxed = settings.sandbox
         self._memory_mb = settings.limits.memory_mb
         self._log = bytearray()
         self._log_was_cut = False
         self.stderr_open = True
-        self.peak_memory = 0
+        self.memory = self.peak_memory = 0  # bytes, as probed
+        self._starting: bubblewrap.StartingSandbox | None = None
         self.overran: BotFault | None = None  # set if it was killed for what it used
         cpu_affinity.unpin()
         self._spawn(program)
@@ -53,7 +57,7 @@ class BotProcess:
                     os.set_blocking(own_end, False)
                     child_ends.append(child_end)
                     own_ends.append(own_end)
-                self._popen, self._group = self._start(program, *child_ends)
+                self._popen = self._start(program, *child_ends)
             except OSError as error:
                 if error.errno in (errno.ENOEXEC, errno.EACCES):
                     cure = "a script needs a #! line, and a binary must be built for this machine"
@@ -64,24 +68,39 @@ class BotProcess:
             ours.pop_all()
         self.stdin, self.stdout, self.stderr = own_ends
         self._open_pipes = own_ends
-        self.pid = self._popen.pid
+        self.pid = self._group = self._popen.pid
 
-    def _start(
-        self, program: Program, stdin: int, stdout: int, stderr: int
-    ) -> tuple[subprocess.Popen[bytes], int]:
+    def _start(self, program: Program, stdin: int, stdout: int, stderr: int) -> subprocess.Popen[bytes]:
         if self._sandboxed:
-            return bubblewrap.start_sandboxed(program, self._memory_mb, stdin, stdout, stderr)
-        popen = subprocess.Popen(
+            self._starting = bubblewrap.spawn_sandbox(program, self._memory_mb, stdin, stdout, stderr)
+            return self._starting.process
+        return subprocess.Popen(
             program.argv,
             cwd=program.cwd,
             env={**os.environ, **program.env},
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
+            pass_fds=self._inherited,
             start_new_session=True,
             preexec_fn=_become_a_bot,
         )
-        return popen, popen.pid
+
+    async def wait_for_sandbox(self) -> None:
+        """Call this first. Other bots start, and are watched, in the meantime."""
+        if self._starting:
+            with trio.CancelScope(shield=True):
+                self._group = await trio.to_thread.run_sync(self._starting.wait)
+            self.paused_groups[:] = [self._group] if self._pauses else []
+            self._starting = None
+
+    def begin_wait(self) -> None:
+        """Pause it between matches, even with no clock. With a clock, its last reply has paused it."""
+        _signal_groups([*self._stray_groups, *([] if self._pauses else [self._group])], signal.SIGSTOP)
+
+    def end_wait(self) -> None:
+        if not self._pauses:
+            _signal_groups([self._group, *self._stray_groups], signal.SIGCONT)
 
     def pause(self) -> None:
         _signal_groups(self.paused_groups, signal.SIGSTOP)
@@ -114,8 +133,8 @@ class BotProcess:
         return text
 
     def probe(self) -> None:
-        """Look over its family: learn of new process groups, and kill it if it has grown too large."""
-        if self.exit_status() is not None:
+        """Look over its processes: learn of new process groups, and kill it if it has grown too large."""
+        if self._starting or self.exit_status() is not None:
             return
         members = process_tree.tree_of(self.pid)
         if not self._sandboxed:
@@ -128,7 +147,7 @@ class BotProcess:
             used = process_tree.memory_of(members, share_pages=True)
         if self._sandboxed:
             used += bubblewrap.kernel_memory(self._group)
-        self.peak_memory = max(self.peak_memory, used)
+        self.memory, self.peak_memory = used, max(self.peak_memory, used)
         if allowed is not None and used > allowed:
             detail = f"used {used / MEBIBYTE:,.0f} MiB of memory, over the limit of {self._memory_mb:,} MiB"
         elif len(members) > MAX_PROCESSES:
@@ -158,6 +177,7 @@ class BotProcess:
 
     def kill(self) -> None:
         """SIGKILL, which needs no consent and reaches paused processes too."""
+        cpu_affinity.unpin()  # while its process ids are still its own
         groups = [self._group, *self._stray_groups]
         if self._popen.poll() is None:
             # Stopped first, so that nothing forks between our listing it and killing it.

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from referee.games import Luck
 from referee.records.entrant import Entrant
-from referee.records.match import Fixture
+from referee.records.match import Fixture, MatchRecord
 from referee.records.replay import Replay
 from referee.records.settings import Settings
-from referee.runs.run import Plan
+from referee.runs.source import MatchSource
 from referee.standings.comparison import Board, Comparison
 from referee.store import plans
 from referee.store.database import decoding
@@ -37,8 +37,8 @@ def paired_fixtures(settings: Settings, entrants: Sequence[Entrant]) -> Iterator
             yield Fixture(number, board, (*others[:seat], entrant.id, *others[seat:]))
 
 
-class ComparePlan(Plan):
-    """It judges stored boards alone, in order and up to the first gap, so finishing order cannot matter."""
+class PairedMatches(MatchSource):
+    """It judges boards in order and up to the first gap, so finishing order cannot matter."""
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
@@ -48,9 +48,13 @@ class ComparePlan(Plan):
         settings = store.settings
         score_range = settings.load_game().score_range(settings.players)
         self._comparison = Comparison(settings.players, score_range, store.plan.identical_after)
+        self._unjudged: dict[int, MatchRecord] = {}
 
     def fixtures(self) -> Iterator[Fixture]:
         return paired_fixtures(self.store.settings, self.store.entrants())
+
+    def hear(self, record: MatchRecord) -> None:
+        self._unjudged[record.number] = record
 
     def is_settled(self) -> bool:
         return self.judge().is_settled
@@ -59,15 +63,19 @@ class ComparePlan(Plan):
         return self.is_settled() or self._comparison.matches == self.total
 
     def judge(self) -> Comparison:
-        """The comparison, brought up to date with the store."""
+        """The comparison, brought up to date."""
         comparison = self._comparison
         with contextlib.suppress(NoSuchMatch), decoding(self.store.path):
             while not comparison.is_settled and comparison.matches < self.total:
                 # OLD's match is the likelier to be missing, and finding that out is cheap.
-                old = self.store.match(comparison.matches + 2)
-                new = self.store.match(comparison.matches + 1)
+                old, new = (self._match(comparison.matches + ahead) for ahead in (2, 1))
+                for record in (old, new):
+                    self._unjudged.pop(record.number, None)
                 comparison.add(new, old, new.seats.index(self.new.id))
         return comparison
+
+    def _match(self, number: int) -> MatchRecord:
+        return self._unjudged.get(number) or self.store.match(number)
 
     def section_of_first_difference(self, board: Board) -> str | None:
         """The heading, such as "Deal 3", under which a replay shows the move where the matches parted."""

@@ -1,9 +1,7 @@
 """Starting a run, opening it again, and playing it until it is finished or interrupted."""
 
 import contextlib
-import itertools
-import os
-import signal
+import importlib.util
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,23 +10,21 @@ import trio
 
 from referee.build.prepare import MissingToolchain
 from referee.errors import BadInput
-from referee.play.dispatch import Sittings, play_all
 from referee.play.executor import Executor, LocalExecutor
-from referee.play.schedule import schedule
+from referee.play.signals import obey_signals
 from referee.players.process import BotChanged
 from referee.records.entrant import Entrant
-from referee.records.match import Fixture, MatchRecord
+from referee.records.match import MatchRecord
 from referee.records.settings import Settings
+from referee.runs.loop import play_matches
+from referee.runs.source import MatchSource
 from referee.sandbox.bubblewrap import require_sandbox
 from referee.sources.spec import require_unchanged, resolve_bots
 from referee.store import plans
 from referee.store.database import require_run
 from referee.store.folders import locked, new_folder
-from referee.store.reader import Store
 from referee.store.writer import StoreWriter
 from referee.system.resources import available_cores
-
-COMMIT_EVERY_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -37,30 +33,15 @@ class ExecutorOptions:
     cluster: str | None = None
 
 
-class Plan:
-    """What a run plays: the schedule's first `total` matches. A comparison has its own."""
-
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self.total: int = store.plan.matches
-
-    def fixtures(self) -> Iterator[Fixture]:
-        """From match 1 on, whether played or not."""
-        return schedule(self.store.settings, self.store.entrants())
-
-    def note(self, record: MatchRecord) -> None:
-        """Called with each new match, in the order that they finish."""
-
-    def is_settled(self) -> bool:
-        """Whether to stop short of `total`."""
-        return False
-
-
 def open_executor(settings: Settings, folder: Path, where: ExecutorOptions) -> contextlib.closing[Executor]:
     if where.cluster is not None:
-        from referee.cluster.executor import connect
+        if importlib.util.find_spec("distributed") is None:
+            raise BadInput(
+                "--cluster needs the extra `cluster`. In a checkout, run: pip install '.[cluster]'"
+            )
+        from referee.cluster.executor import ClusterExecutor
 
-        return contextlib.closing(connect(where.cluster, settings, folder, where.jobs))
+        return contextlib.closing(ClusterExecutor(where.cluster, settings, folder, where.jobs))
     if settings.sandbox:
         require_sandbox()
     return contextlib.closing(LocalExecutor(settings, folder, where.jobs or available_cores()))
@@ -71,73 +52,30 @@ class Run:
         self.store = store
         self.executor = executor
 
-    def play(self, plan: Plan, on_match: Callable[[MatchRecord], None]) -> bool:
+    def play(self, source: MatchSource, on_match: Callable[[MatchRecord], None]) -> bool:
         """Play what is not stored yet. False if Ctrl-C or SIGTERM came first."""
-        if plan.is_settled():
+        if source.is_settled():
             return True
         try:
-            finished = trio.run(self._play, plan, on_match)
+            finished = trio.run(self._play, source, on_match)
         except* BotChanged:
             for entrant in self.store.entrants():
                 require_unchanged(entrant, self.store.folder)  # its message has the cure
             raise
-        finally:
-            self.store.commit()
-        if self.store.count() == plan.total:
+        if self.store.count() == self.store.last_number() == source.total:
             # So that `verify` can tell a removed match from one that was never played.
-            self.store.set_plan(replace(self.store.plan, complete_to=plan.total))
+            self.store.set_plan(replace(self.store.plan, complete_to=source.total))
         return finished
 
-    async def _play(self, plan: Plan, on_match: Callable[[MatchRecord], None]) -> bool:
-        stored = bytearray(self.store.last_number() + 1)
-        for number in self.store.numbers():
-            stored[number] = True
-        fixtures = (
-            fixture
-            for fixture in itertools.islice(plan.fixtures(), plan.total)
-            if fixture.number >= len(stored) or not stored[fixture.number]
-        )
-        sittings = Sittings(fixtures, plan.total - sum(stored))
-        entrants = {entrant.id: entrant for entrant in self.store.entrants()}
+    async def _play(self, source: MatchSource, on_match: Callable[[MatchRecord], None]) -> bool:
         finished = False
-
-        def deliver(record: MatchRecord) -> None:
-            nonlocal finished
-            self.store.add(record)
-            plan.note(record)
-            on_match(record)
-            if plan.is_settled():
-                finished = True
-                nursery.cancel_scope.cancel()
-
         async with trio.open_nursery() as nursery:
-            await nursery.start(obey_signals, self.executor, nursery.cancel_scope)
-            nursery.start_soon(keep_committing, self.store)
-            await play_all(self.executor, entrants, sittings, deliver)
+            await nursery.start(obey_signals, self.executor.signal_tables, nursery.cancel_scope)
+            await play_matches(source, self.executor, self.store, on_match)
             finished = True
+            await self.executor.finish()
             nursery.cancel_scope.cancel()
         return finished
-
-
-async def keep_committing(store: StoreWriter) -> None:
-    while True:
-        await trio.sleep(COMMIT_EVERY_SECONDS)
-        store.commit()
-
-
-async def obey_signals(
-    executor: Executor, scope: trio.CancelScope, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED
-) -> None:
-    """Cancel `scope` at Ctrl-C or SIGTERM, and pass Ctrl-Z on to the tables, which the terminal misses."""
-    with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGTSTP) as signals:
-        task_status.started()
-        async for number in signals:
-            if number == signal.SIGTSTP:
-                executor.signal_tables(signal.SIGSTOP)
-                os.kill(os.getpid(), signal.SIGSTOP)
-                executor.signal_tables(signal.SIGCONT)
-            else:
-                scope.cancel()
 
 
 def require_starting(executor: Executor, entrants: Sequence[Entrant]) -> None:
@@ -173,7 +111,7 @@ def begin(
     out: str | None,
     where: ExecutorOptions,
 ) -> Iterator[Run]:
-    """A new run whose bots all start. `plan` is stored as it is, and holds at least "matches"."""
+    """A new run whose bots all start."""
     with new_folder(out) as folder:
         entrants = resolve_bots(specs, folder, portable=settings.sandbox or where.cluster is not None)
         with open_executor(settings, folder, where) as executor:
@@ -195,7 +133,7 @@ def reopen(folder: Path, where: ExecutorOptions) -> Iterator[Run]:
 
 
 def require_same_bots(run: Run) -> None:
-    """They are unchanged and still start, unless the plan (a league's final) lets them forfeit instead."""
+    """Raise unless every bot is unchanged and starts. In a final, one that does not start just forfeits."""
     entrants = run.store.entrants()
     for entrant in entrants:
         require_unchanged(entrant, run.store.folder)

@@ -1,14 +1,14 @@
 """Auditing a run: dealing and refereeing every stored match again."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
-from referee.records.match import Fixture, MatchRecord, seat_results
+from referee.records.match import MatchRecord, seat_results
 from referee.records.replay import BrokenRecord, Replay, final_result
-from referee.runs.run import Plan
+from referee.runs.kinds import source_for
 from referee.store.database import DamagedStore
 from referee.store.reader import NoSuchMatch, Store
 from referee.text import printable
@@ -52,21 +52,12 @@ def verify(store: Store, seed_hash: str | None, on_match: Callable[[], object] =
     return Audit(checked, whole.hexdigest())
 
 
-def _fixtures(store: Store) -> Iterator[Fixture] | None:
-    if store.plan.kind == "compare":
-        from referee.runs.compare import ComparePlan
-
-        return ComparePlan(store).fixtures()
-    # A league seats whoever has entered by then, which nothing can work out again.
-    return Plan(store).fixtures() if store.plan.kind != "league" else None
-
-
 class _Auditor:
     """Takes matches in rising order."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._fixtures = _fixtures(store)
+        self._fixtures = source_for(store).fixtures()
         self._entrants: dict[int, Entrant] = {}
         self._boards: set[int] = set()
 

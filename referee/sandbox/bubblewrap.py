@@ -26,6 +26,7 @@ import signal
 import stat
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 from referee.errors import HostFault
@@ -52,8 +53,9 @@ def require_sandbox() -> None:
     """Start a real sandbox, to learn before any bot is blamed whether this machine can."""
     with open(os.devnull, "r+b") as nothing:
         null = nothing.fileno()
-        process, _ = start_sandboxed(Program([_tool("true", "coreutils")], "/"), None, null, null, null)
-    if status := process.wait():
+        trial = spawn_sandbox(Program([_tool("true", "coreutils")], "/"), None, null, null, null)
+    trial.wait()
+    if status := trial.process.wait():
         raise HostFault(f"the sandbox does not work here: a trial in it ended with status {status}. {_CURE}")
 
 
@@ -75,7 +77,25 @@ def kernel_memory(group: int) -> int:
     return (scratch.f_files - scratch.f_ffree) * _BYTES_A_FILE + sockets * _BYTES_A_SOCKET
 
 
-def start_sandboxed(
+@dataclass
+class StartingSandbox:
+    process: "subprocess.Popen[bytes]"  # bubblewrap's
+    _pipes: tuple[int, int, int, int]
+    _open: contextlib.ExitStack
+
+    def wait(self) -> int:
+        """Block until the bot is confined. Give the process group that holds all of its processes."""
+        with self._open:
+            try:
+                return _await_walls(self.process, *self._pipes)
+            except BaseException:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(self.process.pid, signal.SIGKILL)
+                self.process.wait()
+                raise
+
+
+def spawn_sandbox(
     program: Program,
     memory_mb: int | None,
     stdin: int,
@@ -83,8 +103,8 @@ def start_sandboxed(
     stderr: int,
     *,
     workspace: tuple[str, int] | None = None,
-) -> tuple["subprocess.Popen[bytes]", int]:
-    """bubblewrap's process, and the process group that holds all of the bot's.
+) -> StartingSandbox:
+    """Start bubblewrap. The bot runs only once the result's `wait` is called, from any thread.
 
     The sandbox dies with the thread that calls this. The caller watches resident memory; here
     `memory_mb` only bounds the scratch folder. `workspace` is for builds: a writable folder, and its MiB.
@@ -122,14 +142,7 @@ def start_sandboxed(
                 cwd="/",
                 start_new_session=True,
             )
-            theirs.close()
-            try:
-                return process, _await_walls(process, info, gate, ready, complaint)
-            except BaseException:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-                raise
+            return StartingSandbox(process, (info, gate, ready, complaint), ours.pop_all())
     except OSError as error:
         raise HostFault(f"could not start the sandbox: {error.strerror}.") from None
 

@@ -6,6 +6,7 @@ import datetime
 import json
 import os
 import sqlite3
+import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
@@ -74,6 +75,7 @@ class StoreWriter(Store):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
+        self._lock = threading.RLock()  # commits come from a worker thread
         self._queued: list[MatchRecord] = []
         self._entrants = {entrant.id: entrant for entrant in self.entrants()}
 
@@ -85,24 +87,24 @@ class StoreWriter(Store):
         return cls(folder)
 
     def set_plan(self, plan: Plan) -> None:
-        with explained(self.path), self._db:
+        with self._transaction():
             self._db.execute("UPDATE meta SET value = ? WHERE key = 'plan'", [json.dumps(plan.to_data())])
         self.plan = plan
 
     def add_entrant(self, entrant: Entrant) -> None:
-        with explained(self.path), self._db:
+        with self._transaction():
             _add_bot(self._db, entrant)
         self._entrants[entrant.id] = entrant
 
     def set_retired(self, bots: Collection[int]) -> None:
         """These, and no others."""
-        with explained(self.path), self._db:
+        with self._transaction():
             self._db.executemany(
                 "UPDATE bots SET retired = ? WHERE id = ?", [(b in bots, b) for b in self._entrants]
             )
 
     def set_aliases(self, aliases: Mapping[int, str | None]) -> None:
-        with explained(self.path), self._db:
+        with self._transaction():
             rows = [(alias, bot) for bot, alias in aliases.items()]
             self._db.executemany("UPDATE bots SET alias = ? WHERE id = ?", rows)
         self._entrants = {entrant.id: entrant for entrant in self.entrants()}
@@ -110,7 +112,7 @@ class StoreWriter(Store):
     def rename(self, names: Mapping[int, str]) -> None:
         """A digest covers the bots' names, so their matches get new digests."""
         digests = list(self.digests_after_renaming(names))
-        with explained(self.path), self._db:
+        with self._transaction():
             rows = [(name, bot) for bot, name in names.items()]
             self._db.executemany("UPDATE bots SET name = ? WHERE id = ?", rows)
             self._db.executemany("UPDATE matches SET digest = ? WHERE number = ?", digests)
@@ -128,21 +130,27 @@ class StoreWriter(Store):
         self._set_meta(register_revision=revision)
 
     def _set_meta(self, **values: object) -> None:
-        with explained(self.path), self._db:
+        with self._transaction():
             rows = [(key, json.dumps(value)) for key, value in values.items()]
             self._db.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
         self._read_meta()
 
     def add(self, record: MatchRecord) -> None:
         self._queued.append(record)
-        if len(self._queued) >= 256:
-            self.commit()
 
     def commit(self) -> None:
-        queued, self._queued = self._queued, []
-        with explained(self.path), self._db:
-            for record in queued:
-                self._insert(record)
+        """If it fails, the matches stay queued."""
+        with self._lock:
+            queued = self._queued.copy()
+            with self._transaction():
+                for record in queued:
+                    self._insert(record)
+            del self._queued[: len(queued)]
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._lock, explained(self.path), self._db:
+            yield
 
     def _insert(self, record: MatchRecord) -> None:
         number = record.number

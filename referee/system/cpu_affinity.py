@@ -2,7 +2,7 @@
 
 A table and its bots take turns, so they need only one core. But the kernel wakes each on an idle
 one, and waking a core costs more than a quick move does, above all in a virtual machine. So while
-moves come thick and fast, the table pins itself and its bots' main threads to one core. It lets go
+moves are very quick, the table pins itself and its bots' main threads to one core. It lets go
 the moment that a bot stops to think, and before it starts a process, so a bot that has work to
 spread over several cores always has them.
 
@@ -26,7 +26,8 @@ MIN_MOVES_PER_SECOND = 2000
 class _Pinning:
     claim: socket.socket
     cores_before: set[int]
-    bots: list[int]
+    bots: set[int]
+    core: int
 
 
 _current: _Pinning | None = None
@@ -44,6 +45,13 @@ def adjust(bots: Iterable[int], moves_per_second: float) -> None:
     _has_been_calm = True
 
 
+def include(bot: int) -> None:
+    """A bot that comes to the table joins it on its core."""
+    if _current is not None and bot not in _current.bots:
+        _current.bots.add(bot)
+        _confine(tree_of(bot), {_current.core})
+
+
 def _pin(bots: list[int]) -> None:
     global _current
     if sys.platform == "linux":
@@ -53,7 +61,7 @@ def _pin(bots: list[int]) -> None:
         for core in sorted(cores - {max(cores)}, key=lambda core: core != here):
             # Two tables on one core would halve each other's speed, whichever runs they belong to.
             if claim := claim_core(core, "core"):
-                _current = _Pinning(claim, cores, bots)
+                _current = _Pinning(claim, cores, set(bots), core)
                 _confine([0, *(pid for bot in bots for pid in tree_of(bot))], {core})
                 return
 

@@ -1,4 +1,4 @@
-"""A process and all that it has started: finding them, weighing them, ending them.
+"""A process and all that it has started: finding them, measuring them, ending them.
 
 On Linux a bot is made a subreaper, so a child that daemonises stays below it, where it is counted.
 A table process is one too, so what a dead bot leaves behind falls to the table, which clears it.
@@ -16,6 +16,7 @@ import psutil
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _KERNEL_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
 
 
@@ -57,21 +58,25 @@ def _children(pid: int) -> list[int]:
 
 def tree_of(pid: int) -> list[int]:
     """The process first, then its descendants."""
-    family = [pid]
+    tree = [pid]
     if _KERNEL_LISTS_CHILDREN:
-        for member in family:
-            family.extend(_children(member))
+        for member in tree:
+            tree.extend(_children(member))
     else:
         # Slower, as it reads every process on the host.
         with contextlib.suppress(psutil.Error):
-            family.extend(child.pid for child in psutil.Process(pid).children(recursive=True))
-    return family
+            tree.extend(child.pid for child in psutil.Process(pid).children(recursive=True))
+    return tree
 
 
-def memory_of(family: Iterable[int], *, share_pages: bool = False) -> int:
+def memory_of(tree: Iterable[int], *, share_pages: bool = False) -> int:
     """Resident bytes. `share_pages` counts a page once however many map it, and is much slower."""
+    if _KERNEL_LISTS_CHILDREN and not share_pages:  # several times quicker than psutil
+        return _PAGE_BYTES * sum(
+            int(pages) for pid in tree for pages in read_proc(f"/proc/{pid}/statm").split()[1:2]
+        )
     total = 0
-    for pid in family:
+    for pid in tree:
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(pid)
             size = process.memory_info().rss
@@ -82,9 +87,9 @@ def memory_of(family: Iterable[int], *, share_pages: bool = False) -> int:
     return total
 
 
-def groups_of(family: Iterable[int]) -> set[int]:
+def groups_of(tree: Iterable[int]) -> set[int]:
     groups = set()
-    for pid in family:
+    for pid in tree:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             groups.add(os.getpgid(pid))
     return groups

@@ -65,7 +65,6 @@ class Cluster:
             process = subprocess.Popen(
                 [sys.executable, "-m", "dask", *arguments, *common],
                 cwd=self.folder / name,
-                # One TMPDIR makes these workers one machine, apart from any other test's.
                 env={**os.environ, "TMPDIR": str(self.folder / "tmp"), **self.environment, **environment},
                 stdin=subprocess.DEVNULL,
                 stdout=log,

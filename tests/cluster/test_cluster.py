@@ -17,12 +17,14 @@ import pytest
 import trio
 
 from referee import __version__
-from referee.cluster import link, worker_pool
-from referee.cluster.executor import connect
+from referee.cluster import link
+from referee.cluster.executor import ClusterExecutor
 from referee.errors import BadInput, HostFault
 from referee.games import load_game
+from referee.play.orders import Sitting
 from referee.records.match import Fixture
 from referee.records.settings import Limits, Settings
+from referee.runs.run import ExecutorOptions, open_executor
 from referee.sources.spec import resolve_bots
 from referee.store.reader import Store
 from referee.system.resources import available_cores
@@ -49,7 +51,7 @@ def cluster(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def wait_for_every_worker(monkeypatch):
     """Or, on a loaded machine, an executor could begin with only the quicker of the two."""
-    monkeypatch.setattr(worker_pool, "PATIENCE_SECONDS", 120)
+    monkeypatch.setattr("referee.cluster.executor.PATIENCE_SECONDS", 120)
 
 
 @contextlib.contextmanager
@@ -128,23 +130,25 @@ def stored(folder):
         return store.count()
 
 
-def venue_on(cluster, settings=SETTINGS, jobs=None):
-    return contextlib.closing(connect(cluster.address, settings, Path.cwd(), jobs))
+def executor_on(cluster, settings=SETTINGS, jobs=None):
+    return contextlib.closing(ClusterExecutor(cluster.address, settings, Path.cwd(), jobs))
 
 
 def three_of(bot):
     return resolve_bots([str(bot)] * 3, Path.cwd(), portable=True)
 
 
-def play(venues, entrants, sittings=1, matches=1):
+def play(executors, entrants, sittings=1, matches=1):
     """That many sittings at once in each executor."""
     records, numbers = [], itertools.count(1)
 
     async def play_all():
         async with trio.open_nursery() as nursery:
-            for executor in venues * sittings:
+            for executor in executors * sittings:
                 fixtures = [Fixture(n, n, (0, 1, 2)) for n in itertools.islice(numbers, matches)]
-                nursery.start_soon(executor.play, dict(enumerate(entrants)), fixtures, records.append)
+                nursery.start_soon(
+                    executor.play, Sitting(dict(enumerate(entrants)), fixtures), records.append
+                )
 
     trio.run(play_all)
     assert sorted(record.number for record in records) == list(range(1, next(numbers)))
@@ -178,7 +182,10 @@ def test_bots_get_the_clients_variables_and_not_dasks(cluster, monkeypatch):
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)
     names = ["PYTHONHASHSEED", "OMP_NUM_THREADS", "MALLOC_TRIM_THRESHOLD_"]
     bot = write_bot("env.py", f"play(lambda turn: move(turn, note=str([*map(os.getenv, {names})])))")
-    with altered(cluster, ["two"], "patch('referee.__version__', 'left out')"), venue_on(cluster) as executor:
+    with (
+        altered(cluster, ["two"], "patch('referee.__version__', 'left out')"),
+        executor_on(cluster) as executor,
+    ):
         [record] = play([executor], three_of(bot))
     assert set(record.notes.values()) == {"['0', '3', None]"}
 
@@ -191,7 +198,7 @@ def test_files_travel_once_even_across_runs(cluster):
     entrants = three_of(write_bot("traveller.py", "play()  # new to both workers"))
     before = uploads()
     for _ in range(2):
-        with venue_on(cluster) as executor:
+        with executor_on(cluster) as executor:
             assert not forfeits(play([executor], entrants, sittings=2))
     assert uploads() - before == 1
 
@@ -200,8 +207,12 @@ def test_two_clients_and_two_workers_share_one_machines_cores(cluster):
     bot = write_bot(
         "slow.py", "play(lambda turn: (time.sleep(0.02), move(turn, note=str(time.monotonic())))[1])"
     )
-    one_core = "patch('referee.cluster.cores.available_cores', lambda: 1)"
-    with altered(cluster, ["one", "two"], one_core), venue_on(cluster) as first, venue_on(cluster) as second:
+    one_core = "patch('referee.cluster.worker.available_cores', lambda: 1)"
+    with (
+        altered(cluster, ["one", "two"], one_core),
+        executor_on(cluster) as first,
+        executor_on(cluster) as second,
+    ):
         assert first.tables == second.tables == 1
         records = play([first, second], three_of(bot), sittings=2)
     spans = sorted(sorted(map(float, record.notes.values())) for record in records)
@@ -209,16 +220,19 @@ def test_two_clients_and_two_workers_share_one_machines_cores(cluster):
 
 
 def test_jobs_caps_the_tables(cluster):
-    with venue_on(cluster) as whole, venue_on(cluster, jobs=1) as capped:
+    with executor_on(cluster) as whole, executor_on(cluster, jobs=1) as capped:
         assert whole.tables == min(4, available_cores())
         assert capped.tables == 1
 
 
 def test_tables_stay_warm_but_not_for_ever(cluster):
     entrants = three_of(write_bot("child.py", "play(lambda turn: move(turn, note=str(os.getppid())))"))
-    with venue_on(cluster) as executor:
+    with (
+        altered(cluster, ["two"], "patch('referee.__version__', 'left out')"),
+        executor_on(cluster) as executor,
+    ):
         [first] = play([executor], entrants)
-        with altered(cluster, ["one", "two"], "patch('referee.cluster.worker_state.IDLE_SECONDS', 0.1)"):
+        with altered(cluster, ["one"], "patch('referee.cluster.worker.IDLE_SECONDS', 0.1)"):
             [second] = play([executor], entrants)
         assert first.notes[0] == second.notes[0]
         wait_until(lambda: not psutil.pid_exists(int(first.notes[0])))
@@ -230,7 +244,7 @@ def test_a_task_that_runs_twice_delivers_each_match_once(cluster):
         "patch('referee.cluster.worker.carry_out', lambda *given, "
         "once=referee.cluster.worker.carry_out: once(*given) or once(*given))"
     )
-    with altered(cluster, ["one", "two"], twice), venue_on(cluster) as executor:
+    with altered(cluster, ["one", "two"], twice), executor_on(cluster) as executor:
         assert len(play([executor], three_of(write_bot("plain.py")), matches=3)) == 3
 
 
@@ -240,7 +254,7 @@ def test_limits_and_the_sandbox_hold_on_a_worker(cluster):
     prying = write_bot("prying.py", f"play(lambda turn: move(turn, note=str(os.path.exists('{secret}'))))")
     greedy = write_bot("greedy.py", "play(lambda turn: (b'x' * (200 << 20), time.sleep(60)))")
     settings = dataclasses.replace(SETTINGS, sandbox=True, limits=Limits(None, 0, None, 100))
-    with venue_on(cluster, settings) as executor:
+    with executor_on(cluster, settings) as executor:
         [record] = play(
             [executor], resolve_bots([str(prying), str(prying), str(greedy)], Path.cwd(), portable=True)
         )
@@ -259,14 +273,14 @@ def test_limits_and_the_sandbox_hold_on_a_worker(cluster):
 )
 def test_a_cluster_of_unfit_workers_is_a_host_fault_that_names_them(cluster, change, reason):
     with altered(cluster, ["one", "two"], change), pytest.raises(HostFault) as fault:
-        venue_on(cluster, dataclasses.replace(SETTINGS, sandbox=True))
+        executor_on(cluster, dataclasses.replace(SETTINGS, sandbox=True))
     for address in cluster.workers.values():
         assert any(address in line and reason in line for line in str(fault.value).splitlines())
     assert SEED not in cluster.log("one") + cluster.log("two") + cluster.log("scheduler")
 
 
 def test_one_unfit_worker_is_named_and_left_out(cluster, capsys):
-    with altered(cluster, ["one"], "patch('referee.__version__', '0.0.1')"), venue_on(cluster) as executor:
+    with altered(cluster, ["one"], "patch('referee.__version__', '0.0.1')"), executor_on(cluster) as executor:
         assert not forfeits(play([executor], three_of(write_bot("plain.py")), sittings=2))
     assert f"Worker {cluster.workers['one']} is left out" in capsys.readouterr().err
 
@@ -284,7 +298,7 @@ def test_a_bot_plays_only_where_it_starts(cluster, capsys, lacking):
     entrants = three_of(write_bot("needy.py", "assert 'LACKING' not in os.environ\nplay()"))
     with (
         altered(cluster, [lacking], "patch.dict(os.environ, LACKING='a library')"),
-        venue_on(cluster) as executor,
+        executor_on(cluster) as executor,
     ):
         assert not forfeits(play([executor], entrants, sittings=2))
         if executor.tables > 1:  # or the lacking worker may never be asked
@@ -294,7 +308,7 @@ def test_a_bot_plays_only_where_it_starts(cluster, capsys, lacking):
 def test_a_bot_that_starts_nowhere_is_itself_to_blame(cluster):
     plain, broken = write_bot("plain.py"), write_bot("broken.py", "sys.exit('no weights')")
     entrants = resolve_bots([str(plain), str(broken), str(plain)], Path.cwd(), portable=True)
-    with venue_on(cluster) as executor:
+    with executor_on(cluster) as executor:
         [record] = play([executor], entrants)
         problem = trio.run(executor.try_bot, entrants[1])
     assert [(forfeit.seat, forfeit.kind) for forfeit in record.forfeits] == [(1, "crash")]
@@ -332,8 +346,8 @@ def test_a_match_arrives_while_its_sitting_goes_on(cluster):
         arrived.append(record.number)
         Path("gate").unlink(missing_ok=True)
 
-    with venue_on(cluster) as executor:
-        trio.run(executor.play, entrants, [Fixture(n, n, (0, 1, 2)) for n in (1, 2)], open_the_gate)
+    with executor_on(cluster) as executor:
+        trio.run(executor.play, Sitting(entrants, [Fixture(n, n, (0, 1, 2)) for n in (1, 2)]), open_the_gate)
     assert arrived == [1, 2]
 
 
@@ -390,10 +404,10 @@ def test_a_league_and_its_final_play_on_the_cluster(cluster):
 def test_waiting_for_a_worker_can_be_cancelled_from_trio(cluster):
     async def connect_as_a_league_does():
         with trio.move_on_after(0.3) as scope:
-            await trio.to_thread.run_sync(venue_on, cluster)
+            await trio.to_thread.run_sync(executor_on, cluster)
         return scope.cancelled_caught
 
-    never_answers = "patch('referee.cluster.worker.carry_out', lambda *given: None)"
+    never_answers = "patch('referee.cluster.worker.probe', lambda *given: __import__('asyncio').sleep(5))"
     with altered(cluster, ["one", "two"], never_answers):
         assert trio.run(connect_as_a_league_does)
 
@@ -419,7 +433,7 @@ def test_an_unreachable_scheduler_is_a_host_fault(monkeypatch, listening):
             held.listen()
         address = f"tcp://127.0.0.1:{held.getsockname()[1]}"
         with pytest.raises(HostFault, match=f"Cannot reach a Dask scheduler at {address}"):
-            connect(address, SETTINGS, Path.cwd(), None)
+            ClusterExecutor(address, SETTINGS, Path.cwd(), None)
 
 
 @pytest.mark.parametrize(
@@ -427,10 +441,10 @@ def test_an_unreachable_scheduler_is_a_host_fault(monkeypatch, listening):
 )
 def test_a_malformed_address_is_bad_input(address):
     with pytest.raises(BadInput, match="tcp://HOST:PORT"):
-        connect(address, SETTINGS, Path.cwd(), None)
+        ClusterExecutor(address, SETTINGS, Path.cwd(), None)
 
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(BadInput, match=r"pip install .*\[cluster\]"):
-        connect("", SETTINGS, Path.cwd(), None)
+        open_executor(SETTINGS, Path.cwd(), ExecutorOptions(cluster=""))

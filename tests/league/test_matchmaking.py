@@ -5,18 +5,17 @@ from random import Random
 import pytest
 
 from referee.league.matchmaking import Matchmaker
-from referee.records.match import SeatResult
 
 
 def play_out(maker, field, left=None):
-    """The sittings until it idles, with bots so quick that sittings are as long as they get."""
-    maker.note_pace(field, 0.001)
-    sittings = []
-    while sitting := maker.next_sitting(field, left):
-        assert len(set(sitting[0])) == len(sitting[0])
-        sittings.append(sitting)
-        left = None if left is None else left - sitting[1]
-    return sittings
+    """The line-ups until it idles."""
+    played = []
+    while line_ups := maker.line_ups(field, 10, None if left is None else left - len(played)):
+        for bots in line_ups:
+            assert len(set(bots)) == len(bots)
+            maker.book(bots, 1)
+        played += line_ups
+    return played
 
 
 @pytest.mark.parametrize("quota", [1, 7, 60, 200])
@@ -30,47 +29,46 @@ def test_every_bot_gets_its_quota_and_then_play_idles(bots, players, quota):
 @pytest.mark.parametrize("more", [1, 10, 333])
 def test_a_number_of_matches_is_exact_and_evenly_shared(more):
     maker = Matchmaker(4, 200, Random(1))
-    assert sum(length for _, length in play_out(maker, range(6), more)) == more
+    assert len(play_out(maker, range(6), more)) == more
     shares = [maker.matches[bot] for bot in range(6)]
     assert max(shares) - min(shares) <= 1
 
 
 def test_too_few_bots_wait():
-    assert Matchmaker(4, 200).next_sitting(range(3)) is None
+    assert Matchmaker(4, 200).line_ups(range(3), 10) == []
 
 
 def test_a_newcomer_is_in_every_match_until_it_has_caught_up_and_meets_everyone():
     maker = Matchmaker(4, 200, Random(1))
     play_out(maker, range(10))
-    sittings = play_out(maker, range(11))
-    assert all(10 in bots for bots, _ in sittings) and maker.matches[10] == 200
-    assert {bot for bots, _ in sittings for bot in bots} == set(range(11))
+    line_ups = play_out(maker, range(11))
+    assert all(10 in bots for bots in line_ups) and maker.matches[10] == 200
+    assert {bot for bots in line_ups for bot in bots} == set(range(11))
 
 
 def test_a_tableful_of_newcomers_does_not_keep_to_itself():
     maker = Matchmaker(4, 200, Random(1))
     play_out(maker, range(8))
     met = Counter()
-    for bots, length in play_out(maker, range(12)):
+    for bots in play_out(maker, range(12)):
         for newcomer, other in itertools.permutations(bots, 2):
-            met[newcomer, other < 8] += length
+            met[newcomer, other < 8] += 1
     assert all(met[newcomer, True] > 200 for newcomer in range(8, 12))
 
 
-def test_slow_and_unknown_bots_get_short_sittings():
-    maker = Matchmaker(3, 200, Random(1))
-    assert maker.next_sitting(range(3))[1] == 1
-    maker.note_pace(range(3), 0.001)
-    assert maker.next_sitting(range(3))[1] > 10
-    maker.note_pace([2], 60)
-    assert maker.next_sitting(range(3))[1] == 1
+def test_a_bot_is_slow_beside_the_others_and_not_by_any_fixed_time():
+    maker = Matchmaker(4, 200)
+    maker.note_table_time(dict.fromkeys(range(8), 60.0))
+    assert maker.slow_bots(range(8)) == set()
+    maker.note_table_time({7: 600.0})
+    assert maker.slow_bots(range(8)) == {7}
 
 
-def test_a_slow_bot_takes_a_second_table_only_when_nobody_else_needs_one():
-    maker, slow = Matchmaker(3, 20, Random(1)), 4
-    maker.book(range(4), 19)
-    maker.note_thinking([SeatResult(1, 1, slow, 1, 0, 150, 140_000_000, 990_000, 0)])
-    seated, _ = maker.next_sitting(range(5))
-    assert slow in seated
-    assert slow not in maker.next_sitting(range(5), seated=seated)[0]
-    assert slow in maker.next_sitting(range(5), seated=seated)[0]
+def test_one_quick_match_does_not_clear_a_slow_bot():
+    maker = Matchmaker(4, 200)
+    maker.note_table_time({**dict.fromkeys(range(8), 0.01), 7: 9.0})
+    verdicts = []
+    for _ in range(10):
+        maker.note_table_time({7: 0.01})
+        verdicts.append(7 in maker.slow_bots(range(8)))
+    assert verdicts[:3] == [True] * 3 and not verdicts[-1]

@@ -4,7 +4,6 @@ from collections import Counter
 
 import pytest
 
-from referee.play.dispatch import Sittings
 from referee.play.schedule import default_matches, schedule
 from referee.records.entrant import Entrant
 from referee.records.settings import Settings
@@ -67,18 +66,3 @@ def test_the_schedule_never_changes_as_stored_runs_depend_on_it():
 @pytest.mark.parametrize(("bots", "players", "matches"), [(3, 3, 60), (7, 7, 63), (5, 4, 80), (100, 4, 1500)])
 def test_the_default_is_whole_sets_and_about_sixty_a_bot(bots, players, matches):
     assert default_matches(Settings("oh-well", {}, players, "seed"), bots) == matches
-
-
-@pytest.mark.parametrize("tables", [1, 2, 16])
-@pytest.mark.parametrize("bots", [4, 6, 100])
-def test_sittings_cover_the_run_and_show_no_process_a_board_twice(bots, tables):
-    planned = [fixture for fixture in fixtures(bots, 4, 2001) if fixture.number % 7]
-    sittings, taken = Sittings(planned, len(planned)), []
-    while sitting := sittings.take(tables):
-        assert len({fixture.board for fixture in sitting}) == len(sitting)
-        assert len({frozenset(fixture.seats) for fixture in sitting}) == 1
-        sittings.note_pace(len(sitting), 0.1 + 0.02 * len(sitting))
-        taken.append(sitting)
-    assert sorted(itertools.chain(*taken)) == planned
-    assert len(taken[0]) == 1
-    assert bots == 100 or max(map(len, taken)) > 10

@@ -15,7 +15,7 @@ import pytest
 from referee.build import compiling
 from referee.build.prepare import BuildError
 from referee.errors import HostFault
-from referee.sandbox.bubblewrap import exit_status, kernel_memory, start_sandboxed
+from referee.sandbox.bubblewrap import exit_status, kernel_memory, spawn_sandbox
 from tests.sources.making import (
     FIRST_LEGAL,
     SHORT_MATCH,
@@ -169,7 +169,8 @@ def test_one_signal_pauses_all_of_a_bot_and_one_kills_it():
     source += "for n in range(1000): open(f'/tmp/{n}', 'w')\nprint(flush=True)\ntime.sleep(60)"
     program = program_of(write("bot", {"bot.py": source}), sandbox=True)
     read_end, write_end = os.pipe()
-    process, group = start_sandboxed(program, None, read_end, write_end, write_end)
+    starting = spawn_sandbox(program, None, read_end, write_end, write_end)
+    process, group = starting.process, starting.wait()
     with process, open(read_end, "rb") as lines, open(write_end):
         try:
             assert lines.readline() == lines.readline() == b"\n"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from referee.build.prepare import prepare
 from referee.errors import HostFault
-from referee.sandbox.bubblewrap import require_sandbox, start_sandboxed
+from referee.sandbox.bubblewrap import require_sandbox, spawn_sandbox
 from referee.sources.spec import resolve_bots
 from tests.support import unavailable
 
@@ -51,7 +51,9 @@ def program_of(spec, *, python=None, sandbox=False, run="run", **options):
 def output_of(program, *, sandbox=False):
     with open(os.devnull) as nothing, tempfile.TemporaryFile("w+") as output:
         if sandbox:
-            process, _ = start_sandboxed(program, None, nothing.fileno(), output.fileno(), output.fileno())
+            starting = spawn_sandbox(program, None, nothing.fileno(), output.fileno(), output.fileno())
+            starting.wait()
+            process = starting.process
         else:
             streams = {"stdin": nothing, "stdout": output, "stderr": output}
             process = subprocess.Popen(program.argv, cwd=program.cwd, env=os.environ | program.env, **streams)

@@ -5,10 +5,10 @@ import dataclasses
 import json
 import textwrap
 
-from referee.authoring.check import SEED, Report, check, table_sizes
+from referee.authoring.check import PLAY_SECONDS, SEED, Report, check, table_sizes
 from referee.cli import options
-from referee.cli.guard import guarded
 from referee.errors import BadInput
+from referee.play.table_process import run_for_command
 from referee.records.settings import Limits, Settings
 from referee.store.folders import find_run
 from referee.store.reader import Store
@@ -26,9 +26,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--play-time",
         type=_play_time,
-        default="20s",
+        default=PLAY_SECONDS,
         metavar="TIME",
-        help="cut a slow bot's matches short, to play for about this long in all (default: 20s)",
+        help="cut a slow bot's matches short, to play for about this long in all (default: %(default)gs)",
     )
     add("--format", choices=("text", "json"), default="text")
     options.add_match_options(parser)
@@ -59,8 +59,7 @@ def execute(args: argparse.Namespace) -> int:
                 print(f"Checking {printable(report.bot)} at {game.title}{confined}")
             print(_last_step(report), flush=True)
 
-    with guarded():
-        report = check(args.bot, settings, sizes, args.play_time, show_step)
+    report = run_for_command(check, args.bot, settings, sizes, args.play_time, on_message=show_step)
     print(json.dumps(report.to_json()) if args.format == "json" else _summary(report, settings.limits))
     return 0 if report.passed else 1
 

@@ -7,7 +7,7 @@ from referee.cli import options, progress
 from referee.cli.main import INTERRUPTED
 from referee.errors import BadInput
 from referee.render.verdict import render_verdict
-from referee.runs.compare import DEFAULT_FIELD, ComparePlan, line_up
+from referee.runs.compare import DEFAULT_FIELD, PairedMatches, line_up
 from referee.runs.run import ExecutorOptions, Run, begin, require_same_bots
 from referee.standings.comparison import ComparisonResult
 from referee.store import plans
@@ -59,12 +59,12 @@ def execute(args: argparse.Namespace) -> int:
     specs = line_up(args.new, args.old, args.field, settings.players)
     plan = plans.ComparePlan(matches=args.max_matches, identical_after=args.identical_after)
     with begin(settings, specs, plan, args.out, ExecutorOptions(args.jobs, args.cluster)) as run:
-        return _play_and_print(run, ComparePlan(run.store), args)
+        return _play_and_print(run, PairedMatches(run.store), args)
 
 
 def carry_on(run: Run, args: argparse.Namespace, total: int) -> int:
     """`referee resume`. A verdict can be printed again even after its bots have changed."""
-    store, plan = run.store, ComparePlan(run.store)
+    store, plan = run.store, PairedMatches(run.store)
     if not plan.is_settled():
         plan.total = total - total % 2
         if plan.total > store.count():
@@ -73,7 +73,7 @@ def carry_on(run: Run, args: argparse.Namespace, total: int) -> int:
     return _play_and_print(run, plan, args)
 
 
-def _play_and_print(run: Run, plan: ComparePlan, args: argparse.Namespace) -> int:
+def _play_and_print(run: Run, plan: PairedMatches, args: argparse.Namespace) -> int:
     """Play until there is a verdict or no match is left, print the result, and give the exit status."""
     if not plan.is_over():
         progress.play_in_view(run, plan, quiet=args.quiet, at_most=True)

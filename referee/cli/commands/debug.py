@@ -10,9 +10,11 @@ from referee.authoring.debug import Ending, Input
 from referee.authoring.scratch import scratch_folder
 from referee.authoring.traffic import Traffic, compact
 from referee.cli import options
-from referee.cli.guard import guarded
 from referee.cli.progress import wrapped
 from referee.errors import BadInput
+from referee.play.table import Table
+from referee.play.table_process import run_for_command
+from referee.records.entrant import Entrant
 from referee.records.match import Forfeit
 from referee.records.settings import Limits, Settings
 from referee.records.story import FORFEIT_WORDS
@@ -31,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--write", metavar="FILE", help="write the seat's bytes to FILE, or - for stdout, and start no bot")
     add("--input", metavar="FILE", help="feed --bot the bytes in such a file, in place of a run's")
     add("--quiet", action="store_true", help="show only the message at which it stops")
+    add("--all", action="store_true", help="go on past each move that differs, and list them all")
     add("--python", metavar="PATH", help="the interpreter for a Python bot (default: the run's)")
     add("--sandbox", action=argparse.BooleanOptionalAction, help="confine the bot (default: as in the run)")
 
@@ -55,22 +58,19 @@ def _debug_a_seat(args: argparse.Namespace) -> None:
             raise BadInput("--write starts no bot. Leave out --bot, or --write.")
         return _write(args.write, debug.seat_bytes(stored, record, args.seat))
     inputs, settings = list(debug.seat_inputs(stored, record, args.seat)), _overridden(stored, args)
-    with guarded(), scratch_folder(sandbox=settings.sandbox) as scratch:
-        if args.bot is None:
-            name, (remark, program) = entrant.name, debug.recorded_program(entrant, run, scratch, settings)
-        else:
-            other, program = debug.program_for(args.bot, scratch, settings)
-            name, remark = other.name, f"The seat was held by {entrant.name}."
-        _say(
-            f"Feeding {name} what seat {args.seat} was sent in match {record.number}, with no clock.", remark
-        )
-        ending, was_late = _feed(program, settings, inputs, args)
+    what = f"what seat {args.seat} was sent in match {record.number}"
+    ending, was_late, differences = _feed(args, (entrant, run), what, settings, inputs)
     if ending.kind == "illegal":
         assert ending.sent.at is not None and ending.move is not None
         why = debug.explain_illegal(stored, record, ending.sent.at, printable(ending.move, 60))
         ending = dataclasses.replace(ending, detail=why)
     forfeit = next((forfeit for forfeit in record.forfeits if forfeit.seat == args.seat), None)
-    _say(*_verdict(ending, forfeit, was_late, is_reused=record.first_ids[args.seat] > 1))
+    if differences:
+        _say(f"It differs from the record at {len(differences):,} of its {count(ending.moves, 'move')}:")
+        print("\n".join(map(printable, differences)))
+        _say("After each, it was told that the recorded move had been played.")
+    if not differences or ending.kind != "finished":
+        _say(*_verdict(ending, forfeit, was_late, is_reused=record.first_ids[args.seat] > 1))
     return None
 
 
@@ -87,10 +87,8 @@ def _debug_a_file(args: argparse.Namespace) -> None:
             f"{args.input} does not hold a seat's bytes: {error}. `referee debug --write` makes such a file."
         ) from None
     settings = _overridden(Settings("", {}, 0, "", _limits_in(inputs[0])), args)
-    with guarded(), scratch_folder(sandbox=settings.sandbox) as scratch:
-        entrant, program = debug.program_for(args.bot, scratch, settings)
-        _say(f"Feeding {entrant.name} the {count(len(inputs), 'message')} in {args.input}, with no clock.")
-        ending, was_late = _feed(program, settings, inputs, args)
+    what = f"the {count(len(inputs), 'message')} in {args.input}"
+    ending, was_late, _ = _feed(args, None, what, settings, inputs)
     if ending.kind == "finished":
         late = ", the last one too late" if was_late else ""
         _say(
@@ -139,14 +137,48 @@ def _write(name: str, data: bytes) -> None:
     )
 
 
+_Outcome = tuple[Ending, bool, list[str]]  # how it ended, whether its last answer was late, its other moves
+
+
 def _feed(
-    program: Program, settings: Settings, inputs: list[Input], args: argparse.Namespace
-) -> tuple[Ending, bool]:
-    traffic = Traffic(quiet=args.quiet)
-    ending = debug.feed(program, settings, inputs, traffic)
+    args: argparse.Namespace,
+    recorded: tuple[Entrant, Path] | None,
+    what: str,
+    settings: Settings,
+    inputs: list[Input],
+) -> _Outcome:
+    return run_for_command(_feed_at_table, args, recorded, what, settings, inputs, terminal=True)
+
+
+async def _feed_at_table(
+    table: Table,
+    args: argparse.Namespace,
+    recorded: tuple[Entrant, Path] | None,
+    what: str,
+    settings: Settings,
+    inputs: list[Input],
+) -> _Outcome:
+    """`recorded` is the bot that held the seat, and its run."""
+    traffic, differences = Traffic(quiet=args.quiet), list[str]()
+
+    def find_bot() -> tuple[str, str, Program]:
+        if recorded and args.bot is None:
+            return recorded[0].name, *debug.recorded_program(*recorded, scratch, settings)
+        entrant, program = debug.program_for(args.bot, scratch, settings)
+        return entrant.name, f"The seat was held by {recorded[0].name}." if recorded else "", program
+
+    def note_difference(sent: Input, move: str) -> None:
+        differences.append(f"  move {sent.at}: {compact(move)} where the record has {compact(sent.recorded)}")
+
+    with scratch_folder(sandbox=settings.sandbox) as scratch:
+        name, remark, program = await table.run_blocking(find_bot)
+        _say(f"Feeding {name} {what}, with no clock.", remark)
+        ending = await debug.feed(
+            table, program, settings, inputs, traffic, note_difference if args.all else None
+        )
     traffic.show_held()
     print()
-    return ending, traffic.was_late
+    return ending, traffic.was_late, differences
 
 
 def _say(*sentences: str) -> None:
@@ -169,7 +201,7 @@ def _verdict(ending: Ending, forfeit: Forfeit | None, was_late: bool, *, is_reus
         causes = f"what its process learnt in earlier matches, {causes}" if is_reused else causes
         return [
             f"It differs at move {sent.at}, after {same} alike: it plays {now} where the record has {then}.",
-            f"If it is the same bot, look for {causes}.",
+            f"If it is the same bot, look for {causes}. To list every difference, pass --all.",
         ]
     if ending.kind != "finished":
         outcome = _failure(ending)

@@ -18,7 +18,9 @@ from referee.league import final, registry, store_sync
 from referee.league.entries import MEBIBYTE, LeagueLimits, in_words, now
 from referee.league.host import open_host, say_on_stderr
 from referee.league.registry import League
-from referee.runs.run import ExecutorOptions, Plan, Run, obey_signals
+from referee.play.signals import obey_signals
+from referee.runs.plain import ScheduledMatches
+from referee.runs.run import ExecutorOptions, Run
 from referee.store.reader import Store
 from referee.text import count, printable
 
@@ -207,15 +209,15 @@ async def _host_a_while(league: League, args: argparse.Namespace) -> bool:
         open_host(league, ExecutorOptions(args.jobs, args.cluster), tell) as host,
         trio.open_nursery() as nursery,
     ):
-        await nursery.start(obey_signals, host.executor, nursery.cancel_scope)
+        await nursery.start(obey_signals, host.signal_tables, nursery.cancel_scope)
         total = await host.prepare(args.more)
         if total:
             tell(f"{'' if args.more else 'About '}{count(total, 'match')}, {host.executor.tables} at a time.")
         else:
             quota = count(league.limits.matches_a_bot, "match")
             tell(f"Every bot has played its {quota}. For more, pass --more N.")
-        with progress.watching(host.store, total, 0, quiet=args.quiet) as host.on_match:
-            await host.play()
+        with progress.watching(host.store, total, 0, quiet=args.quiet) as on_match:
+            await host.play(on_match)
         finished = True
         nursery.cancel_scope.cancel()
     return finished
@@ -239,7 +241,7 @@ def play_final(run: Run, args: argparse.Namespace) -> int:
         store.set_plan(replace(store.plan, matches=total))
         if args.matches:
             _teller(args)(f"Playing {total:,} matches, not {args.matches:,}, so that all play equally often.")
-    if not progress.play_in_view(run, Plan(store), quiet=args.quiet):
+    if not progress.play_in_view(run, ScheduledMatches(store), quiet=args.quiet):
         progress.say_how_to_resume(store)
         return INTERRUPTED
     gradebook, public = final.write_results(store)

@@ -1,34 +1,21 @@
 """`referee play`."""
 
 import argparse
-import contextlib
 import shlex
 from collections.abc import Sequence
 
-import trio
-
-from referee.authoring.check import log_tail, table_sizes
-from referee.authoring.person import Left, Person
-from referee.authoring.scratch import scratch_folder
-from referee.build.prepare import prepare
+from referee.authoring.check import table_sizes
+from referee.authoring.person_match import last_words, play_with_person
 from referee.cli import options
-from referee.cli.guard import guarded
 from referee.cli.progress import wrapped
 from referee.errors import BadInput
 from referee.games import Game
-from referee.play.match import Match, Occupant
-from referee.play.sitting import watched
-from referee.players.fault import BotFault
-from referee.players.player import Player
-from referee.records.match import Fixture, MatchRecord
-from referee.records.settings import Settings
-from referee.records.story import MAX_NAME_WIDTH, forfeit_sentence
-from referee.sources.spec import resolve_bots
-from referee.text import count, printable
+from referee.play.table_process import run_for_command
+from referee.records.match import MatchRecord
+from referee.records.story import forfeit_sentence
+from referee.text import count
 
 FILL = "sample:heuristic"
-PERSON = "human"
-SECONDS_TO_EXIT = 2.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,19 +32,11 @@ def execute(args: argparse.Namespace) -> int:
     if not 0 <= args.seat < settings.players:
         raise BadInput(f"There is no seat {args.seat}. This table's seats are 0 to {settings.players - 1}.")
     specs = [*args.bots, *[FILL] * (settings.players - 1 - len(args.bots))]
-    with guarded(reads_terminal=True), scratch_folder(sandbox=settings.sandbox) as scratch:
-        entrants = resolve_bots(specs, scratch, portable=settings.sandbox)
-        bots = [
-            Player(prepare(entrant, scratch, python=settings.python, sandbox=settings.sandbox), settings)
-            for entrant in entrants
-        ]
-        names = [printable(entrant.name, MAX_NAME_WIDTH) for entrant in entrants]
-        names.insert(args.seat, f"{PERSON} (you)" if PERSON in names else PERSON)
-        try:
-            record = trio.run(_play, settings, bots, names, args.seat)
-        except* KeyboardInterrupt:
-            print()
-            raise
+    try:
+        names, record = run_for_command(play_with_person, specs, settings, args.seat, terminal=True)
+    except* KeyboardInterrupt:
+        print()
+        raise
     if record is None:
         print("You left the table.")
     else:
@@ -77,52 +56,11 @@ def _table_size(game: Game, bots: int, asked: int | None) -> int:
     return min(table_sizes(game), key=lambda size: abs(size - usual), default=usual)
 
 
-async def _play(settings: Settings, bots: list[Player], names: list[str], seat: int) -> MatchRecord | None:
-    game = settings.load_game()
-    person = Person(game, names, seat)
-    occupants: list[Occupant] = [*bots[:seat], person, *bots[seat:]]
-    match = Match(game, settings.seed, Fixture(1, 1, tuple(range(len(names)))), occupants)
-    person.state = match.state
-    record = None
-    async with watched(bots):
-        await _start_all(bots, names[:seat] + names[seat + 1 :])
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(person.keep_informed)
-            with contextlib.suppress(Left):
-                record = await match.play()
-            nursery.cancel_scope.cancel()
-        # A bot may want to save what it has learnt, but a person should not have to wait for it.
-        with trio.move_on_after(SECONDS_TO_EXIT):
-            async with trio.open_nursery() as nursery:
-                for bot in bots:
-                    nursery.start_soon(bot.leave)
-    return record
-
-
-async def _start_all(bots: Sequence[Player], names: Sequence[str]) -> None:
-    async def start(bot: Player, name: str) -> None:
-        try:
-            await bot.launch()
-        except BotFault as fault:
-            log = _last_words(bot.stop()[1])
-            raise BadInput(f"{name} did not start: it {fault.detail}.{log}") from None
-
-    async with trio.open_nursery() as nursery:
-        for bot, name in zip(bots, names, strict=True):
-            nursery.start_soon(start, bot, name)
-
-
-def _last_words(log: str) -> str:
-    return f"\nIts stderr:\n{log_tail(log)}" if log.strip() else ""
-
-
 def _sum_up(record: MatchRecord, names: Sequence[str], seat: int) -> None:
     print()
     # Kept until now, as the reason may give away a hand.
     for forfeit in record.forfeits:
-        print(
-            wrapped(forfeit_sentence(names[forfeit.seat], forfeit)) + _last_words(record.logs[forfeit.seat])
-        )
+        print(wrapped(forfeit_sentence(names[forfeit.seat], forfeit)) + last_words(record.logs[forfeit.seat]))
     place = record.places[seat]
     if record.places.count(place) > 1:
         print(f"You share place {place} of {len(names)}.")

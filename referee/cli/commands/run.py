@@ -7,7 +7,8 @@ from referee.cli.main import INTERRUPTED
 from referee.errors import BadInput
 from referee.games import Game
 from referee.play.schedule import default_matches, set_size
-from referee.runs.run import ExecutorOptions, Plan, Run, begin
+from referee.runs.plain import ScheduledMatches
+from referee.runs.run import ExecutorOptions, Run, begin
 from referee.store.plans import RunPlan
 from referee.store.reader import Store
 from referee.text import count
@@ -56,23 +57,23 @@ def _seat_everyone(args: argparse.Namespace, game: Game, players: int) -> list[s
 
 def play_and_print(run: Run, args: argparse.Namespace) -> int:
     """Play what is left of a plain run, print its table, and give the exit status."""
-    store, plan = run.store, Plan(run.store)
-    finished = progress.play_in_view(run, plan, quiet=args.quiet)
+    store, source = run.store, ScheduledMatches(run.store)
+    finished = progress.play_in_view(run, source, quiet=args.quiet)
     # Imported only now, so that numpy does not delay the first match.
     from referee.render.standings import render
     from referee.runs.standings import standings_of
 
-    if finished and plan.total == 1 and args.format == "table":
+    if finished and source.total == 1 and args.format == "table":
         _print_score_sheet(store)
     print(render(standings_of(store), args.format), flush=True)
     if not finished:
         progress.say_how_to_resume(store)
         return INTERRUPTED
     size = set_size(store.settings)
-    if plan.total % size and not args.quiet:
-        whole = progress.command_for("resume", store.folder, "--matches", plan.total + -plan.total % size)
+    if (rotations := source.total % size) and not args.quiet:
+        whole = progress.command_for("resume", store.folder, "--matches", source.total + -source.total % size)
         progress.say(
-            f"The last set is partial ({plan.total % size} of {size} rotations), so the cards were not equal."
+            f"The last set is partial ({rotations} of {size} rotations), so the cards were not equal."
         )
         progress.say(f"  To complete it: {whole}")
     return 1 if isinstance(store.plan, RunPlan) and store.plan.strict and store.has_forfeits() else 0

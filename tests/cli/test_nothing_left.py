@@ -34,7 +34,7 @@ def kill_it_while_suspended(pid):
     os.kill(pid, signal.SIGKILL)
 
 
-def kill_its_working_half(pid):
+def kill_its_table(pid):
     psutil.Process(pid).children()[0].kill()
 
 
@@ -42,7 +42,7 @@ def kill_its_working_half(pid):
     ("arguments", "end", "status"),
     [
         (["check", "--start-time", "60s"], kill_its_group, -9),
-        (["check", "--start-time", "60s"], kill_its_working_half, 3),
+        (["check", "--start-time", "60s"], kill_its_table, 3),
         (["debug", "--input", "hello", "--bot"], kill_it_while_suspended, -9),
         (["play", "--start-time", "60s", "--game", "smartmatch", "--bots"], kill_its_group, -9),
     ],
@@ -56,4 +56,4 @@ def test_nothing_is_left_behind(arguments, end, status, monkeypatch):
         end(command.process.pid)
         command.finish(status, seconds=30)
         command.require_all_gone()
-    assert end is kill_its_working_half or not os.listdir("temporary")
+    assert end is kill_its_table or not os.listdir("temporary")

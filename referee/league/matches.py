@@ -1,0 +1,137 @@
+"""A league as a source of matches: it seats the entries that are in play just now."""
+
+import dataclasses
+from collections import deque
+
+import trio
+
+from referee.games import Luck
+from referee.league import copies, store_sync
+from referee.league.entries import Entry
+from referee.league.faults import Backoff
+from referee.league.matchmaking import Matchmaker
+from referee.league.registry import League
+from referee.play.executor import Executor
+from referee.play.orders import Sitting, TableTime
+from referee.records.match import Fixture, MatchRecord
+from referee.runs.source import MatchSource
+from referee.store.writer import StoreWriter
+
+
+class LeagueMatches(MatchSource):
+    """Sittings are short, so a newcomer or a removal takes effect after the matches under way.
+
+    Slow bots get half of the tables while the others have matches to play. With one table, they get
+    half of its time.
+    """
+
+    store: StoreWriter
+
+    def __init__(self, league: League, store: StoreWriter) -> None:
+        super().__init__(store)
+        self.in_play: dict[int, Entry] = {}
+        # Those who were at a table that the host failed. Each sits out until it has started alone.
+        self.benched: dict[int, Backoff] = {}
+        self.left: int | None = None  # of the matches asked for, if a number was
+        self.last_number = store.last_number()
+        self.matchmaker = Matchmaker(store.settings.players, league.limits.matches_a_bot)
+        self._league = league
+        self._last_board = self.matchmaker.recall(store.seat_results())
+        self._undealt: deque[int] = deque()
+        self._provided: set[int] = set()
+        self._is_slow: dict[Sitting, bool] = {}  # of those under way
+        self._slow_lead_seconds = 0.0  # how much longer slow sittings have had than quick ones
+
+    def field(self) -> list[int]:
+        return [bot for bot in self.in_play if bot not in self.benched]
+
+    async def refresh(self) -> None:
+        entries = await trio.to_thread.run_sync(store_sync.follow, self._league, self.store)
+        self.in_play = {entry.id: entry for entry in entries}
+        self.benched = {bot: wait for bot, wait in self.benched.items() if bot in self.in_play}
+
+    def tables(self, executor: Executor) -> int:
+        # A bot can turn slow at every table at once, and a match is never broken off.
+        usual = max(1, executor.tables)
+        return usual + 1 if 1 < usual <= sum(self._is_slow.values()) else usual
+
+    async def next_sitting(self, executor: Executor) -> Sitting | None:
+        line_ups = self._line_ups(executor)
+        if not line_ups:
+            return None
+        entries = {bot: self.in_play[bot] for bots in line_ups for bot in bots}
+        for entry in entries.values():
+            await self.provide(entry)
+        if (missing := len(line_ups) - len(self._undealt)) > 0:
+            # On the disk before any bot sees a card, so that no restart deals these boards again.
+            self._undealt += await trio.to_thread.run_sync(
+                self._league.take_boards, missing, self._last_board
+            )
+        fixtures = []
+        for bots in line_ups:
+            board = self._undealt.popleft()
+            fixtures.append(
+                Fixture(board, board, tuple(Luck(self.store.settings.seed, board).shuffled(bots, "seats")))
+            )
+        self._book(fixtures, 1)
+        entrants = {bot: entry.entrant() for bot, entry in entries.items()}
+        sitting = Sitting(entrants, fixtures, executor.sitting_seconds)
+        self._is_slow[sitting] = bool(self.matchmaker.slow_bots(self.field()) & entries.keys())
+        return sitting
+
+    def _line_ups(self, executor: Executor) -> list[list[int]]:
+        matchmaker, field = self.matchmaker, self.field()
+        slow = matchmaker.slow_bots(field)
+        quick = [bot for bot in field if bot not in slow]
+        tables = max(1, executor.tables)
+        wanted = self.matches_in(executor.sitting_seconds)
+        if tables == 1:
+            has_room_for_slow = self._slow_lead_seconds <= 0
+        else:
+            has_room_for_slow = sum(self._is_slow.values()) < tables // 2
+        next_up = matchmaker.line_ups(field, 1, self.left) if slow and has_room_for_slow else []
+        if any(slow.intersection(bots) for bots in next_up):
+            return next_up
+        if line_ups := matchmaker.line_ups(quick, wanted, self.left):
+            return line_ups
+        return matchmaker.line_ups(field, 1, self.left) if len(self._is_slow) < tables else []
+
+    async def provide(self, entry: Entry) -> None:
+        """Make sure that its files are where the tables look for them."""
+        if entry.id not in self._provided:
+            try:
+                await trio.to_thread.run_sync(copies.provide, self._league, entry, self._league.folder)
+            except Exception:
+                self.benched.setdefault(entry.id, Backoff())
+                raise
+            self._provided.add(entry.id)
+
+    def _book(self, fixtures: list[Fixture], times: int) -> None:
+        for fixture in fixtures:
+            self.matchmaker.book(fixture.seats, times)
+        if self.left is not None:
+            self.left -= times * len(fixtures)
+
+    def numbered(self, record: MatchRecord) -> MatchRecord:
+        """In the order that they finish, so a kill leaves gaps among the boards alone."""
+        self.last_number += 1
+        return dataclasses.replace(record, number=self.last_number)
+
+    def note_table_time(self, sitting: Sitting, time: TableTime) -> None:
+        self.matchmaker.note_table_time(time.seconds_by_bot)
+        self._is_slow[sitting] |= bool(self.matchmaker.slow_bots(self.field()) & time.seconds_by_bot.keys())
+
+    def end_sitting(self, sitting: Sitting, played: int, seconds: float, *, failed: bool) -> None:
+        unplayed = sitting.fixtures[played:]
+        self._book(unplayed, -1)
+        if self._is_slow.pop(sitting):
+            self._slow_lead_seconds += seconds
+        else:
+            self._slow_lead_seconds = max(0.0, self._slow_lead_seconds - seconds)
+            super().end_sitting(sitting, played, seconds, failed=failed)
+        if failed:
+            self._provided -= sitting.entrants.keys()
+            self.benched |= {bot: Backoff() for bot in sitting.entrants if bot not in self.benched}
+        else:
+            # Not the first of them, which may have begun if the sitting was cancelled.
+            self._undealt += (fixture.board for fixture in unplayed[1:])
