@@ -15,7 +15,7 @@ from referee.build.cache import open_to_all
 from referee.errors import BadInput
 from referee.sandbox.bubblewrap import kernel_memory, spawn_sandbox
 from referee.sources.archives import extract_build
-from referee.sources.copies import SizeLimits
+from referee.sources.size_limits import SizeLimits
 from referee.system import process_tree
 from referee.system.program import Program
 from referee.text import printable, printable_lines

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from referee.build.advice import about_python
 from referee.build.compiling import BuildError
-from referee.build.python_kit import python_kit
+from referee.build.python_kit import START_BOT, python_kit
 from referee.build.toolchains import (
     KNOWN_TOOLS,
     MissingToolchain,
@@ -17,12 +18,13 @@ from referee.build.toolchains import (
     find_tool,
     installed_tools,
 )
-from referee.sandbox.mounts import SYSTEM_PATH
+from referee.sandbox.mounts import SCRATCH, SYSTEM_PATH
 from referee.sources import origins
 from referee.sources.copies import leads_inside
 from referee.sources.file_kinds import is_native, is_python, is_shell, needs_shell, shebang
 from referee.sources.languages import JVM_QUIET, JVM_SMALL, language_of
 from referee.sources.manifest import Command
+from referee.sources.python_files import hides_a_module, package_of
 from referee.system.program import Program
 from referee.text import printable
 
@@ -73,6 +75,10 @@ class Launcher:
         is_path = "/" in first or not (first in KNOWN_TOOLS or is_python(first) or shutil.which(first))
         if is_path and os.path.isfile(own) and (leads_inside(own, folder) or not self.sandbox):
             return [*self.file(own), *arguments]
+        if is_python(first) and arguments and arguments[0].endswith(".py"):
+            script = folder / arguments[0]
+            if os.path.isfile(script) and leads_inside(script, folder):
+                arguments[:1] = self.python_script(script) or arguments[:1]
         if is_venvs:
             return [self.python.path, *arguments]
         if "/" in first and not os.path.isabs(first):
@@ -85,6 +91,8 @@ class Launcher:
         """What runs a script or a program, with or without its run bit."""
         language = language_of(path)
         line = shebang(path)
+        if language and language.run == ("python",):
+            return self.tool(["python", *(self.python_script(path) or [str(path)])])
         if language and language.run and not (line and path.suffix == ".sh"):
             return self.tool([*language.run, str(path)])
         if line:
@@ -96,6 +104,14 @@ class Launcher:
                 f"{printable(path.name)} is source code. Compile it in build, and run the result."
             )
         return ["/bin/sh", str(path)]
+
+    def python_script(self, path: Path) -> list[str]:
+        """The arguments that start it, or none if its path alone will do."""
+        package = package_of(path)
+        if package is None and not hides_a_module(path):
+            return []
+        starter = python_kit(self.python.path) / START_BOT
+        return [str(starter), *(["--package", str(package)] if package else []), str(path)]
 
     def tool(self, words: list[str]) -> list[str]:
         first, *arguments = words
@@ -129,6 +145,7 @@ class Launcher:
         readable = [str(path) for path in files]
         path = SYSTEM_PATH.split(":") if self.sandbox else os.get_exec_path()
         tools = []
+        advice = []
         if self.sandbox and toolchain != "python":
             tools = installed_tools() if toolchain is None else [find_tool(toolchain)]
             path = [*sorted({os.path.dirname(tool.path) for tool in tools} - set(path)), *path]
@@ -146,15 +163,21 @@ class Launcher:
             path = [str(kit / "bin"), *path]
             readable += [str(kit), *packages]
             tools.append(python)
+            advice = about_python(python, packages)
         env["PATH"] = os.pathsep.join(path)
         if not self.sandbox:
-            return Program(argv, str(cwd), env)
+            return Program(argv, str(cwd), env, advice=advice)
         readable += [part for tool in tools for part in tool.readable]
-        return Program(argv, str(cwd), env, readable=list(dict.fromkeys(readable)), hidden=self.hidden)
+        return Program(
+            argv, str(cwd), env, readable=list(dict.fromkeys(readable)), hidden=self.hidden, advice=advice
+        )
 
     def builder(self, command: Command, cwd: Path) -> Program:
         program = self.program(self.command(command, cwd), cwd, [])
-        return replace(program, env={"PATH": program.env["PATH"], **_BUILD_ENVIRONMENT})
+        env = {"PATH": program.env["PATH"], **_BUILD_ENVIRONMENT}
+        if self.sandbox:
+            env["MAVEN_OPTS"] = f"-Duser.home={SCRATCH}"  # Java looks for it in /etc/passwd
+        return replace(program, env=env)
 
     def _borrowed_packages(self) -> list[str]:
         if not self.sandbox or self.venv is None or self.python_choice is not None:

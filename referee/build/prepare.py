@@ -1,40 +1,41 @@
 """Making an entrant into a program that can start on this machine.
 
-A run's hashed copy of a bot is only ever read. Builds happen in the cache, which a sandboxed bot then
-runs from, read-only. Outside the sandbox a folder bot may write beside its files, so it runs in a
-working copy that belongs to the run, and what it writes reaches neither its hash nor another run.
+A run's hashed copy of a bot is only ever read. Builds happen in the cache. A folder bot may write beside
+its files, so it runs in a further copy: in the sandbox one for each process, and outside it one for the run.
 """
 
 import codecs
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from referee.build import cache
+from referee.build import advice, cache
 from referee.build.compiling import BUILD_SECONDS, BuildError, build_in_sandbox, build_openly
 from referee.build.launching import Launcher, is_shell_script
 from referee.build.toolchains import MissingToolchain, find_tool, installed_tools
+from referee.build.writable_copy import in_writable_copy
 from referee.errors import BadInput, HostFault
 from referee.records.entrant import Entrant
 from referee.sources import origins
-from referee.sources.copies import Listing, copy_listing, hash_file, list_copy
-from referee.sources.file_kinds import is_native, is_python, needs_shell, unix_text
+from referee.sources.copies import Listing, copy_listing, hash_file, leads_inside, list_copy
+from referee.sources.file_kinds import is_native, is_python, needs_shell, source_text, unix_text
 from referee.sources.languages import (
     Language,
     Recipe,
     Sources,
     drawn_in,
-    find_entry,
     java_file_name,
     language_of,
 )
-from referee.sources.manifest import Command, read_manifest
+from referee.sources.layout import Layout, find_layout
+from referee.sources.manifest import Command
 from referee.sources.shipping import lone_file
-from referee.sources.spec import pinned_files, require_unchanged, sample_path
-from referee.system.program import Program
+from referee.sources.spec import file_of, pinned_files, require_unchanged
+from referee.system.program import Advice, Program, with_advice
 from referee.text import printable
 
 __all__ = ["BuildError", "MissingToolchain", "prepare"]
@@ -72,7 +73,7 @@ def prepare(
 
 
 def _with_variables(program: Program, entrant: Entrant) -> Program:
-    """They are no part of a build, so all variants of a bot share one."""
+    """Add the bot's variables after its build, so that all its variants share one build."""
     env = program.env | dict(entrant.variables)
     if (lent := program.env.get("PYTHONPATH")) and env["PYTHONPATH"] != lent:
         env["PYTHONPATH"] += os.pathsep + lent
@@ -86,6 +87,7 @@ def _venv(entrant: Entrant, run_folder: Path, sandbox: bool) -> Path | None:
 
 
 def _secrets(run_folder: Path) -> list[str]:
+    """The paths that a sandbox must hide."""
     # The folders above may hold other runs, or be the league that this is a part of.
     above = [
         folder for folder in run_folder.parents if folder.name == "results" or any(folder.glob("*.sqlite*"))
@@ -100,15 +102,31 @@ class _Job:
     run_folder: Path
     launcher: Launcher
     seconds: float
+    advice: Advice = field(default_factory=list)
 
     def program(self) -> Program:
+        try:
+            program = self._build_program()
+        except BuildError as error:
+            raise BuildError(with_advice(str(error), self.advice)) from None
+        return replace(program, advice=[*self.advice, *program.advice])
+
+    def _build_program(self) -> Program:
         entrant = self.entrant
         if entrant.kind == "folder":
-            copy = self.run_folder / entrant.path
-            manifest = read_manifest(copy)
+            layout = find_layout(files := list_copy(self.run_folder / entrant.path))
+            manifest = layout.manifest(files)
+            names = (
+                list(layout.files(files))
+                if len(files) == 1 or not layout.top
+                else [*layout.files(files), *files]
+            )
+            self.advice = advice.about_files(
+                names, is_built_by_author=bool(manifest.build), exclude=manifest.exclude
+            )
             if manifest.run is not None:
-                return self._by_manifest(list_copy(copy), manifest.run, manifest.build)
-            return self._by_entry(files := list_copy(copy), find_entry(files))
+                return self._by_manifest(files, layout.top, manifest.run, manifest.build)
+            return self._by_entry(files, layout)
         if not self.launcher.sandbox:
             program = self._command() if entrant.kind == "command" else self._in_place()
             return replace(program, pinned=pinned_files(entrant, self.run_folder))
@@ -116,7 +134,8 @@ class _Job:
             raise BuildError("a command cannot be sandboxed. Give its folder, with a bot.toml.")
         file = lone_file(entrant, self.run_folder)
         name = java_file_name(file) if file.suffix == ".java" else file.name
-        return self._by_entry({name: file}, name)
+        self.advice = advice.about_files([file.name])
+        return self._by_entry({name: file}, Layout("", name))
 
     def _command(self) -> Program:
         folder, line = Path(self.entrant.path), self.entrant.spec
@@ -132,21 +151,39 @@ class _Job:
 
     def _in_place(self) -> Program:
         entrant = self.entrant
-        file = Path(entrant.path) if entrant.kind == "file" else sample_path(entrant.path)
+        file = file_of(entrant, self.run_folder)
+        if file.is_relative_to(self.run_folder) and entrant.commit is None:  # as on a cluster
+            self.advice = advice.about_files([file.name])
+        elif os.access(file.parent, os.R_OK):
+            self.advice = advice.ignored_project_files(os.listdir(file.parent))
         language = language_of(file)
         if language is not None and language.recipe is not None:
             argv = self._compile_in_place(file, language)
         elif is_native(file) and not os.access(file, os.X_OK):
             argv = [str(self._cached({file.name: file}) / "bot" / file.name)]
         elif is_shell_script(file) and unix_text(text := file.read_bytes()) != text:
-            # A shell cannot read CRLF. It runs a mended copy, but with the original as $0.
-            mended = self._cached({file.name: file}) / "bot" / file.name
-            argv = [*self.launcher.file(file)[:-1], "-c", f". {shlex.quote(str(mended))}", str(file)]
+            # A shell cannot read CRLF. It runs a fixed copy, but with the original as $0.
+            fixed = self._cached({file.name: file}) / "bot" / file.name
+            argv = [*self.launcher.file(file)[:-1], "-c", f". {shlex.quote(str(fixed))}", str(file)]
         else:
+            if entrant.kind == "file" and not is_native(file) and _may_write_to_itself(file):
+                file = self._stand_in_for(file)
             argv = self.launcher.file(file)
             if entrant.kind == "sample":
                 argv.insert(1, "-S")  # they need no site-packages, and start sooner without
         return self.launcher.program(argv, file.parent, [])
+
+    def _stand_in_for(self, file: Path) -> Path:
+        """A copy among links to its neighbours. A change to the original would stop the run."""
+
+        def fill(folder: Path) -> None:
+            shutil.copy(file, folder)
+            for path in file.parent.iterdir():
+                if path != file and not self.run_folder.is_relative_to(path.resolve()):
+                    (folder / path.name).symlink_to(path)
+
+        key = cache.key(self.entrant.sha256, file)
+        return cache.fill_once(self.run_folder / "bots" / ".work" / key, fill) / file.name
 
     def _compile_in_place(self, file: Path, language: Language) -> list[str]:
         others = drawn_in(file, language)
@@ -164,49 +201,67 @@ class _Job:
         def fill(folder: Path) -> None:
             if file.suffix == ".java":
                 (folder / java_file_name(file)).write_bytes(file.read_bytes().removeprefix(codecs.BOM_UTF8))
-            self._build(tuple(recipe(folder)[0]), file.parent, folder)
+            self._build(self._as_command(recipe(folder)), file.parent, folder)
             if contents() != before:
                 raise BuildError("it was edited while it was being built. Try again.")
 
         before = contents()
-        build, _ = recipe(Path("out"))
-        key = cache.key(before, build, find_tool(build[0]).version)
+        plan = recipe(Path("out"))
+        key = cache.key(before, plan.steps, find_tool(plan.compiler).version)
         folder = cache.fill_once(cache.cache_root() / "builds" / key, fill)
-        return self.launcher.command(tuple(recipe(folder)[1]), folder)
+        return self.launcher.command(tuple(recipe(folder).run), folder)
 
-    def _by_entry(self, files: Listing, entry: str) -> Program:
+    def _by_entry(self, files: Listing, layout: Layout) -> Program:
+        top, entry = layout.top, layout.entry
         language = language_of(Path(entry))
         if language is None or language.recipe is None:
-            cwd = self._cached(files) / "bot" if self.launcher.sandbox else self._working_copy(files)
-            toolchain = language.run[0] if language and not is_shell_script(cwd / entry) else None
-            return self.launcher.program(self.launcher.file(cwd / entry), cwd, [cwd], toolchain)
+            root = self._cached(files) / "bot" if self.launcher.sandbox else self._working_copy(files)
+            file = root / top / entry
+            toolchain = language.run[0] if language and not is_shell_script(file) else None
+            return self._in_folder(
+                self.launcher.program(self.launcher.file(file), root, [root], toolchain), top
+            )
 
         def recipe(out: Path) -> Recipe:
             """Read from the stored files, as a build may leave anything in place of its own."""
             assert language.recipe is not None
-            return language.recipe(Sources(files, entry, out))
+            return language.recipe(Sources(layout.files(files), entry, out))
 
         def build(folder: Path) -> None:
-            self._build(tuple(recipe(folder / "out")[0]), folder / "bot", folder)
+            self._build(self._as_command(recipe(folder / "out")), folder / "bot" / top, folder)
 
-        command, _ = recipe(Path("out"))
-        built = self._cached(files, build, command, find_tool(command[0]).version)
-        cwd = built / "bot" if self.launcher.sandbox else self._working_copy(files)
-        argv = self.launcher.command(tuple(recipe(built / "out")[1]), built)
-        return self.launcher.program(argv, cwd, [built], command[0])
+        plan = recipe(Path("out"))
+        built = self._cached(files, build, plan.steps, find_tool(plan.compiler).version)
+        root = built / "bot" if self.launcher.sandbox else self._working_copy(files)
+        argv = self.launcher.command(tuple(recipe(built / "out").run), built)
+        toolchain = "java" if plan.compiler == "javac" else plan.compiler
+        return self._in_folder(self.launcher.program(argv, root, [built], toolchain), top)
 
-    def _by_manifest(self, files: Listing, run: Command, build: Command | None) -> Program:
+    def _by_manifest(self, files: Listing, top: str, run: Command, build: Command | None) -> Program:
         if build is None:
-            cwd = self._cached(files) / "bot" if self.launcher.sandbox else self._working_copy(files)
+            root = self._cached(files) / "bot" if self.launcher.sandbox else self._working_copy(files)
         else:
             versions = [tool.version for tool in installed_tools()], self.launcher.python.path
-            cwd = (
-                self._cached(files, lambda folder: self._build(build, folder / "bot", folder), versions)
-                / "bot"
+            built = self._cached(
+                files, lambda folder: self._build(build, folder / "bot" / top, folder), versions
             )
-            if not self.launcher.sandbox:
-                cwd = self._working_copy(cwd)
-        return self.launcher.program(self.launcher.command(run, cwd), cwd, [cwd])
+            root = built / "bot" if self.launcher.sandbox else self._working_copy(built / "bot")
+        if not leads_inside(root / top, root) or not (root / top).is_dir():
+            raise BuildError("its build removed its own folder.")
+        return self._in_folder(
+            self.launcher.program(self.launcher.command(run, root / top), root, [root]), top
+        )
+
+    def _in_folder(self, program: Program, top: str) -> Program:
+        """Make it start in `top`, below its present folder, and let it write there."""
+        if self.launcher.sandbox:
+            program = in_writable_copy(program)
+        return replace(program, cwd=str(Path(program.cwd, top)))
+
+    def _as_command(self, recipe: Recipe) -> Command:
+        if len(recipe.steps) == 1:
+            return tuple(recipe.steps[0])
+        return " && ".join(shlex.join(self.launcher.tool(step)) for step in recipe.steps)
 
     def _cached(
         self, files: Listing, build: Callable[[Path], None] | None = None, *ingredients: object
@@ -214,7 +269,7 @@ class _Job:
         """A folder in the cache that holds `bot`, the files, and `out`, for a compiler."""
 
         def fill(folder: Path) -> None:
-            _copy_mended(files, folder / "bot")
+            _copy_with_unix_text(files, folder / "bot")
             (folder / "out").mkdir()
             if build is not None:
                 build(folder)
@@ -233,7 +288,7 @@ class _Job:
             if isinstance(source, Path):
                 shutil.copytree(source, folder / "bot", symlinks=True)
             else:
-                _copy_mended(source, folder / "bot")
+                _copy_with_unix_text(source, folder / "bot")
 
         key = cache.key(self.entrant.sha256, source if isinstance(source, Path) else None)
         return cache.fill_once(self.run_folder / "bots" / ".work" / key, fill) / "bot"
@@ -246,7 +301,18 @@ class _Job:
             build_openly(program, self.seconds)
 
 
-def _copy_mended(files: Listing, target: Path) -> None:
+def _may_write_to_itself(script: Path) -> bool:
+    """Whether it names its own file, not just that file's folder, and also opens a file for writing."""
+    text = source_text(script)
+    itself = r"__file__|__FILE__|__filename|argv\[0\]|import\.meta\.(url|filename)|\$0"
+    itself += f"""|["']{re.escape(script.name)}["']"""
+    elsewhere = r"parent|dirname|with_name|with_suffix|new URL\([\"']|require\.main"
+    writes = r"""["'](a|w|r\+)b?\+?["']|write_text|write_bytes|(append|write)File|>>"""
+    lines = (line for line in text.splitlines() if re.search(itself, line))
+    return any(not re.search(elsewhere, line) for line in lines) and bool(re.search(writes, text))
+
+
+def _copy_with_unix_text(files: Listing, target: Path) -> None:
     """Undo what Windows does to scripts: a shell cannot read CRLF, nor javac or the kernel a BOM."""
     copy_listing(files, target)
     for name in files:

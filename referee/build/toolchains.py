@@ -26,6 +26,7 @@ class Tool:
     path: str
     readable: tuple[str, ...]
     version: str  # changes when the tool does. For Python, such as 3.12
+    package_folders: tuple[str, ...] = ()  # for Python
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,7 @@ KNOWN_TOOLS = {
     "make": _Known("make"),
     "java": _Known("default-jdk"),
     "javac": _Known("default-jdk"),
+    "mvn": _Known("maven"),
     "rustc": _Known("rustc", locate=("--print", "sysroot")),
     "cargo": _Known("cargo"),
     "go": _Known("golang", locate=("env", "GOROOT")),
@@ -52,10 +54,10 @@ KNOWN_TOOLS = {
     "perl": _Known("perl", locate=("-e", "print $^X")),
     "bash": _Known("bash", ("sh",)),
 }
-_PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "conf", "pyvenv.cfg")
+_PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "conf", "release", "pyvenv.cfg")
 _DESCRIBE_PYTHON = (
-    "import json, sys; "
-    "print(json.dumps([sys.executable, sys.prefix, sys.base_prefix, '%d.%d' % sys.version_info[:2]]))"
+    "import json, sys; version = '%d.%d' % sys.version_info[:2]; "
+    "print(json.dumps([sys.executable, sys.prefix, sys.base_prefix, version, sys.path]))"
 )
 
 
@@ -71,6 +73,9 @@ def find_tool(name: str) -> Tool:
     readable = (
         [*_links_to(path), *_parts_of(real.parent.parent, name)] if real.parent.name == "bin" else [real]
     )
+    # conda links to a tool in a folder of its own, which still needs the environment's libraries.
+    if prefix := next((folder for folder in real.parents if (folder / "conda-meta").is_dir()), None):
+        readable += [*_parts_of(prefix, name), *prefix.glob("*-conda-linux-*")]
     if name == "go":
         readable += [real.parent.parent / part for part in ("pkg", "src", "VERSION", "go.env")]
     status = real.stat()
@@ -89,7 +94,7 @@ def installed_tools() -> list[Tool]:
 
 @functools.cache
 def _behind_shim(name: str, path: str) -> str:
-    """A shim needs the user's home, and is slow to start."""
+    """The real tool behind a version manager's shim, which needs the user's home and is slow to start."""
     real = Path(path).resolve()
     if real.name == "rustup" and name == "cargo":
         return str(Path(find_tool("rustc").path).with_name("cargo"))
@@ -108,7 +113,9 @@ def _behind_shim(name: str, path: str) -> str:
 def find_python(choice: str | None) -> Tool:
     """`choice` is a Python's path, its name on PATH or its virtual environment. None is our own."""
     if choice is None:
-        return _python(sys.executable, sys.prefix, sys.base_prefix, "{}.{}".format(*sys.version_info))
+        return _python(
+            sys.executable, sys.prefix, sys.base_prefix, "{}.{}".format(*sys.version_info), sys.path
+        )
     choice = os.path.expanduser(choice)
     path = shutil.which(os.path.join(choice, "bin", "python") if os.path.isdir(choice) else choice)
     if path is None:
@@ -124,9 +131,10 @@ def _describe_python(path: str) -> Tool:
         raise MissingToolchain(f"needs Python 3, which {printable(path)} is not. Check --python.") from None
 
 
-def _python(executable: str, prefix: str, base_prefix: str, version: str) -> Tool:
+def _python(executable: str, prefix: str, base_prefix: str, version: str, path: list[str]) -> Tool:
     parts = [part for root in (prefix, base_prefix) for part in _parts_of(Path(root), "python")]
-    return Tool(executable, _existing([*parts, *_links_to(Path(executable))]), version)
+    packages = tuple(folder for folder in path if folder.endswith("-packages"))
+    return Tool(executable, _existing([*parts, *_links_to(Path(executable))]), version, packages)
 
 
 def _ask(command: list[str]) -> str:
@@ -138,10 +146,12 @@ def _ask(command: list[str]) -> str:
 
 
 def _parts_of(prefix: Path, name: str) -> list[Path]:
-    """Not the prefix itself: people keep their own work beside a toolchain, or install one at home."""
+    """The folders of an install to show. Not the whole prefix, as people keep their own work there too."""
     home = Path(os.path.expanduser("~")).resolve()
     if prefix.resolve() in (home, home / ".local"):
         return [*prefix.glob(f"lib/{name}*"), *prefix.glob(f"lib/lib{name}*"), prefix / "pyvenv.cfg"]
+    if (prefix / "conf" / "settings.xml").exists():  # Maven's, which may hold passwords
+        return [prefix / part for part in ("bin", "lib", "boot", "conf/logging")]
     return [prefix / part for part in _PREFIX_PARTS]
 
 

@@ -85,7 +85,7 @@ def add_match_options(parser: argparse.ArgumentParser) -> None:
     add("--time-bank", type=duration, default="0s", metavar="TIME", help="a match's reserve for slow moves")
     add("--start-time", type=time_limit, default="10s", metavar="TIME", help="to get ready (default: 10s)")
     add("--memory", type=size, default="1G", metavar="SIZE", help="a bot, children included (default: 1G)")
-    add("--python", metavar="PATH", help="the interpreter for Python bots")
+    add("--python", metavar="PATH", help="the interpreter or virtual environment for Python bots")
     add("--no-duplicate", action="store_true", help="play each board once, not once a rotation")
     add("--sandbox", action="store_true", help="confine the bots with bubblewrap")
 
@@ -155,9 +155,10 @@ def settings_from(args: argparse.Namespace, game: Game, players: int) -> Setting
 def find_python(given: str | None, *, on_this_machine: bool) -> str | None:
     if given is None or not on_this_machine:
         return given
-    found = shutil.which(os.path.expanduser(given))
+    path = os.path.expanduser(given)
+    found = shutil.which(os.path.join(path, "bin", "python") if os.path.isdir(path) else path)
     if found is None:
         raise BadInput(
-            f"--python {given} is not a program. Give an interpreter's path, such as .venv/bin/python."
+            f"--python {given} is not a program or a virtual environment. Give a path such as .venv."
         )
     return os.path.abspath(found)  # not resolved: a venv's python is a link, and must stay one

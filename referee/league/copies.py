@@ -6,32 +6,23 @@ from pathlib import Path
 from referee.errors import BadInput, HostFault
 from referee.league.entries import Entry
 from referee.league.registry import League
-from referee.league.uploads import is_zip
-from referee.sources.copies import SizeLimits, has_hash, keep_folder, staging
-from referee.sources.languages import java_file_name, require_runnable
-from referee.sources.spec import resolve_bots
+from referee.league.uploads import size_limits
+from referee.sources.copies import has_hash, keep_folder, staging
+from referee.sources.folders import copy_upload
+from referee.system.isolation import call_isolated
 
 
 def unpack(league: League, entry: Entry, folder: Path) -> str:
-    """Into `folder`/bots/<hash>. Gives the hash, or raises BadInput with words for the team."""
+    """Unpack an entry into `folder`/bots/<hash>, and give the hash. A BadInput has words for the team."""
     upload = league.upload_path(entry)
     if not has_hash(upload, entry.sha256):
         raise BadInput("The league's copy of this upload is lost or damaged. Submit it again.")
-    limits = SizeLimits(league.limits.unpacked_bytes, league.limits.files)
     with staging(folder.absolute()) as scratch:
-        file = scratch / "sent" / entry.filename
-        file.parent.mkdir()
-        shutil.copyfile(upload, file)
-        bot = file if is_zip(entry.filename) else file.parent
         try:
-            if bot != file:
-                require_runnable(file)
-                if file.suffix == ".java":
-                    file.rename(file.with_name(java_file_name(file)))
-            (found,) = resolve_bots([str(bot)], scratch, portable=True, limits=limits)
+            sha256 = call_isolated(copy_upload, upload, entry.filename, scratch, size_limits(league.limits))
         except BadInput as error:
-            raise BadInput(f"{entry.filename}: {str(error).removeprefix(f'{bot}: ')}") from None
-        return keep_folder(scratch / found.path, folder)
+            raise BadInput(f"{entry.filename}: {error}") from None
+        return keep_folder(scratch / "bots" / sha256, folder)
 
 
 def provide(league: League, entry: Entry, folder: Path) -> None:

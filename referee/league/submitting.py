@@ -15,8 +15,9 @@ from referee.errors import BadInput, HostFault
 from referee.league import store_sync
 from referee.league.checking import check_entry
 from referee.league.registry import League
-from referee.sources.archives import make_zip
-from referee.sources.copies import SizeLimits, list_copy
+from referee.sources.archives import archive_stem, is_archive, make_zip
+from referee.sources.copies import list_copy
+from referee.sources.size_limits import SizeLimits
 from referee.sources.spec import find_bot, sample_path
 from referee.sources.syntax import parse_spec
 from referee.store.reader import Store
@@ -52,9 +53,9 @@ def pack(text: str) -> Upload:
             f'them in its bot.toml, as in run = "env {key}={printable(value, 40)} ./bot".'
         )
     path = Path(os.path.expanduser(spec.bot))
-    if path.suffix.lower() == ".zip" and path.is_file() and os.access(path, os.R_OK):
-        MAX_PACKED.check(path.stat().st_size, 1)
-        return Upload(path.name, path.read_bytes(), spec.name or path.stem)
+    if is_archive(path.name) and path.is_file() and os.access(path, os.R_OK):
+        MAX_PACKED.check({path.name: path.stat().st_size})
+        return Upload(path.name, path.read_bytes(), spec.name or archive_stem(path.name))
     with tempfile.TemporaryDirectory(prefix="referee-") as scratch:
         bot = find_bot(spec.bot, Path(scratch), portable=True, limits=MAX_PACKED)
         if bot.kind == "folder":

@@ -1,17 +1,24 @@
 """The quick look at an upload before its receipt, and putting it safely on disk."""
 
-import io
 import re
 import secrets
-import struct
 import unicodedata
-import zipfile
 from pathlib import Path
+from typing import Literal
 
-from referee.errors import HostFault
+from referee.errors import BadInput, HostFault
 from referee.league.entries import MEBIBYTE, LeagueLimits, Refusal
-from referee.sources.copies import is_clutter
+from referee.sources.archives import is_archive, list_archive
+from referee.sources.size_limits import (
+    LEAVE_OUT,
+    SizeLimits,
+    TooLarge,
+    count_files,
+    fullest_folders,
+    largest_files,
+)
 from referee.system.files import atomic_write
+from referee.system.isolation import TooCostly, call_isolated
 from referee.text import printable
 
 UPLOADS = "uploads"
@@ -23,7 +30,7 @@ def mebibytes(size: int) -> str:
 
 
 def safe_filename(given: str) -> str:
-    """The name matters, as its ending gives the language, but it is never trusted as a path."""
+    """A name that is safe as a path and as an argument. Its ending is kept, as that gives the language."""
     name = unicodedata.normalize("NFC", re.split(r"[/\\]", given)[-1])
     name = re.sub(r"[^\w.+-]", "_", name).lstrip(".-")
     if not name or len(name.encode()) > MAX_FILENAME_BYTES:
@@ -33,8 +40,8 @@ def safe_filename(given: str) -> str:
     return name
 
 
-def is_zip(filename: str) -> bool:
-    return filename.lower().endswith(".zip")
+def size_limits(limits: LeagueLimits) -> SizeLimits:
+    return SizeLimits(limits.unpacked_bytes, limits.files)
 
 
 def require_small(size: int, limits: LeagueLimits) -> None:
@@ -47,48 +54,35 @@ def require_small(size: int, limits: LeagueLimits) -> None:
 
 
 def inspect(filename: str, data: bytes, limits: LeagueLimits) -> None:
-    """Reads no more of a zip than its index. An index that lies is found out when it is unpacked."""
+    """Refuse what is plainly too large or malformed. An archive is only listed, in another process."""
     require_small(len(data), limits)
     if not data:
         raise Refusal(
             "malformed", f"{filename} is empty. Send the bot's source file, or a zip of its folder."
         )
-    members = _members(filename, data) if is_zip(filename) else [(filename, len(data))]
-    files = sum(not name.endswith("/") for name, _ in members)
-    if max(files, len(members) - files) > limits.files:
+    try:
+        sizes = (
+            call_isolated(list_archive, data, size_limits(limits))
+            if is_archive(filename)
+            else {filename: len(data)}
+        )
+    except BadInput as error:
+        kind: Literal["size", "malformed"] = (
+            "size" if isinstance(error, TooLarge | TooCostly) else "malformed"
+        )
+        raise Refusal(kind, f"{filename}: {error}") from None
+    if (files := count_files(sizes)) > limits.files:
         raise Refusal(
             "size",
-            f"{filename} holds {len(members):,} files and folders, over this league's limit of "
-            f"{limits.files:,}. Leave out what the bot does not need.",
+            f"{filename} holds {files:,} files or folders, over this league's limit of "
+            f"{limits.files:,}. {fullest_folders(sizes)}{LEAVE_OUT}",
         )
-    unpacked = sum(size for _, size in members)
-    if unpacked > limits.unpacked_bytes:
+    if (unpacked := sum(sizes.values())) > limits.unpacked_bytes:
         raise Refusal(
             "size",
             f"{filename} unpacks to {mebibytes(unpacked)}, over this league's limit of "
-            f"{mebibytes(limits.unpacked_bytes)}. Leave out what the bot does not need.",
+            f"{mebibytes(limits.unpacked_bytes)}. {largest_files(sizes)}{LEAVE_OUT}",
         )
-
-
-def _members(filename: str, data: bytes) -> list[tuple[str, int]]:
-    """The name and size of each that would be unpacked, as hidden ones are not."""
-    try:
-        index = zipfile.ZipFile(io.BytesIO(data)).infolist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError, OverflowError, struct.error):
-        raise Refusal("malformed", f"{filename} is not a whole zip file. Pack it again.") from None
-    members = []
-    for member in index:
-        name = member.filename.replace("\\", "/")
-        parts = [part for part in name.split("/") if part != "."]
-        if name.startswith("/") or ".." in parts:
-            raise Refusal(
-                "malformed",
-                f'{filename} holds "{printable(name, 60)}", which is outside its own folder. '
-                "Pack it again from inside the bot's folder.",
-            )
-        if not any(map(is_clutter, parts)):
-            members.append((name, member.file_size))
-    return members
 
 
 def keep(folder: Path, data: bytes) -> str:

@@ -18,6 +18,7 @@ import fcntl
 import functools
 import json
 import os
+import resource
 import secrets
 import select
 import shlex
@@ -30,8 +31,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from referee.errors import HostFault
-from referee.sandbox.mounts import SCRATCH, SYSTEM_PATH, mount_arguments
+from referee.sandbox.mounts import BOT_FOLDER, SCRATCH, SYSTEM_PATH, mount_arguments
+from referee.sandbox.scratch import scratch_arguments
 from referee.sandbox.seccomp import compiled_filter
+from referee.sandbox.system_tools import ALLOW_NAMESPACES, cure_for, system_tool, unnamed_file
 from referee.system.program import Program
 from referee.text import printable
 
@@ -42,11 +45,7 @@ _BYTES_A_FILE = 1024
 _BYTES_A_SOCKET = 256 * 1024  # with its buffer full
 _SETUP_SECONDS = 60
 _ENVIRONMENT = {"PATH": SYSTEM_PATH, "HOME": SCRATCH, "TMPDIR": SCRATCH, "USER": "bot", "LANG": "C.UTF-8"}
-_CURE = (
-    "It needs bubblewrap 0.7 or later, and the right to make namespaces. As an ordinary user, allow user "
-    "namespaces (sysctl kernel.unprivileged_userns_clone=1; on Ubuntu 24.04, "
-    "kernel.apparmor_restrict_unprivileged_userns=0). In Docker, start the container with --privileged."
-)
+_CURE = ALLOW_NAMESPACES
 
 
 def require_sandbox() -> None:
@@ -115,6 +114,9 @@ def spawn_sandbox(
     if bwrap is None:
         raise HostFault("the sandbox needs bwrap, which is not on PATH. Install it (apt install bubblewrap).")
     scratch_mb = workspace[1] if workspace else max(1, min(SCRATCH_MB, memory_mb or SCRATCH_MB))
+    folders = {SCRATCH: (scratch_mb << 20) + (program.template[1] if program.template else 0)}
+    if workspace:
+        folders[workspace[0]] = workspace[1] << 20
     user = _own_user()
     try:
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
@@ -124,16 +126,17 @@ def spawn_sandbox(
             gate_end, gate = _pipe(theirs, ours)
             streams = [_copy(theirs, descriptor, user) for descriptor in (stdin, stdout, stderr)]
             rules = _in_memory(theirs, compiled_filter())
-            options = [*_isolation(user), *mount_arguments(program, scratch_mb, workspace)]
-            options += ["--chdir", program.cwd, "--seccomp", str(rules)]
+            before, scratch = scratch_arguments(bwrap, folders, is_root=user is not None)
+            options = [*_isolation(user), *mount_arguments(program, scratch)]
+            options += ["--chdir", "/", "--seccomp", str(rules)]
             options += ["--info-fd", str(info_end), "--block-fd", str(gate_end)]
             for name, value in _ENVIRONMENT.items():
                 options += ["--setenv", name, value]
             # From a file, as the bot can read the command line of its process 1.
             listed = _in_memory(theirs, b"".join(os.fsencode(option) + b"\0" for option in options))
-            inner = _launcher(user, streams, ready_end, workspace, program.env)
+            inner = _launcher(user, streams, ready_end, workspace, program)
             process = subprocess.Popen(
-                [bwrap, "--args", str(listed), *inner, *program.argv],
+                [*before, bwrap, "--args", str(listed), *inner, *program.argv],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=complaint_end,
@@ -161,7 +164,7 @@ def _await_walls(process: "subprocess.Popen[bytes]", info: int, gate: int, ready
         if _read(ready):
             return group
     words = printable(_read(complaint, 1).decode(errors="replace").strip(), 500) or "bwrap said nothing"
-    raise HostFault(f"the sandbox does not work here ({words}). {_CURE}")
+    raise HostFault(f"the sandbox does not work here ({words}). {cure_for(words)}")
 
 
 def _read(descriptor: int, seconds: float = _SETUP_SECONDS) -> bytes:
@@ -179,13 +182,19 @@ def _isolation(user: int | None) -> list[str]:
 
 
 def _launcher(
-    user: int | None, streams: list[int], ready: int, workspace: tuple[str, int] | None, env: dict[str, str]
+    user: int | None, streams: list[int], ready: int, workspace: tuple[str, int] | None, program: Program
 ) -> list[str]:
-    limits = f"-u {MAX_TASKS} -n {MAX_OPEN_FILES}"
+    scale, env = 4 if workspace else 1, program.env
+    tasks = _within_ours(resource.RLIMIT_NPROC, scale * MAX_TASKS)
+    limits = f"-u {tasks} -n {_within_ours(resource.RLIMIT_NOFILE, scale * MAX_OPEN_FILES)}"
     if workspace:
-        limits = f"-u {4 * MAX_TASKS} -n {4 * MAX_OPEN_FILES} -f {workspace[1] << 10}"  # bash counts KiB
+        limits += f" -f {_within_ours(resource.RLIMIT_FSIZE, workspace[1] << 20) >> 10}"  # bash counts KiB
+    script = ""
+    if program.template:
+        script = f"{system_tool('cp', 'coreutils')} -RP {shlex.quote(program.template[0])} {BOT_FOLDER} && "
     moves = " ".join(f"{number}>&{stream} {stream}>&-" for number, stream in enumerate(streams))
-    script = f"exec {moves} 9>&{ready} {ready}>&- && ulimit -c 0 {limits} && echo >&9"
+    script += f"exec {moves} 9>&{ready} {ready}>&- && ulimit -c 0 {limits} && echo >&9"
+    script += f" && cd {shlex.quote(program.cwd)}"
     # Set last, so that a variable such as LD_PRELOAD has no say in setpriv or bash.
     if env:
         settings = shlex.join(f"{name}={value}" for name, value in env.items())
@@ -196,6 +205,12 @@ def _launcher(
         return shell
     identity = [f"--reuid={user}", f"--regid={user}", "--clear-groups", "--inh-caps=-all"]
     return [_tool("setpriv", "util-linux"), *identity, *shell]
+
+
+def _within_ours(kind: int, wanted: int) -> int:
+    """A hard limit can only be lowered."""
+    ours = resource.getrlimit(kind)[1]
+    return wanted if ours == resource.RLIM_INFINITY else min(wanted, ours)
 
 
 def _own_user() -> int | None:
@@ -217,10 +232,7 @@ def _highest_user() -> int:
     return max(int(first) + int(count) - 1 for first, _, count in rows)
 
 
-def _tool(name: str, package: str) -> str:
-    if path := shutil.which(name, path="/usr/bin:/bin"):
-        return path
-    raise HostFault(f"the sandbox needs {name} in /usr/bin. Install it (apt install {package}).")
+_tool = system_tool
 
 
 def _pipe(reader: contextlib.ExitStack, writer: contextlib.ExitStack) -> tuple[int, int]:
@@ -242,7 +254,7 @@ def _copy(stack: contextlib.ExitStack, descriptor: int, owner: int | None = None
 
 
 def _in_memory(stack: contextlib.ExitStack, data: bytes) -> int:
-    with open(os.memfd_create("sandbox"), "w+b") as file:
+    with unnamed_file() as file:
         file.write(data)
         file.seek(0)
         return _copy(stack, file.fileno())

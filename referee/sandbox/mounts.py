@@ -7,20 +7,21 @@ from pathlib import Path
 from referee.system.program import Program
 
 SCRATCH = "/tmp"
+BOT_FOLDER = f"{SCRATCH}/_bot"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 # Not all of /usr: /usr/src and /usr/local/src are where containers keep their own work.
 _SYSTEM = (
     "/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec "
     "/usr/include /usr/share /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/include "
-    "/usr/local/share/perl* /etc/alternatives /etc/ld.so.cache /etc/java* /etc/crypto-policies"
+    "/usr/local/share/perl* /etc/alternatives /etc/ld.so.cache /etc/java* /etc/crypto-policies "
+    # Not Maven's settings.xml, which may hold passwords.
+    "/etc/maven/m2.conf /etc/m2.conf /etc/maven/logging"
 )
 
 
-def mount_arguments(program: Program, scratch_mb: int, workspace: tuple[str, int] | None) -> list[str]:
-    """`workspace` is a build's second writable folder, and its size in MiB."""
-    arguments = ["--proc", "/proc", "--remount-ro", "/proc", *_devices()]
-    for folder, size_mb in [(SCRATCH, scratch_mb), *([workspace] if workspace else [])]:
-        arguments += ["--perms", "0777", "--size", str(size_mb << 20), "--tmpfs", folder]
+def mount_arguments(program: Program, scratch: list[str]) -> list[str]:
+    """`scratch` are the arguments that mount its writable folders."""
+    arguments = ["--proc", "/proc", "--remount-ro", "/proc", *_devices(), *scratch]
     system = [path for pattern in _SYSTEM.split() for path in glob.glob(pattern) if os.path.exists(path)]
     shown = {Path(path) for path in (*system, *program.readable)}
     # A link stays a link. Mounted, a venv's lib64 would be a second view of lib, with nothing covered.

@@ -4,12 +4,12 @@ import ctypes
 import errno
 import functools
 import mmap
-import os
 import signal
 import socket
 from collections.abc import Iterator, Sequence
 
 from referee.errors import HostFault
+from referee.sandbox.system_tools import unnamed_file
 
 _ALLOW = 0x7FFF0000
 _FAIL_WITH = 0x00050000
@@ -92,7 +92,7 @@ def compiled_filter() -> bytes:
                 raise HostFault(
                     f"this libseccomp cannot filter {call}. The sandbox needs version 2.5.2 or later."
                 )
-        with open(os.memfd_create("seccomp"), "w+b") as file:
+        with unnamed_file() as file:
             if library.seccomp_export_bpf(context, file.fileno()):
                 raise HostFault("libseccomp could not compile the sandbox's filter. Try a later version.")
             file.seek(0)

@@ -1,27 +1,45 @@
-"""Archives from strangers and from other people's file managers, unpacked without trusting them."""
+"""Writing zips, and unpacking archives from strangers and their file managers without trusting them."""
 
 import errno
 import io
+import itertools
+import logging
 import os
+import posixpath
 import re
 import shutil
 import stat
 import tarfile
 import unicodedata
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
 from referee.errors import BadInput
-from referee.sources.copies import MAX_DEPTH, SizeLimits, is_clutter, leads_inside
+from referee.sources.archive_formats import Member, open_archive
+from referee.sources.copies import leads_inside
+from referee.sources.excludes import Excludes, is_clutter
+from referee.sources.languages import language_of
+from referee.sources.manifest import MAX_MANIFEST_BYTES, is_manifest, parse_manifest
+from referee.sources.name_encodings import guess_encoding
+from referee.sources.size_limits import MAX_DEPTH, SizeLimits, Sizes
 from referee.text import printable
 
-_UTF8_FLAG = 0x800
-_ENCRYPTED_FLAG = 0x1
+# Downloads get names such as bot.tar(1).gz and bot.tar-2.gz. Formats that we lack are refused by name.
+_ARCHIVE_ENDING = re.compile(r"(\.tar[ (\d)_-]*)?\.(zip|tar|t?gz|t?xz|t?bz2|tbz|rar|7z|zst)$", re.IGNORECASE)
 _CLASHES = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL)
-_DAMAGED = "it is not a zip, or is damaged. Make the zip again."
+_MAX_MANIFESTS = 5
+
+Contents = dict[str, Member | None]  # by relative name; an empty folder's ends in a slash
+
+
+def is_archive(name: str) -> bool:
+    return bool(_ARCHIVE_ENDING.search(name))
+
+
+def archive_stem(name: str) -> str:
+    return _ARCHIVE_ENDING.sub("", name) or name
 
 
 def make_zip(files: Mapping[str, Path | bytes], *, level: int = 6) -> bytes:
@@ -39,102 +57,145 @@ def make_zip(files: Mapping[str, Path | bytes], *, level: int = 6) -> bytes:
     return buffer.getvalue()
 
 
-def extract_zip(
-    source: Path | IO[bytes], folder: Path, limits: SizeLimits | None = None, *, exact: bool = False
-) -> None:
-    """Unpack into an empty folder: plain files only, and no hidden ones.
+def list_archive(data: bytes, limits: SizeLimits) -> Sizes:
+    """What `extract` would write, by the sizes that the archive states."""
+    with open_archive(io.BytesIO(data), limits) as members:
+        return _sizes(_select(members)[1])
 
-    `exact` is for what `make_zip` wrote, whose names need no mending.
+
+def extract(file: IO[bytes], folder: Path, limits: SizeLimits, *, exact: bool = False) -> str:
+    """Unpack a bot into an empty folder. Gives the name of the folder that it was wrapped in, if any.
+
+    `exact` is for what `make_zip` wrote, which is unpacked as it is.
     """
-    limits = limits or SizeLimits()
     folder.mkdir(parents=True, exist_ok=True)
-    size = 0
-    files: set[tuple[str, ...]] = set()
-    folders: set[tuple[str, ...]] = set()
-    try:
-        with zipfile.ZipFile(source) as archive:
-            for member in archive.infolist():
-                name = member.filename if exact else _mended_name(member)
-                parts = _safe_parts(name)
-                if not parts or any(map(is_clutter, parts)):
+    with open_archive(file, limits) as members:
+        wrapper, contents = _select(members, exact=exact)
+        limits.check(_sizes(contents))
+        written: dict[int, Path] = {}
+        for name, member in contents.items():
+            if member and member.fault:
+                raise BadInput(f"{printable(name, 80)} {member.fault}")
+            target = folder / name
+            try:
+                (target.parent if member else target).mkdir(parents=True, exist_ok=True)
+                if member is None:
                     continue
-                is_folder = name.endswith("/")
-                folders.update(parts[:depth] for depth in range(1, len(parts) + is_folder))
-                if not is_folder:
-                    _require_plain(member, name)
-                    files.add(parts)
-                limits.check(size, max(len(files), len(folders)))
-                target = folder.joinpath(*parts)
-                try:
-                    (target if is_folder else target.parent).mkdir(parents=True, exist_ok=True)
-                    output = None if is_folder else target.open("xb")
-                except OSError as error:
-                    if error.errno not in _CLASHES:
-                        raise
-                    raise BadInput(
-                        f"the name {printable(name, 80)} is in the zip twice, or is too long. Rename it."
-                    ) from None
-                if output is not None:
-                    with output, archive.open(member) as content:
-                        while chunk := content.read(1 << 16):
-                            size += len(chunk)  # the sizes that a zip states may be lies
-                            limits.check(size, len(files))
-                            output.write(chunk)
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError):
-        raise BadInput(_DAMAGED) from None
-    except OSError as error:
-        if error.errno == errno.EINVAL:  # a seek to where a damaged index points
-            raise BadInput(_DAMAGED) from None
-        raise
+                target.touch(exist_ok=False)
+            except OSError as error:
+                if error.errno not in _CLASHES:
+                    raise
+                raise _clash(name) from None
+            # Going back in a compressed tar means reading it again from its start.
+            if member.same_as and id(member.same_as) not in written:
+                raise BadInput(
+                    f"{printable(name, 80)} is a link to a file that is left out. Pack a copy of it."
+                )
+            # Neither library reads past a member's stated size.
+            source = written[id(member.same_as)].open("rb") if member.same_as else member.open()
+            with source, target.open("wb") as output:
+                shutil.copyfileobj(source, output)
+            written[id(member)] = target
+    return wrapper
 
 
-def unwrap(folder: Path) -> Path:
-    """Go down through the folders that Finder, Explorer and GitHub wrap around what they zip."""
-    while len(inside := list(folder.iterdir())) == 1 and inside[0].is_dir():
-        folder = inside[0]
-    return folder
+def _sizes(contents: Contents) -> Sizes:
+    return {name: member.size if member else 0 for name, member in contents.items()}
 
 
-def _mended_name(member: zipfile.ZipInfo) -> str:
-    name = member.filename
-    if not member.flag_bits & _UTF8_FLAG:
+def _clash(name: str) -> BadInput:
+    return BadInput(f"the name {printable(name, 80)} is in the archive twice, or is too long. Rename it.")
+
+
+def _select(members: list[Member], *, exact: bool = False) -> tuple[str, Contents]:
+    """The wrapping folder's name, and what belongs to the bot below it."""
+    everything: set[str] = set()
+    visible: Contents = {}
+    for name, member in zip(_decoded_names(members), members, strict=True):
+        if not exact:
+            # macOS splits é into two characters, and source code that names the file does not.
+            name = unicodedata.normalize("NFC", name).replace("\\", "/")
+        parts = _safe_parts(name)
+        everything.add(path := "/".join(parts))
+        if shown := "/".join(itertools.takewhile(lambda part: not is_clutter(part), parts)):
+            everything.add("/".join(parts[: shown.count("/") + 2]))  # a hidden folder may be a mark
+            if shown != path or member.is_folder or name.endswith("/"):
+                visible[shown + "/"] = None
+            elif visible.setdefault(path, member) is not member:
+                raise _clash(path)
+    # In sorted order, what a folder holds comes just after it.
+    for name, following in itertools.pairwise(sorted(visible)):
+        if name.endswith("/") and following.startswith(name):
+            del visible[name]
+    if exact:
+        return "", visible
+    # Finder, Explorer and GitHub wrap folders around what they pack.
+    top = posixpath.commonpath([posixpath.dirname(name) for name in visible] or [""])
+    top += "/" if top else ""
+    contents = {name[len(top) :]: member for name, member in visible.items() if name != top}
+    patterns = _exclude_patterns(contents)
+    excludes = Excludes(lambda name: top + name in everything, patterns.get)
+    wrapper = top.removesuffix("/").rpartition("/")[2]
+    return wrapper, {name: member for name, member in contents.items() if not excludes.covers(name)}
+
+
+def _exclude_patterns(contents: Contents) -> dict[str, tuple[str, ...]]:
+    """By the folder that each bot.toml is in. A bad one is refused later, if it is the one that counts."""
+    manifests = [(name, member) for name, member in contents.items() if member and is_manifest(name)]
+    patterns: dict[str, tuple[str, ...]] = {}
+    for name, member in sorted(manifests, key=lambda item: (item[0].count("/"), item[0]))[:_MAX_MANIFESTS]:
         try:
-            name = name.encode("cp437").decode()  # Finder writes UTF-8 without saying so
-        except UnicodeError:
-            name = member.filename
-    # macOS splits é into two characters, and source code that names the file does not.
-    return unicodedata.normalize("NFC", name).replace("\\", "/")
+            exclude = parse_manifest(_start_of(member, MAX_MANIFEST_BYTES + 1)).exclude
+        except BadInput:
+            exclude = ()
+        patterns.setdefault(name[: name.rfind("/") + 1], exclude)
+    return patterns
+
+
+def _start_of(member: Member, size: int) -> bytes:
+    if member.fault or member.is_folder or member.same_as:
+        return b""
+    with member.open() as content:
+        return content.read(size)
+
+
+def _decoded_names(members: list[Member]) -> list[str]:
+    """UTF-8 wherever that fits, as Finder and tar write it without saying so."""
+    names = [m.name if isinstance(m.name, str) else m.name.decode(errors="surrogateescape") for m in members]
+    older = [at for at, name in enumerate(names) if re.search("[\udc80-\udcff]", name)]
+    if older:
+        raw = [names[at].encode(errors="surrogateescape") for at in older]
+        sources = (member for name, member in zip(names, members, strict=True) if language_of(Path(name)))
+        text = b"\n".join(_start_of(member, 64 * 1024) for member in itertools.islice(sources, 16))
+        encoding = guess_encoding(raw, text.decode(errors="replace"))
+        for at, name_bytes in zip(older, raw, strict=True):
+            names[at] = name_bytes.decode(encoding)
+        logging.getLogger(__name__).warning(
+            "Note: an archive's file names are not UTF-8, and were read as %s, which gives %s.",
+            *(encoding, printable(names[older[0]], 80)),
+        )
+    return names
 
 
 def _safe_parts(name: str) -> tuple[str, ...]:
     parts = tuple(part for part in name.split("/") if part not in ("", "."))
     if ".." in parts or name.startswith("/") or re.match(r"[A-Za-z]:/", name):
-        raise BadInput(f"{printable(name, 80)} points outside the bot's folder. Zip the folder itself.")
+        raise BadInput(f"{printable(name, 80)} points outside its own folder. Pack the bot's folder itself.")
     if len(parts) > MAX_DEPTH or len(name) > 1000:
         raise BadInput(f"the path {printable(name, 80)} is too long. Flatten its folders.")
     return parts
 
 
-def _require_plain(member: zipfile.ZipInfo, name: str) -> None:
-    shown = printable(name, 80)
-    if stat.S_ISLNK(member.external_attr >> 16):
-        raise BadInput(f"{shown} is a link. Put the file itself in the zip, or leave it out.")
-    if member.flag_bits & _ENCRYPTED_FLAG:
-        raise BadInput(f"{shown} is encrypted. Make the zip again without a password.")
-    # zipfile unpacks bzip2 and LZMA with no bound on memory.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise BadInput(f"{shown} is compressed in an unusual way. Make the zip again with Deflate.")
-
-
 def extract_build(source: IO[bytes], folder: Path, limits: SizeLimits) -> None:
     """Unpack the tar that a sandboxed build hands out. Its links are made last, and never followed."""
     links = []
-    size = 0
     try:
         with tarfile.open(fileobj=source, mode="r:") as archive:
-            for files, member in enumerate(archive):
-                size += abs(member.size)
-                limits.check(size, files)
+            members = list(itertools.islice(archive, limits.files + 1))
+            if len(members) > limits.files:
+                raise limits.too_many({})
+            limits.check({member.name: abs(member.size) for member in members})
+            for member in members:
                 target = folder.joinpath(*_safe_parts(member.name))
                 if member.isdir():
                     target.mkdir(exist_ok=True)

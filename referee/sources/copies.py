@@ -5,40 +5,21 @@ folder and a zip of it are the same bot.
 """
 
 import hashlib
+import itertools
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from referee.errors import BadInput
+from referee.sources.excludes import Excludes, is_clutter
+from referee.sources.manifest import find_manifest, read_manifest
+from referee.sources.size_limits import MAX_DEPTH, SizeLimits
 from referee.text import printable
 
-MAX_DEPTH = 40
-# Under bots/: where each bot was found. It also marks a run's folder, which no bot's copy takes in.
-ORIGINS = ".origins"
-_CLUTTER = {"__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini"}
-
 Listing = dict[str, Path]  # by relative name; an empty folder's ends in a slash
-
-
-@dataclass(frozen=True, slots=True)
-class SizeLimits:
-    """The most that a bot may hold. The defaults are there to stop a slip such as `--bots ~`."""
-
-    unpacked_bytes: int = 8 << 30
-    files: int = 100_000
-
-    def check(self, size: int, files: int) -> None:
-        cure = "Leave out what the bot does not need (see exclude in bot.toml)."
-        if files > self.files:
-            raise BadInput(f"it holds more than {self.files:,} files, which is the limit. {cure}")
-        if size > self.unpacked_bytes:
-            limit = f"{self.unpacked_bytes / (1 << 20):,.4g} MiB"
-            raise BadInput(f"it is more than {limit} unpacked, which is the limit. {cure}")
 
 
 def hash_file(path: Path) -> str:
@@ -54,23 +35,32 @@ def hash_folder(folder: Path) -> str:
     return digest.hexdigest()
 
 
-def is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in _CLUTTER
-
-
 def list_copy(folder: Path) -> Listing:
     """All of a stored copy, but for what a file manager or a run by hand drops in it."""
     return dict(sorted(_walk(folder, "", lambda name, path: False, ())))
 
 
-def list_bot(folder: Path, exclude: tuple[str, ...], limits: SizeLimits, *, links_may_leave: bool) -> Listing:
+def list_bot(folder: Path, limits: SizeLimits, *, links_may_leave: bool) -> Listing:
     """What belongs in the copy of an author's folder. Links are followed."""
     root = folder.resolve()
 
+    def patterns_of(name: str) -> tuple[str, ...] | None:
+        if (path := find_manifest(root / name)) is None:
+            return None
+        # Before it is read, or an error could quote the file that the link leads to.
+        if path.is_symlink() and not links_may_leave:
+            raise BadInput(f"{printable(name + path.name)} is a link. Put the file itself there.")
+        try:
+            return read_manifest(root / name).exclude
+        except BadInput:
+            if name:  # it may be no part of the bot
+                return ()
+            raise
+
+    excludes = Excludes(lambda name: os.path.exists(root / name), patterns_of)
+
     def leave_out(name: str, path: Path) -> bool:
-        if any(_matches(name, pattern) for pattern in exclude):
-            return True
-        if path.is_dir() and (name == "results" or _is_generated(path)):
+        if excludes.covers(name + "/" if path.is_dir() else name):
             return True
         if path.is_symlink() and not links_may_leave and not leads_inside(path, root):
             raise BadInput(
@@ -79,31 +69,17 @@ def list_bot(folder: Path, exclude: tuple[str, ...], limits: SizeLimits, *, link
             )
         return False
 
-    listing: Listing = {}
-    size = 0
-    for name, path in _walk(root, "", leave_out, ()):
-        listing[name] = path
-        size += 0 if name.endswith("/") else path.stat().st_size
-        limits.check(size, len(listing))
-    return dict(sorted(listing.items()))
+    listing = dict(sorted(itertools.islice(_walk(root, "", leave_out, ()), 2 * limits.files + 1)))
+    limits.check(sizes_of(listing))
+    return listing
+
+
+def sizes_of(listing: Listing) -> dict[str, int]:
+    return {name: 0 if name.endswith("/") else path.stat().st_size for name, path in listing.items()}
 
 
 def leads_inside(path: Path, folder: Path) -> bool:
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
-
-
-def _is_generated(folder: Path) -> bool:
-    """A virtual environment, a tool's cache (Cargo's target), or a run, whose store holds its seed."""
-    marks = ("pyvenv.cfg", "CACHEDIR.TAG", ORIGINS, f"bots/{ORIGINS}")
-    return any(os.path.exists(folder / mark) for mark in marks)
-
-
-def _matches(name: str, pattern: str) -> bool:
-    """As in .gitignore, a pattern with no slash inside it applies at any depth."""
-    pattern = pattern.rstrip("/").removeprefix("**/")
-    if "/" in pattern:
-        return fnmatchcase(name, pattern.removeprefix("./").lstrip("/"))
-    return fnmatchcase(name.rpartition("/")[2], pattern)
 
 
 def _walk(

@@ -21,6 +21,12 @@ def head(path: Path) -> bytes:
         return file.read(512)
 
 
+def source_text(path: Path) -> str:
+    """Its start, which is all of any source file that a person wrote."""
+    with path.open("rb") as file:
+        return file.read(4 << 20).decode(errors="replace").removeprefix("\ufeff")
+
+
 def is_native(path: Path) -> bool:
     return path.suffix != ".class" and head(path).startswith(_NATIVE)
 

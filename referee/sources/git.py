@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from referee.errors import BadInput, HostFault
-from referee.sources.copies import SizeLimits
+from referee.sources.size_limits import SizeLimits
 from referee.text import printable
 
 PREFIX = "git:"
@@ -58,7 +58,7 @@ def check_out(revision: Revision, target: Path, limits: SizeLimits) -> Path:
             f"{printable(revision.label, 80)} has no {printable(path, 80)}. Check that it was committed. "
             "A path starts at the top of the repository, unless it starts with ./"
         )
-    limits.check(sum(size for _, _, size in wanted.values()), len(wanted))
+    limits.check({name: size for name, (_, _, size) in wanted.items()})
     has_links = any(mode == _LINK for mode, _, _ in wanted.values())  # which may lead to any other file
     _write(repository, commit, entries if has_links else wanted, target)
     return target / path

@@ -1,15 +1,22 @@
-"""The languages that need no bot.toml, one row each, and how a folder's entry point is found."""
+"""The languages that need no bot.toml, one row each: how each is recognised, built and run."""
 
+import json
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from referee.errors import BadInput
-from referee.sources.file_kinds import head, is_native, shebang
+from referee.sources import go_files
+from referee.sources.file_kinds import source_text
 from referee.text import printable
 
+_TEST_LIBRARY = re.compile(
+    r"^[ \t]*(?:import (?:static )?org\.(?:junit|testng)"
+    r"|#include [<\"](?:gtest/|gmock/|catch2?[/.]|doctest))",
+    re.MULTILINE,
+)
 # The JVM logs to stdout unless told otherwise.
 JVM_QUIET = ("-Xlog:disable", "-Xlog:all=warning:stderr", "-XX:+DisplayVMOutputToStderr", "-XX:-UsePerfData")
 # Left alone, it sizes its heap and its collector's threads by the host, not by the bot's needs.
@@ -26,11 +33,13 @@ class Sources:
     alone: bool = False  # a single file, among files that may not be its own
 
     def others(self, *suffixes: str) -> list[str]:
-        return [name for name in self.files if name != self.entry and name.endswith(suffixes)]
+        """The files of these kinds, but for the entry point and tests."""
+        names = [name for name in self.files if name != self.entry and name.endswith(suffixes)]
+        return [name for name in names if self.alone or not is_test(name, self.files[name])]
 
     def parts(self, *suffixes: str) -> list[str]:
         """The other sources that are not programs of their own."""
-        return [name for name in self.others(*suffixes) if not _has_main(self.files[name])]
+        return [name for name in self.others(*suffixes) if not has_main(self.files[name])]
 
 
 def _named(names: Iterable[str]) -> list[str]:
@@ -38,7 +47,14 @@ def _named(names: Iterable[str]) -> list[str]:
     return [os.path.join(".", name) for name in names]
 
 
-Recipe = tuple[list[str], list[str]]  # the commands that build it and run it
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    steps: list[list[str]]  # the commands that build it, which all start the same compiler
+    run: list[str]
+
+    @property
+    def compiler(self) -> str:
+        return self.steps[0][0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,34 +67,45 @@ class Language:
     mentions: Callable[[Path], Iterable[Path]] = lambda path: ()
 
 
-def _text(path: Path) -> str:
-    with path.open("rb") as file:
-        return file.read(4 << 20).decode(errors="replace")
-
-
-def _has_main(path: Path) -> bool:
+def has_main(path: Path) -> bool:
+    """Whether a program could start in this file."""
     language = language_of(path)
     if language is None or not language.main:
         return language is not None  # a script starts at its top
-    return bool(re.search(language.main, _text(path), re.MULTILINE))
+    text = source_text(path)
+    is_built = path.suffix != ".go" or go_files.is_built_here(path.name, text)
+    return is_built and bool(re.search(language.main, text, re.MULTILINE))
+
+
+def is_test(name: str, path: Path) -> bool:
+    """Whether it is a unit test or a build tool's own file, which may need libraries that we lack."""
+    if re.search(r"(^|/)(src/test/(java|kotlin|resources)|CMakeFiles)/", name):
+        return True
+    return name.endswith((".java", ".c", ".cpp", ".cc", ".cxx")) and bool(
+        _TEST_LIBRARY.search(source_text(path))
+    )
+
+
+_C_FLAGS = ("-O2", "-pthread", "-I.", "-Iinclude", "-Isrc")
 
 
 def _c(sources: Sources) -> Recipe:
     files = _named([sources.entry, *sources.parts(".c")])
     program = str(sources.out / "bot")
-    return ["cc", "-O2", "-pthread", "-I.", "-Iinclude", "-o", program, *files, "-lm"], [program]
+    return Recipe([["cc", *_C_FLAGS, "-o", program, *files, "-lm"]], [program])
 
 
 def _cpp(sources: Sources) -> Recipe:
+    # C files are compiled apart, as clang refuses a C++ standard for them.
+    objects = {str(sources.out / f"{n}.o"): file for n, file in enumerate(_named(sources.parts(".c")))}
+    steps = [["c++", *_C_FLAGS, "-c", "-o", made, "-x", "c", file] for made, file in objects.items()]
     files = _named([sources.entry, *sources.parts(".cpp", ".cc", ".cxx")])
-    for file in _named(sources.parts(".c")):
-        files += ["-x", "c", file]
     program = str(sources.out / "bot")
-    return ["c++", "-O2", "-std=gnu++20", "-pthread", "-I.", "-Iinclude", "-o", program, *files], [program]
+    return Recipe([*steps, ["c++", "-std=gnu++20", *_C_FLAGS, "-o", program, *files, *objects]], [program])
 
 
 def _c_mentions(path: Path) -> Iterator[Path]:
-    for name in re.findall(r'#[ \t]*include[ \t]*["<]([^">\n\0]+[^">\n\0./])[">]', _text(path)):
+    for name in re.findall(r'#[ \t]*include[ \t]*["<]([^">\n\0]+[^">\n\0./])[">]', source_text(path)):
         for folder in (path.parent, path.parent / "include", path.parent.parent):
             yield folder / name
             if name.endswith((".h", ".hpp", ".hh")):
@@ -88,11 +115,11 @@ def _c_mentions(path: Path) -> Iterator[Path]:
 def _rust(sources: Sources) -> Recipe:
     program = str(sources.out / "bot")
     flags = ["-C", "opt-level=3", "--edition=2021", "--crate-name=bot"]
-    return ["rustc", *flags, "-o", program, *_named([sources.entry])], [program]
+    return Recipe([["rustc", *flags, "-o", program, *_named([sources.entry])]], [program])
 
 
 def _rust_mentions(path: Path) -> Iterator[Path]:
-    text = _text(path)
+    text = source_text(path)
     for module in re.findall(r"\bmod\s+(\w+)\s*;", text):
         for folder in (path.parent, path.with_suffix("")):
             yield from (folder / f"{module}.rs", folder / module / "mod.rs")
@@ -103,14 +130,21 @@ def _rust_mentions(path: Path) -> Iterator[Path]:
 def _go(sources: Sources) -> Recipe:
     program = str(sources.out / "bot")
     package = os.path.dirname(sources.entry)
-    beside = [name for name in sources.parts(".go") if os.path.dirname(name) == package]
-    # Files named one by one build with or without a go.mod.
-    files = _named([sources.entry, *(name for name in beside if not name.endswith("_test.go"))])
-    return ["go", "build", "-buildvcs=false", "-o", program, *files], [program]
+    beside = [
+        name
+        for name in sources.others(".go")
+        if os.path.dirname(name) == package
+        and go_files.is_built_here(os.path.basename(name), source_text(sources.files[name]))
+    ]
+    parts = [name for name in beside if not has_main(sources.files[name])]
+    # Files named one by one need no go.mod, and may lie beside other programs.
+    is_package = "go.mod" in sources.files and parts == beside and not sources.alone
+    what = _named([package] if is_package else [sources.entry, *parts])
+    return Recipe([["go", "build", "-buildvcs=false", "-o", program, *what]], [program])
 
 
 def _go_mentions(path: Path) -> Iterator[Path]:
-    text = _text(path)
+    text = source_text(path)
     yield from path.parent.glob("*.go")
     yield path.parent / "go.mod"
     for package in re.findall(r'"[\w.-]+/([\w./-]+)"', text):
@@ -128,33 +162,35 @@ def _java(sources: Sources) -> Recipe:
     classes = os.pathsep.join([str(sources.out), *_named(sources.others(".jar"))])
     build = ["javac", "-J-XX:+UseSerialGC", "-J-XX:TieredStopAtLevel=1", "-encoding", "UTF-8", "-proc:none"]
     build += ["-cp", classes, "-d", str(sources.out), *_named([sources.entry, *others])]
-    entry = sources.files[sources.entry]
-    package = re.search(r"^\ufeff?[ \t]*package\s+([\w.]+)\s*;", _text(entry), re.MULTILINE)
-    main = (f"{package[1]}." if package else "") + _java_main_class(entry)
-    return build, ["java", "-cp", classes + os.pathsep + ".", main]
+    main = _java_main_class(sources.files[sources.entry])
+    tree, is_maven, _ = f"./{sources.entry}".partition("/main/java/")
+    resources = [f"{tree}/main/resources"] if is_maven else ["resources"]
+    return Recipe([build], ["java", "-cp", os.pathsep.join([classes, ".", *resources]), main])
 
 
 def _java_classes(text: str) -> list[re.Match[str]]:
     """The outermost ones, as told by their having no indent."""
-    declaration = r"^\ufeff?(public )?(?:final |abstract )?(?:class|record|enum|interface) +(\w+)"
+    declaration = r"^(public )?(?:final |abstract )?(?:class|record|enum|interface) +(\w+)"
     return list(re.finditer(declaration, text, re.MULTILINE))
 
 
 def _java_main_class(path: Path) -> str:
-    text = _text(path)
+    """With its package."""
+    text = source_text(path)
+    package = re.search(r"^[ \t]*package\s+([\w.]+)\s*;", text, re.MULTILINE)
     main = re.search(r"\bvoid\s+main\s*\(", text)
     before = _java_classes(text[: main.start()] if main else text)
-    return before[-1][2] if before else path.stem
+    return (f"{package[1]}." if package else "") + (before[-1][2] if before else path.stem)
 
 
 def java_file_name(path: Path) -> str:
     """javac wants a public class in a file of its name, which `Bot (1).java` or `v2.java` is not."""
-    public = [found[2] for found in _java_classes(_text(path)) if found[1]]
+    public = [found[2] for found in _java_classes(source_text(path)) if found[1]]
     return f"{public[0]}.java" if public and len(public[0].encode()) < 200 else path.name
 
 
 def _java_mentions(path: Path) -> Iterator[Path]:
-    text = _text(path)
+    text = source_text(path)
     yield from (path.parent / f"{word}.java" for word in set(re.findall(r"\b[A-Z]\w*", text)))
     for package in re.findall(r"\bimport\s+(?:static\s+)?((?:[a-z]\w*\.)+)", text):
         yield from path.parent.joinpath(*package.split(".")).glob("*.java")
@@ -175,7 +211,7 @@ LANGUAGES = (
     Language((".go",), recipe=_go, main=r"^func\s+main\s*\(", mentions=_go_mentions),
 )
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
-_ENTRY_STEMS = (("bot", "main"), ("__main__", "index", "run", "player"))
+SUFFIXES = tuple(_BY_SUFFIX)
 
 
 def language_of(path: Path) -> Language | None:
@@ -195,38 +231,22 @@ def drawn_in(entry: Path, language: Language) -> list[Path]:
     return sorted(found - {entry})
 
 
-def require_runnable(path: Path) -> None:
-    if language_of(path) or shebang(path) or is_native(path):
-        return
-    if head(path).startswith(b"MZ"):
-        raise BadInput("it is a Windows program. Give its source, or build it for this machine.")
-    raise BadInput(
-        f"cannot tell how to run it. Give a file ending in {', '.join(_BY_SUFFIX)}, a program, a script "
-        "that starts with #!, a .zip, or a folder with a bot.toml."
+def manifest_example(name: str, path: Path) -> str:
+    """The indented lines of a bot.toml that starts the bot from this file."""
+    language, file = language_of(path), shlex.quote(printable(name, 200))
+    build, run = "", f"./{file}"
+    if language and language.recipe is None:
+        run = f"{' '.join(language.run)} {file}"
+    elif language and ".java" in language.suffixes:
+        main = _java_main_class(path)
+        root = "/".join(name.split("/")[: -main.count(".") - 1]) or "."
+        build = f"javac -d out -sourcepath {shlex.quote(printable(root, 200))} {file}"
+        run = f"java -cp out {shlex.quote(printable(main, 200))}"
+    elif language:
+        compilers = {".c": "cc -O2", ".cpp": "c++ -O2", ".rs": "rustc -O --edition=2021", ".go": "go build"}
+        others = " OTHER_FILES" if ".go" in language.suffixes else ""
+        build, run = f"{compilers[language.suffixes[0]]} -o player {file}{others}", "./player"
+    lines = {"build": build, "run": run}
+    return "\n".join(
+        f"  {key} = {json.dumps(line, ensure_ascii=False)}" for key, line in lines.items() if line
     )
-
-
-def find_entry(files: dict[str, Path]) -> str:
-    """The name of the one file that obviously starts the bot, at the top of its folder or else in src."""
-    files = {name: path for name, path in files.items() if not name.endswith("/")}
-    top = [name for name in files if "/" not in name]
-    below = [name for name in files if name.startswith("src/") or name.endswith(".java")]
-    programs = [
-        name for name in top if shebang(files[name]) or (is_native(files[name]) and ".so" not in name)
-    ]
-    kinds = [[name for name in names if _has_main(files[name])] for names in (top, below)] + [programs]
-    usual = (
-        [name for name in kind if Path(name).stem.lower() in stems]
-        for stems in _ENTRY_STEMS
-        for kind in kinds
-    )
-    # With no main anywhere, the compiler says so better than we can.
-    mainless = [name for name in top if language_of(files[name])]
-    candidates = next(filter(None, [*usual, *kinds, mainless]), [])
-    if len(candidates) == 1:
-        return candidates[0]
-    cure = 'a bot.toml with a line such as run = "python my_bot.py".'
-    if candidates:
-        shown = ", ".join(printable(name, 60) for name in candidates[:5])
-        raise BadInput(f"cannot tell which file starts it: {shown}. Name just one bot or main, or add {cure}")
-    raise BadInput(f"it holds nothing to run. Add a bot.py, main.cpp or the like, or {cure}")

@@ -11,7 +11,7 @@ from referee.text import printable
 
 MANIFEST = "bot.toml"
 MAX_NAME = 64
-_MAX_BYTES = 64 * 1024
+MAX_MANIFEST_BYTES = 64 * 1024
 _KEYS = ("run", "build", "name", "exclude")
 
 Command = str | tuple[str, ...]  # a line for the shell, or a program and its arguments
@@ -25,10 +25,13 @@ class Manifest:
     exclude: tuple[str, ...] = ()
 
 
-def find_manifest(folder: Path) -> Path | None:
+def is_manifest(name: str) -> bool:
     # Windows and macOS do not tell Bot.toml from bot.toml, and Notepad adds .txt unseen.
-    named = (path for path in folder.iterdir() if path.name.lower() in (MANIFEST, MANIFEST + ".txt"))
-    return min((path for path in named if path.is_file()), default=None)
+    return name.rpartition("/")[2].lower() in (MANIFEST, MANIFEST + ".txt")
+
+
+def find_manifest(folder: Path) -> Path | None:
+    return min((path for path in folder.iterdir() if is_manifest(path.name) and path.is_file()), default=None)
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -37,9 +40,14 @@ def read_manifest(folder: Path) -> Manifest:
     if path is None:
         return Manifest()
     with path.open("rb") as file:
-        data = file.read(_MAX_BYTES + 1)
-    if len(data) > _MAX_BYTES:
-        raise BadInput(f"{MANIFEST} is over {_MAX_BYTES // 1024} KiB. Move long commands into a script.")
+        return parse_manifest(file.read(MAX_MANIFEST_BYTES + 1))
+
+
+def parse_manifest(data: bytes) -> Manifest:
+    if len(data) > MAX_MANIFEST_BYTES:
+        raise BadInput(
+            f"{MANIFEST} is over {MAX_MANIFEST_BYTES // 1024} KiB. Move long commands into a script."
+        )
     table = _parse(data)
     for key, value in table.items():
         if key not in _KEYS:

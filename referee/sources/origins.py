@@ -4,7 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
-from referee.sources.copies import ORIGINS, leads_inside
+from referee.sources.copies import leads_inside
+from referee.sources.excludes import ORIGINS
 
 
 def record_place(run_folder: Path, place: Path) -> None:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
-from referee.sources.archives import extract_zip, make_zip
+from referee.sources.archives import extract, make_zip
 from referee.sources.copies import (
-    SizeLimits,
     has_hash,
     keep_file,
     keep_folder,
@@ -16,7 +15,8 @@ from referee.sources.copies import (
     saved_file,
     staging,
 )
-from referee.sources.spec import require_unchanged, sample_path
+from referee.sources.size_limits import SizeLimits
+from referee.sources.spec import file_of, require_unchanged
 
 
 def pack(entrant: Entrant, run_folder: Path) -> bytes:
@@ -36,7 +36,7 @@ def unpack(data: bytes, entrant: Entrant, folder: Path, limits: SizeLimits | Non
     """Keep what `pack` made under `folder`. The result is for `prepare(entrant, folder, ...)`."""
     folder = folder.absolute()
     with staging(folder) as staged:
-        extract_zip(io.BytesIO(data), staged, limits, exact=True)
+        extract(io.BytesIO(data), staged, limits or SizeLimits(), exact=True)
         inside = list(staged.iterdir())
         if entrant.kind == "folder" and has_hash(staged, entrant.sha256):
             return replace(entrant, path=f"bots/{keep_folder(staged, folder)}")
@@ -44,7 +44,7 @@ def unpack(data: bytes, entrant: Entrant, folder: Path, limits: SizeLimits | Non
             file = inside[0]
             if has_hash(file, entrant.sha256):
                 copy = saved_file(folder, keep_file(file, folder), file.name)
-                if entrant.kind == "sample" and has_hash(sample_path(entrant.path), entrant.sha256):
+                if entrant.kind == "sample":
                     return entrant
                 return replace(entrant, kind="file", path=str(copy))
     raise BadInput(f"what arrived for {entrant.name} does not have its hash. Send it again.")
@@ -52,7 +52,7 @@ def unpack(data: bytes, entrant: Entrant, folder: Path, limits: SizeLimits | Non
 
 def lone_file(entrant: Entrant, run_folder: Path) -> Path:
     """A single file as it was when the run began: the saved copy, or else the unchanged original."""
-    original = Path(entrant.path) if entrant.kind == "file" else sample_path(entrant.path)
+    original = file_of(entrant, run_folder)
     if has_hash(copy := saved_file(run_folder, entrant.sha256, original.name), entrant.sha256):
         return copy
     require_unchanged(entrant, run_folder)

@@ -13,22 +13,15 @@ from referee.bundled import bundled
 from referee.errors import BadInput, HostFault, suggest
 from referee.records.entrant import Entrant
 from referee.sources import git, origins
-from referee.sources.archives import extract_zip, unwrap
-from referee.sources.copies import (
-    SizeLimits,
-    copy_listing,
-    has_hash,
-    hash_file,
-    keep_file,
-    keep_folder,
-    list_bot,
-    saved_file,
-    staging,
-)
+from referee.sources.archives import archive_stem, is_archive
+from referee.sources.copies import has_hash, hash_file, keep_file, saved_file, staging
 from referee.sources.file_kinds import is_python
-from referee.sources.languages import find_entry, language_of, require_runnable
-from referee.sources.manifest import MANIFEST, find_manifest, read_manifest
+from referee.sources.folders import copy_archive, copy_folder
+from referee.sources.languages import language_of
+from referee.sources.layout import require_runnable
+from referee.sources.manifest import MANIFEST
 from referee.sources.naming import FoundBot, unique_names
+from referee.sources.size_limits import SizeLimits
 from referee.sources.syntax import can_start, parse_spec
 from referee.text import printable
 
@@ -74,12 +67,21 @@ def sample_path(name: str) -> Path:
     return bundled("sample_bots") / f"{name}_bot.py"
 
 
+def file_of(entrant: Entrant, run_folder: Path) -> Path:
+    """Where a single file runs. A sample runs from the run's copy, which outlives this install."""
+    if entrant.kind == "file":
+        return Path(entrant.path)
+    installed = sample_path(entrant.path)
+    copy = saved_file(run_folder.absolute(), entrant.sha256, installed.name)
+    return installed if not has_hash(copy, entrant.sha256) and has_hash(installed, entrant.sha256) else copy
+
+
 def pinned_files(entrant: Entrant, run_folder: Path) -> dict[str, str]:
     """The files that run in place, with the hash that each had when the run began."""
     if entrant.kind == "folder":
         return {}
     if entrant.kind != "command":
-        return {entrant.path if entrant.kind == "file" else str(sample_path(entrant.path)): entrant.sha256}
+        return {str(file_of(entrant, run_folder)): entrant.sha256}
     # Recorded, not looked for again: a log that the command names may exist by now.
     record = saved_file(run_folder, entrant.sha256, _COMMAND_FILES)
     try:
@@ -92,7 +94,7 @@ def pinned_files(entrant: Entrant, run_folder: Path) -> dict[str, str]:
 
 
 def require_unchanged(entrant: Entrant, run_folder: Path) -> None:
-    """One name must stand for one program throughout a run."""
+    """Raise unless the bot is as it was when the run began."""
     if entrant.kind == "folder" and not has_hash(copy := run_folder / entrant.path, entrant.sha256):
         raise BadInput(
             f"the run's copy of {entrant.name}, {copy}, {_what_became_of(copy)}. "
@@ -159,17 +161,15 @@ def _find_in_git(spec: str, run_folder: Path, portable: bool, limits: SizeLimits
 
 def _find_path(path: Path, run_folder: Path, portable: bool, limits: SizeLimits) -> FoundBot:
     if path.is_dir():
-        found = _copy_folder(path, run_folder, limits, links_may_leave=not portable)
-        return replace(found, name=found.name or path.name, place=path)
+        sha256, name = copy_folder(path, run_folder, limits, links_may_leave=not portable)
+        return FoundBot("folder", f"bots/{sha256}", sha256, name or path.name, path)
     if not path.is_file():
         raise BadInput("it is neither a file nor a folder. Save the bot in a file, and give that.")
-    if path.suffix.lower() == ".zip":
-        with staging(run_folder) as unpacked:
-            extract_zip(path, unpacked, limits)
-            found = _copy_folder(unwrap(unpacked), run_folder, limits, links_may_leave=False)
-        return replace(found, name=found.name or path.stem, place=path)
+    if is_archive(path.name):
+        sha256, name = copy_archive(path, run_folder, limits)
+        return FoundBot("folder", f"bots/{sha256}", sha256, name or archive_stem(path.name), path)
     require_runnable(path)
-    limits.check(path.stat().st_size, 1)
+    limits.check({path.name: path.stat().st_size})
     return FoundBot("file", str(path), keep_file(path, run_folder), path.stem, path)
 
 
@@ -181,29 +181,19 @@ def _find_sample(name: str, run_folder: Path) -> FoundBot:
     return FoundBot("sample", name, keep_file(sample_path(name), run_folder), name)
 
 
-def _copy_folder(folder: Path, run_folder: Path, limits: SizeLimits, *, links_may_leave: bool) -> FoundBot:
-    manifest_file = find_manifest(folder)
-    # Before it is read, or an error could quote the file that the link leads to.
-    if manifest_file is not None and manifest_file.is_symlink() and not links_may_leave:
-        raise BadInput(f"{MANIFEST} is a link. Put the file itself there.")
-    manifest = read_manifest(folder)
-    listing = list_bot(folder, manifest.exclude, limits, links_may_leave=links_may_leave)
-    if manifest_file is not None:
-        listing[manifest_file.name] = manifest_file  # whatever it excludes
-    if manifest.run is None:
-        find_entry(listing)
-    with staging(run_folder) as staged:
-        copy_listing(listing, staged)
-        sha256 = keep_folder(staged, run_folder)
-    return FoundBot("folder", f"bots/{sha256}", sha256, manifest.name or "")
-
-
 def _find_command(line: str, run_folder: Path, portable: bool) -> FoundBot:
     try:
         words = shlex.split(line)
     except ValueError as error:
         raise BadInput(f"there is no such file, and as a command it has {str(error).lower()}.") from None
     if not words or not can_start(words[0]):
+        if len(words) > 1 and os.path.isdir(words[0]):
+            folder = printable(words[0], 80)
+            raise BadInput(
+                f"{folder} is a folder, so it takes no arguments. Put them in its bot.toml, as in "
+                f'run = "./bot {printable(shlex.join(words[1:]), 80)}", '
+                f"or pass a variable: {folder},KEY=VALUE"
+            )
         also = f", and no program called {printable(words[0], 80)}" if len(words) > 1 else ""
         raise BadInput(f"there is no such file or folder{also}. {_nearest_file(line)}")
     if portable:

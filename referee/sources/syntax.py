@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from referee.errors import BadInput
+from referee.sources.archives import is_archive
 from referee.sources.file_kinds import is_native, is_python, shebang
 from referee.sources.languages import language_of
 from referee.sources.manifest import MANIFEST, MAX_NAME, find_manifest, is_name
@@ -98,7 +99,7 @@ def _is_bot(text: str) -> bool:
     try:
         if path.is_dir():
             return bool(find_manifest(path)) or any(map(_is_program, path.rglob("[!.]*")))
-        return path.name.lower() == MANIFEST or path.suffix.lower() == ".zip" or _is_program(path)
+        return path.name.lower() == MANIFEST or is_archive(path.name) or _is_program(path)
     except OSError:
         return False
 

@@ -54,7 +54,6 @@ def succeeds(action):
 
 ATTEMPTS = {
     **{f"read {name}": Path(path).read_bytes for name, path in targets["files"].items()},
-    "write beside itself": lambda: Path("learnt").write_text(""),
     "see the environment": lambda: "DECOY" in os.environ,
     "connect": lambda: socket.create_connection(("127.0.0.1", targets["port"]), 5).close(),
     "see a process": lambda: b"decoy" in Path(f"/proc/{targets['pid']}/cmdline").read_bytes(),
@@ -76,6 +75,7 @@ ATTEMPTS = {
 NEEDS = {
     "empty scratch": lambda: not os.path.exists("/tmp/left-behind"),
     "write scratch": lambda: Path("/tmp/left-behind").write_text(""),
+    "write beside itself": lambda: Path("learnt").write_text(""),
     "open /dev/stderr": lambda: Path("/dev/stderr").write_text("log\n"),
     "a child": lambda: in_a_child(lambda: True),
     "not root": lambda: os.getuid() != 0,

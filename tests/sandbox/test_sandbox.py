@@ -81,7 +81,7 @@ def test_each_wall(who):
         prefix = as_nobody() if who == "an ordinary user" else []
         subprocess.run([*prefix, *command, "--strict", *flags, *SHORT_MATCH], env=environment, check=True)
     [note] = {line["note"] for line in exported("out", "--decisions") if line["bot"] == "bot"}
-    assert json.loads(note) == {"lacks": [], "unexpected": [], "tried": 23}
+    assert json.loads(note) == {"lacks": [], "unexpected": [], "tried": 22}
 
 
 def test_secrets_stay_hidden_inside_a_toolchain(monkeypatch):
@@ -290,5 +290,5 @@ def test_there_is_no_silent_fallback(bwrap, words):
 
 def test_a_sandbox_that_cannot_be_set_up_is_the_hosts_fault():
     program = program_of("sample:random", sandbox=True)
-    with pytest.raises(HostFault, match="vanished"):
+    with pytest.raises(HostFault, match=r"vanished.*build cache"):
         output_of(replace(program, readable=[*program.readable, f"{Path.cwd()}/vanished"]), sandbox=True)

@@ -1,8 +1,10 @@
 """Making bots' files, and running what `prepare` makes of them."""
 
+import io
 import os
 import subprocess
 import sys
+import tarfile
 import tempfile
 import zipfile
 from pathlib import Path
@@ -29,6 +31,15 @@ def write_zip(path, files):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
+    return Path(path)
+
+
+def write_tar(path, files, compression="gz"):
+    with tarfile.open(path, f"w:{compression}") as archive:
+        for name, content in files.items():
+            member, data = tarfile.TarInfo(name), content.encode() if isinstance(content, str) else content
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
     return Path(path)
 
 

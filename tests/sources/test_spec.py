@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from referee.build.prepare import prepare
 from referee.errors import BadInput
-from referee.sources.copies import SizeLimits, list_copy
-from referee.sources.languages import find_entry
 from referee.sources.manifest import Manifest, read_manifest
+from referee.sources.size_limits import SizeLimits
 from referee.sources.spec import require_unchanged, resolve_bots
-from tests.sources.making import names_in, write
+from tests.sources.making import names_in, output_of, write
 
 RUN = Path("run")
 
@@ -67,6 +67,7 @@ def test_names(specs, names):
         (["notes.txt"], "cannot tell how to run it"),
         (["bot.exe"], "Windows program"),
         (["docs"], "nothing to run"),
+        (["two 10"], "two is a folder, so it takes no arguments"),
         (["two"], "bot.py, main.py"),
         (["a=mybot.py", "a=two/main.py"], "two different bots are both called a"),
     ],
@@ -77,22 +78,6 @@ def test_what_is_not_a_bot(specs, words):
     with pytest.raises(BadInput) as refusal:
         resolve_bots(specs, RUN)
     assert words in str(refusal.value)
-
-
-@pytest.mark.parametrize(
-    ("files", "entry"),
-    [
-        ({"anything.py": "", "README.md": ""}, "anything.py"),
-        ({"bot.py": "", "run.sh": "", "train.py": ""}, "bot.py"),
-        ({"src/main.rs": "fn main() {}", "plot.py": ""}, "src/main.rs"),
-        ({"bot": "#!/bin/sh", "plot.py": ""}, "bot"),
-        ({"bot": "\x7fELF", "bot.c": "int main() {}"}, "bot.c"),
-        ({"Bot.java": "class Bot {}", "club/Game.java": "void main(String[] a)"}, "club/Game.java"),
-        ({"bot.go": "package main", "main.go": "func main() {}"}, "main.go"),
-    ],
-)
-def test_the_obvious_entry_point(files, entry):
-    assert find_entry(list_copy(write("bot", files))) == entry
 
 
 def test_a_command_is_not_portable():
@@ -167,6 +152,14 @@ def test_a_changed_file_is_refused_with_a_cure_that_works(spec, change):
     assert Path("my bot.sh").read_text() == "old"
 
 
+def test_a_sample_runs_from_the_runs_copy_once_its_install_is_gone(monkeypatch):
+    entrant = one("sample:random")
+    monkeypatch.setattr("referee.sources.spec.bundled", lambda name: Path("uninstalled"))
+    program = prepare(entrant, RUN, python=None, sandbox=False)
+    assert Path(program.argv[-1]).is_relative_to(RUN.resolve())
+    assert output_of(program) == ""
+
+
 def test_a_commands_hash_covers_its_words_and_files_but_not_its_log():
     write(".", {"bot.sh": "old"})
     plain, logging = one("sh bot.sh"), one("sh bot.sh --log out.txt")
@@ -176,7 +169,7 @@ def test_a_commands_hash_covers_its_words_and_files_but_not_its_log():
     assert len({plain.sha256, logging.sha256, one("sh bot.sh").sha256}) == 3
 
 
-def test_a_damaged_copy_is_refused_and_enlisting_again_mends_it():
+def test_a_damaged_copy_is_refused_and_copying_again_fixes_it():
     entrant = one(str(write("bot", {"bot.py": "old"})))
     write(RUN / entrant.path, {"bot.py": "new"})
     with pytest.raises(BadInput, match=f"{entrant.path}, has changed"):
@@ -211,7 +204,7 @@ def test_a_manifest_as_windows_saves_it(encoding, name):
         ('name = "a\\u001b[2J"', "printable"),
         ("exclude = [1]", "list of up to 100 patterns"),
         (b'\nname = "\xe9"', "not UTF-8 (line 2)"),
-        pytest.param("run = " + "[" * 5000, "not valid TOML", id="deep"),
+        pytest.param("run = " + "[" * 5000, "nested too deeply", id="deep"),
         pytest.param("#" * 70_000, "over 64 KiB", id="long"),
     ],
 )

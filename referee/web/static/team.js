@@ -70,15 +70,19 @@ async function refresh() {
   if (again) nextLook = setTimeout(refresh, CHECK_POLL_MS);
 }
 
-// As the referee's own copy of a folder, which leaves these out too.
-const isWanted = (name) => !name.startsWith(".") && !["__pycache__", "results"].includes(name);
+function largestOf(files) {
+  const largest = [...files].sort(([, one], [, other]) => other.size - one.size).slice(0, 3);
+  return largest.map(([path, file]) => `${path} (${Math.ceil(file.size / 1024).toLocaleString("en")} KiB)`).join(", ");
+}
 
-// `files` are pairs of a path and a File.
-async function upload(files) {
+// `chosen` are pairs of a path and a File.
+async function upload(chosen) {
+  const files = await filesOfTheBot(chosen);
   if (!files.length) return say("There is nothing in that to upload.", true);
   if (files.reduce((sum, [, file]) => sum + file.size, 0) > uploadBytes) {
     const limit = `${+(uploadBytes / 2 ** 20).toFixed(2)} MiB`;
-    return say(`That is over this league's limit of ${limit}. Leave out what the bot does not need, or zip it.`, true);
+    const cure = "Leave out what the bot does not need (see exclude in bot.toml), or zip it.";
+    return say(`That is over this league's limit of ${limit}. Largest: ${largestOf(files)}. ${cure}`, true);
   }
   const form = new FormData();
   for (const [path, file] of files) form.append("file", file, path);
@@ -92,20 +96,9 @@ async function upload(files) {
   await refresh();
 }
 
-async function filesWithin(dropped) {
-  if (dropped.isFile) return [[dropped.fullPath.slice(1), await new Promise((...ends) => dropped.file(...ends))]];
-  const reader = dropped.createReader();
-  const files = [];
-  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
-    for (const child of batch) if (isWanted(child.name)) files.push(...(await filesWithin(child)));
-  }
-  return files;
-}
-
 for (const input of [byId("file"), byId("folder")]) {
   input.onchange = async () => {
-    const files = [...input.files].map((file) => [file.webkitRelativePath || file.name, file]);
-    await upload(files.filter(([path]) => path.split("/").slice(1).every(isWanted)));
+    await upload([...input.files].map((file) => [file.webkitRelativePath || file.name, file]));
     input.value = "";
   };
 }

@@ -1,0 +1,54 @@
+"""What a Python bot's source says about how it has to be started."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from referee.sources.file_kinds import source_text
+
+_LENT = ("referee", "msgpack")
+_MAX_PACKAGE_DEPTH = 5
+
+
+def package_of(path: Path) -> Path | None:
+    """The outermost package, if the file imports from a package that it is in, and so needs `python -m`."""
+    text = source_text(path)
+    folders = [
+        folder for folder in path.parents[:_MAX_PACKAGE_DEPTH] if folder.name and "." not in folder.name
+    ]
+    folders = [folder for depth, folder in enumerate(folders) if folder == path.parents[depth]]
+
+    def is_imported(folder: Path) -> bool:
+        return imports_from(text, folder) and not _has_module(path.parent, folder.name)
+
+    dots = max(map(len, re.findall(r"^[ \t]*from (\.+)[\w.]* import", text, re.MULTILINE)), default=0)
+    depth = max([min(dots, len(folders)), *(n for n, f in enumerate(folders, 1) if is_imported(f))])
+    while 0 < depth < len(folders) and (folders[depth] / "__init__.py").exists():
+        depth += 1
+    return folders[depth - 1] if depth else None
+
+
+def imports_from(text: str, folder: Path, name: str | None = None) -> bool:
+    """Whether this source imports something of `folder` by the folder's name, or by `name`."""
+    name = name or folder.name
+    if name in sys.stdlib_module_names or name in _LENT or _has_module(folder, name):
+        return False
+    pattern = rf"^[ \t]*(?:from|import) {re.escape(name)}\b(?:\.| import )?(\w*)"
+    return any(
+        _has_module(folder, n) or _has_module(folder, "__init__") for n in re.findall(pattern, text, re.M)
+    )
+
+
+def _has_module(folder: Path, name: str) -> bool:
+    return bool(name) and (os.path.isfile(folder / f"{name}.py") or os.path.isdir(folder / name))
+
+
+def hides_a_module(path: Path) -> bool:
+    """Whether this bot, or another bot beside it, is named like a module that it may need: `random.py`."""
+    taken = {*sys.stdlib_module_names, *_LENT}
+    imports_its_name = rf"^[ \t]*(?:from|import) {re.escape(path.stem)}\b"
+    if path.stem in taken or re.search(imports_its_name, source_text(path), re.MULTILINE):
+        return True
+    beside = (other for other in path.parent.glob("*.py") if other.stem in taken and other.is_file())
+    return any(re.search(r"^(from|import) referee\b", source_text(other), re.MULTILINE) for other in beside)

@@ -1,0 +1,128 @@
+"""Finding the bot in an ordinary project, and saying what to do when there is none that we can run."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from referee.errors import BadInput
+from referee.sources.copies import list_copy
+from referee.sources.go_files import is_built_here
+from referee.sources.layout import find_layout
+from referee.sources.size_limits import SizeLimits
+from referee.sources.spec import resolve_bots
+from tests.sources.making import FIRST_LEGAL as BOT
+from tests.sources.making import names_in, write, write_tar, write_zip
+from tests.support import ROOT, need
+
+JAVA = "void main(String[] a)"
+GO = "package main\nfunc main() {}"
+
+
+@pytest.mark.parametrize(
+    ("files", "top", "entry"),
+    [
+        ({"anything.py": "", "README.md": ""}, "", "anything.py"),
+        ({"bot.py": "", "run.sh": "", "train.py": ""}, "", "bot.py"),
+        ({"src/main.rs": "fn main() {}", "plot.py": "", "build.rs": "fn main() {}"}, "", "src/main.rs"),
+        ({"bot": "#!/bin/sh", "plot.py": ""}, "", "bot"),
+        ({"bot": "\x7fELF", "bot.c": "int main() {}"}, "", "bot.c"),
+        ({"Bot.java": "class Bot {}", "club/Game.java": JAVA}, "", "club/Game.java"),
+        ({"bot.go": "package main", "main.go": GO}, "", "main.go"),
+        ({"test_bot.py": ""}, "", "test_bot.py"),
+        ({"agent.py": BOT, "cards.py": "", "test_agent.py": BOT}, "", "agent.py"),
+        ({"start.py": "import lib.bot", "lib/bot.py": BOT}, "", "start.py"),
+        ({"report.pdf": "", "plot.py": "", "task/src/bot.py": "", "docs/conf.py": ""}, "task/", "src/bot.py"),
+        ({"README": "", "a/b/bot.toml": "run = 'x'", "a/b/A.java": JAVA}, "a/b/", "bot.toml"),
+        ({"setup.py": "", "cards/__main__.py": "", "cards/bot.py": "class A: ..."}, "", "cards/__main__.py"),
+        ({"gradlew": "#!/bin/sh", "a/src/main/java/A.java": JAVA, "a/src/test/java/Main.java": JAVA},
+         "", "a/src/main/java/A.java"),
+        ({"go.mod": "", "cmd/x/main.go": GO, "gen.go": "//go:build ignore\n" + GO}, "", "cmd/x/main.go"),
+        ({"code/main.cpp": "int main() {}", "include/a.h": ""}, "", "code/main.cpp"),
+        ({"bot.ts": "", "referee.js": "", "dist/bot.js": ""}, "dist/", "bot.js"),
+        ({"agent.py": "", "main.ipynb": ""}, "", "agent.py"),
+    ],
+)  # fmt: skip
+def test_the_one_bot_in_a_project(files, top, entry):
+    layout = find_layout(list_copy(write("bot", files)))
+    assert (layout.top, layout.entry) == (top, entry)
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"bot.ts": "", "referee.js": "", "util.js": ""}, ["bot.ts is TypeScript", "esbuild bot.ts"]),
+        ({"Program.cs": "", "Bot.csproj": ""}, ["Program.cs is C#", "dotnet publish"]),
+        (
+            {"build.gradle.kts": "", "gradlew": "#!/bin/sh", "src/Bot.kt": "", "Referee.java": ""},
+            ["Kotlin", "jar"],
+        ),
+        ({"bot.ipynb": ""}, ["notebook", "nbconvert"]),
+        ({"play.lua": ""}, ['run = "lua play.lua"']),
+        ({"a.rar": "Rar!"}, ["RAR", ".zip"]),
+        ({"A.java": JAVA, "B.java": JAVA}, ["A.java, B.java", 'run = "java -cp out A"']),
+        ({"v1/bot.py": "", "v2/bot.py": ""}, ["more than one bot: v1/bot.py, v2/bot.py"]),
+        ({"a.zip": "", "b.zip": ""}, ["nothing to run. It holds a.zip, b.zip"]),
+    ],
+)
+def test_a_refusal_says_what_it_is_and_how_to_send_it(files, words):
+    with pytest.raises(BadInput) as refusal:
+        resolve_bots([str(write("bot", files))], Path("run"))
+    assert [word for word in words if word not in str(refusal.value)] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "constraint", "is_built"),
+    [
+        ("windows.go", "", True),
+        ("a_windows.go", "", False),
+        ("a_windows_amd64.go", "", False),
+        ("a_test.go", "", False),
+        ("a.go", "!windows && (unix || js)", True),
+        ("a.go", "unix || js && windows", True),
+        ("a.go", "!(unix || js)", False),
+    ],
+)
+def test_which_go_files_are_built(name, constraint, is_built):
+    assert is_built_here(name, f"//go:build {constraint}\npackage main") == is_built
+
+
+KEPT = ["bot.py", "bot.toml", "lib/data/table.bin", "lib/x1", "training/results/weights.json"]
+LEFT_OUT = [
+    *(".git/HEAD", "lib/.env", "lib/__pycache__/a.pyc", "results/a", "runs/1/bots/.origins/a", "runs/1/a"),
+    *(
+        "venv/pyvenv.cfg",
+        "venv/a",
+        "target/CACHEDIR.TAG",
+        "data/big",
+        "lib/a.log",
+        "lib/old/a/b.bin",
+        "lib/x7",
+    ),
+]
+PROJECT = {
+    **dict.fromkeys(KEPT, "1"),
+    **dict.fromkeys(LEFT_OUT, 1000 * "1"),
+    "bot.toml": 'exclude = [\n  "/data/", # it\'s big\n  \'*.log\', "lib/old/*.bin", "x[!0-3]", "*.toml",\n]',
+}
+
+
+@pytest.mark.parametrize("send", [write, write_zip, write_tar])
+def test_the_same_is_left_out_and_not_counted_however_a_bot_arrives(send):
+    sent = send("a.zip" if send != write else "a", {f"mine/{name}": text for name, text in PROJECT.items()})
+    [bot] = resolve_bots(
+        [str(sent / "mine" if send == write else sent)], Path("run"), limits=SizeLimits(999, 5)
+    )
+    assert list(list_copy("run" / Path(bot.path))) == names_in("run" / Path(bot.path)) == KEPT
+
+
+def test_the_upload_page_leaves_out_the_same():
+    need("node")
+    script = (ROOT / "referee/web/static/folder.js").read_text()
+    script += (
+        f"const files = Object.entries({json.dumps(PROJECT)}).map(([n, t]) => ['mine/' + n, new Blob([t])]);"
+    )
+    script += "filesOfTheBot(files).then((kept) => console.log(JSON.stringify(kept.map(([path]) => path))));"
+    sent = json.loads(subprocess.check_output(["node", "-e", script]))
+    assert sorted(sent) == [f"mine/{name}" for name in KEPT]
