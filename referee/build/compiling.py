@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from referee.build.build_clock import BuildClock
 from referee.build.cache import open_to_all
 from referee.errors import BadInput
 from referee.sandbox.bubblewrap import kernel_memory, spawn_sandbox
@@ -96,7 +97,7 @@ def _watch(
 ) -> None:
     waiting = select.poll()
     waiting.register(output, select.POLLIN)
-    started = looked = time.monotonic()
+    clock, looked = BuildClock(process.pid, seconds), time.monotonic()
     start = end = b""
     is_open = True
     failure = ""
@@ -110,11 +111,11 @@ def _watch(
                 waiting.unregister(output)
             room = _KEPT_BYTES - len(start)
             start, end = start + chunk[:room], (end + chunk[room:])[-_KEPT_BYTES:]
-        if (now := time.monotonic()) - started > seconds:
-            failure = f"its build was stopped at the limit of {seconds:g} s"
-        elif now - looked > 0.05:
+        if not has_exited and (now := time.monotonic()) - looked > 0.05:
             looked = now
-            if too_large():
+            if clock.is_over():
+                failure = f"its build was stopped at the limit of {seconds:g} s"
+            elif too_large():
                 failure = f"its build was stopped at the limit of {BUILD_MEMORY_MB:,} MiB of memory"
     if failure or process.returncode:
         words = (start + (b"\n[...]\n" if len(end) == _KEPT_BYTES else b"") + end).decode(errors="replace")

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from referee.build import advice, cache
 from referee.build.compiling import BUILD_SECONDS, BuildError, build_in_sandbox, build_openly
+from referee.build.go_cache import with_go_cache
 from referee.build.launching import Launcher, is_shell_script
 from referee.build.toolchains import MissingToolchain, find_tool, installed_tools
 from referee.build.writable_copy import in_writable_copy
@@ -296,6 +297,8 @@ class _Job:
     def _build(self, command: Command, cwd: Path, folder: Path) -> None:
         program = self.launcher.builder(command, cwd)
         if self.launcher.sandbox:
+            if any(cwd.rglob("*.go")):
+                program = with_go_cache(program, self.launcher)
             build_in_sandbox(program, folder, self.seconds)
         else:
             build_openly(program, self.seconds)

@@ -13,7 +13,7 @@ from referee.players.process import BotProcess, require_pinned
 from referee.records import messages
 from referee.records.messages import Message, TimeBank
 from referee.records.settings import Settings
-from referee.system.program import Program
+from referee.system.program import Program, with_advice
 
 # With no start limit a bot may load for ever, but may not hold up the run by refusing to leave.
 DEFAULT_EXIT_SECONDS = 10.0
@@ -125,4 +125,7 @@ class Player:
         if process is None:
             return None, ""
         process.close()
-        return process.exit_status(), process.take_log()
+        status, log = process.exit_status(), process.take_log()
+        if status is not None and status > 0 and isinstance(self._program, Program):
+            log = with_advice(log, self._program.advice)
+        return status, log

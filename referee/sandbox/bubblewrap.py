@@ -9,11 +9,12 @@ no such count, so there the bot becomes a user of its own, and only after the mo
 that user could not reach a toolchain in root's home.
 
 bubblewrap holds on to its standard streams, so a bot that closed its stdout would go unnoticed. It is
-given /dev/null instead, and bash moves the real pipes into place. bash also says when the walls are
-up: what fails before that is the host's fault, and what fails after it is the bot's.
+given /dev/null instead, and bash moves the real pipes into place. bash also says when the sandbox is
+ready: what fails before that is the host's fault, and what fails after it is the bot's.
 """
 
 import contextlib
+import errno
 import fcntl
 import functools
 import json
@@ -45,17 +46,18 @@ _BYTES_A_FILE = 1024
 _BYTES_A_SOCKET = 256 * 1024  # with its buffer full
 _SETUP_SECONDS = 60
 _ENVIRONMENT = {"PATH": SYSTEM_PATH, "HOME": SCRATCH, "TMPDIR": SCRATCH, "USER": "bot", "LANG": "C.UTF-8"}
-_CURE = ALLOW_NAMESPACES
 
 
 def require_sandbox() -> None:
     """Start a real sandbox, to learn before any bot is blamed whether this machine can."""
     with open(os.devnull, "r+b") as nothing:
         null = nothing.fileno()
-        trial = spawn_sandbox(Program([_tool("true", "coreutils")], "/"), None, null, null, null)
+        trial = spawn_sandbox(Program([system_tool("true", "coreutils")], "/"), None, null, null, null)
     trial.wait()
     if status := trial.process.wait():
-        raise HostFault(f"the sandbox does not work here: a trial in it ended with status {status}. {_CURE}")
+        raise HostFault(
+            f"the sandbox does not work here: a trial in it ended with status {status}. {ALLOW_NAMESPACES}"
+        )
 
 
 def exit_status(returncode: int) -> int:
@@ -86,7 +88,7 @@ class StartingSandbox:
         """Block until the bot is confined. Give the process group that holds all of its processes."""
         with self._open:
             try:
-                return _await_walls(self.process, *self._pipes)
+                return _await_confinement(self.process, *self._pipes)
             except BaseException:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(self.process.pid, signal.SIGKILL)
@@ -147,10 +149,14 @@ def spawn_sandbox(
             )
             return StartingSandbox(process, (info, gate, ready, complaint), ours.pop_all())
     except OSError as error:
-        raise HostFault(f"could not start the sandbox: {error.strerror}.") from None
+        # Our copies of descriptors start at 10, which fails with EINVAL under a limit that low.
+        cure = cure_for("open files") if error.errno in (errno.EMFILE, errno.EINVAL) else ""
+        raise HostFault(f"could not start the sandbox: {error.strerror}. {cure}".strip()) from None
 
 
-def _await_walls(process: "subprocess.Popen[bytes]", info: int, gate: int, ready: int, complaint: int) -> int:
+def _await_confinement(
+    process: "subprocess.Popen[bytes]", info: int, gate: int, ready: int, complaint: int
+) -> int:
     report = b""
     while b"}" not in report and (more := _read(info)):
         report += more
@@ -200,11 +206,11 @@ def _launcher(
         settings = shlex.join(f"{name}={value}" for name, value in env.items())
         script += f" && unset -v {shlex.join(env)} && export {settings}"
     script += ' && exec "$@" 9>&-'
-    shell = [_tool("bash", "bash"), "--norc", "-p", "-c", script, "sandbox"]
+    shell = [system_tool("bash", "bash"), "--norc", "-p", "-c", script, "sandbox"]
     if user is None:
         return shell
     identity = [f"--reuid={user}", f"--regid={user}", "--clear-groups", "--inh-caps=-all"]
-    return [_tool("setpriv", "util-linux"), *identity, *shell]
+    return [system_tool("setpriv", "util-linux"), *identity, *shell]
 
 
 def _within_ours(kind: int, wanted: int) -> int:
@@ -230,9 +236,6 @@ def _highest_user() -> int:
     except FileNotFoundError:  # a kernel with no user namespaces
         return 1 << 31
     return max(int(first) + int(count) - 1 for first, _, count in rows)
-
-
-_tool = system_tool
 
 
 def _pipe(reader: contextlib.ExitStack, writer: contextlib.ExitStack) -> tuple[int, int]:

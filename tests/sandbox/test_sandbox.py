@@ -16,6 +16,8 @@ from referee.build import compiling
 from referee.build.prepare import BuildError
 from referee.errors import HostFault
 from referee.sandbox.bubblewrap import exit_status, kernel_memory, spawn_sandbox
+from referee.sandbox.seccomp import compiled_filter
+from referee.sandbox.system_tools import cure_for
 from tests.sources.making import (
     FIRST_LEGAL,
     SHORT_MATCH,
@@ -162,6 +164,54 @@ def test_a_builds_limits(build, seconds, words, monkeypatch):
     write("bot", {"bot.toml": f'build = "{build}"\nrun = "true"'})
     with pytest.raises(BuildError, match=words):
         program_of("bot", sandbox=True, build_seconds=seconds)
+
+
+def test_a_build_may_write_a_file_as_large_as_its_space(monkeypatch):
+    monkeypatch.setattr(compiling, "BUILD_SPACE_MB", 10)
+    write("bot", {"bot.toml": """build = "bash -c 'ulimit -f > kib'"\nrun = "cat kib\""""})
+    assert says("bot", sandbox=True) == str(10 * 1024)
+
+
+def old_bubblewrap(monkeypatch):
+    """One that says that it is 0.6, and has no --size."""
+    script = f"""#!/bin/bash
+        [ "$1" = --size ] && echo "bwrap: Unknown option --size" >&2 && exit 1
+        grep -qa -e --size "/proc/self/fd/$2" && exit 1
+        exec {shutil.which("bwrap")} "$@"
+    """
+    write("old", {"bwrap": script}).joinpath("bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path.cwd()}/old:{os.environ['PATH']}")
+
+
+@pytest.mark.parametrize("host", ["this one", "bubblewrap 0.6", "no memfd_create"])
+def test_what_a_bot_writes_beside_itself_is_scratch(host, monkeypatch):
+    if host == "bubblewrap 0.6":
+        old_bubblewrap(monkeypatch)
+    if host == "no memfd_create":
+        monkeypatch.delattr(os, "memfd_create", raising=False)
+        compiled_filter.cache_clear()
+    script = 'cd "$(dirname "$0")"; echo more >> logs/a; cat logs/a; wc -c < weights\n'
+    script += "head -c 40M /dev/zero > a && echo fits; head -c 30M /dev/zero 2>&- > /tmp/b || echo full"
+    program = program_of(
+        write("bot", {"bot.sh": script, "logs/a": "old ", "weights": bytes(9 << 20)}), sandbox=True
+    )
+    for _ in range(2):
+        assert output_of(program, sandbox=True).split() == ["old", "more", str(9 << 20), "fits", "full"]
+
+
+def test_a_low_limit_on_open_files_is_passed_on_or_named():
+    def under(limit):
+        command = ["sh", "-c", f'ulimit -n {limit} && exec "$@"', "sh", sys.executable, "-c"]
+        script = "from referee.sandbox.bubblewrap import require_sandbox; require_sandbox()"
+        return subprocess.run([*command, script], capture_output=True, text=True, cwd=ROOT).stderr
+
+    assert under(100) == ""
+    assert "ulimit -n" in under(16)
+
+
+def test_a_refused_change_of_user_is_explained():
+    assert "ordinary user" in cure_for("setpriv: setresuid failed: Operation not permitted")
+    assert "namespaces" not in cure_for("setpriv: setresuid failed: Operation not permitted")
 
 
 def test_one_signal_pauses_all_of_a_bot_and_one_kills_it():

@@ -1,0 +1,33 @@
+from types import SimpleNamespace
+
+import pytest
+
+from referee.build import build_clock
+from referee.errors import HostFault
+
+
+def seconds_until_over(monkeypatch, *, cores, is_working, load=0):
+    """For a limit of 10 s, and a build that gets this many cores."""
+    now = 0
+    monkeypatch.setattr(build_clock, "time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr(build_clock.process_tree, "tree_of", lambda pid: [pid])
+    monkeypatch.setattr(build_clock, "_cpu_seconds", lambda pid: cores * now)
+    monkeypatch.setattr(build_clock, "_wants_a_core", lambda pid: is_working)
+    monkeypatch.setattr(build_clock.os, "getloadavg", lambda: (load, load, load))
+    clock = build_clock.BuildClock(1, 10)
+    while not clock.is_over():
+        now += 1
+    return now
+
+
+@pytest.mark.parametrize(
+    ("cores", "is_working", "seconds"),
+    [(1, True, 11), (8, True, 11), (0, False, 11), (0.25, True, 41), (0, True, 51)],
+)
+def test_waiting_for_a_core_is_not_charged(cores, is_working, seconds, monkeypatch):
+    assert seconds_until_over(monkeypatch, cores=cores, is_working=is_working) == seconds
+
+
+def test_an_overloaded_machine_is_not_the_bots_fault(monkeypatch):
+    with pytest.raises(HostFault, match="too busy"):
+        seconds_until_over(monkeypatch, cores=0.01, is_working=True, load=10_000)
