@@ -28,17 +28,19 @@ _MAX_NAMES = 100
 def guess_encoding(names: Sequence[bytes], sources: str) -> str:
     """The one that gives names which the bot's `sources` mention, else the first that gives likely names."""
 
-    def merit(encoding: str) -> tuple[int, float]:
+    def merit(encoding: str) -> tuple[int, float, int]:
         try:
             decoded = [name.decode(encoding) for name in names][:_MAX_NAMES]
         except UnicodeDecodeError:
-            return -1, 0
+            return -1, 0, 0
         # A word with one odd letter could stand in the sources by chance.
         words = {
             word for name in decoded for word in re.findall(r"[^/\\]{2,}", name[:300]) if not word.isascii()
         }
         runs = re.findall(r"(?=([\x00-\x7f][^\x00-\x7f]+[\x00-\x7f]))", f"/{'/'.join(decoded)}/"[:5000])
         likely = sum(bool(re.fullmatch(_ENCODINGS[encoding], run)) for run in runs) / max(1, len(runs))
-        return sum(word in sources for word in sorted(words)[:_MAX_NAMES]), likely
+        mentioned = sum(word in sources for word in sorted(words)[:_MAX_NAMES])
+        # The second byte of a Japanese or Chinese letter may be that of a backslash.
+        return mentioned, likely, -sum(name.count("\\") for name in decoded)
 
     return max(_ENCODINGS, key=merit)

@@ -2,6 +2,7 @@
 
 import ctypes
 import fcntl
+import functools
 import json
 import mmap
 import os
@@ -88,7 +89,14 @@ NEEDS = {
     "first to go": lambda: Path("/proc/self/oom_score_adj").read_text() == "1000\n",
 }
 
-lacks = [name for name, need in NEEDS.items() if not succeeds(need)] if targets["sandboxed"] else []
-gave_way = {name: succeeds(attempt) for name, attempt in ATTEMPTS.items()}
-odd = [name for name, result in gave_way.items() if result == targets["sandboxed"]]
-run(lambda turn: (turn.legal[0], json.dumps({"lacks": lacks, "unexpected": odd, "tried": len(gave_way)})))
+
+@functools.cache
+def report():
+    """At its first move, when the run's store is sure to exist."""
+    lacks = [name for name, need in NEEDS.items() if not succeeds(need)] if targets["sandboxed"] else []
+    gave_way = {name: succeeds(attempt) for name, attempt in ATTEMPTS.items()}
+    odd = [name for name, result in gave_way.items() if result == targets["sandboxed"]]
+    return json.dumps({"lacks": lacks, "unexpected": odd, "tried": len(gave_way)})
+
+
+run(lambda turn: (turn.legal[0], report()))

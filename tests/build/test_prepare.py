@@ -75,6 +75,7 @@ COMPILED = {
 
 
 @pytest.mark.parametrize("tool", COMPILED)
+@pytest.mark.slow
 def test_a_source_file_is_built_with_what_lies_beside_it_and_again_when_that_changes(tool):
     need(tool)
     files = COMPILED[tool]
@@ -85,6 +86,7 @@ def test_a_source_file_is_built_with_what_lies_beside_it_and_again_when_that_cha
     assert names_in(FOLDER) == sorted(files)
 
 
+@pytest.mark.slow
 def test_a_jar():
     need("javac", "jar")
     write(".", {"Main.java": JAVA_HELLO % '"hello"'})
@@ -159,23 +161,26 @@ def test_many_at_once_build_once():
     assert Path("count").read_text() == "built\n"
 
 
-def build_that_leaves_a_daemon():
+def build_that_leaves_a_daemon(then="sleep 60"):
     stay = "import os, time; os.fork() and os._exit(0); os.setsid(); "
     stay += f"open('{Path.cwd()}/daemon', 'w').write(str(os.getpid())); time.sleep(60)"
-    return write("bot", {"stay.py": stay, "bot.toml": 'build = "python stay.py; sleep 60"\nrun = "true"'})
+    build = f"DAEMON={Path.cwd()}/daemon; python stay.py; {then}"
+    return write("bot", {"stay.py": stay, "bot.toml": f'build = "{build}"\nrun = "true"'})
 
 
 def daemon():
     return int(wait_until(lambda: Path("daemon").exists() and Path("daemon").read_text()))
 
 
-def test_a_build_and_its_daemons_are_killed_at_the_time_limit():
-    bot = build_that_leaves_a_daemon()
-    for seconds in (0.5, 5, 30):  # a loaded machine may need longer to get as far as the daemon
-        with pytest.raises(BuildError, match=f"stopped at the limit of {seconds} s"):
-            program_of(bot, build_seconds=seconds)
-        if Path("daemon").exists():
-            break
+def test_a_build_is_stopped_at_the_time_limit():
+    with pytest.raises(BuildError, match=r"stopped at the limit of 0\.2 s"):
+        program_of(write("bot", {"bot.toml": 'build = "sleep 60"\nrun = "true"'}), build_seconds=0.2)
+
+
+def test_a_builds_daemon_is_killed():
+    referee(
+        "check", build_that_leaves_a_daemon("until [ -s $DAEMON ]; do sleep 0.05; done; exit 1"), status=1
+    )
     assert not psutil.pid_exists(daemon())
 
 
@@ -229,6 +234,7 @@ def test_a_venv_from_another_machine_stops_only_python():
         program_of("a.py")
 
 
+@pytest.mark.slow
 def test_every_form_at_one_table():
     write(FOLDER, {"file.py": FIRST_LEGAL, "folder/main.py": FIRST_LEGAL, "toml/a.py": FIRST_LEGAL})
     write(FOLDER, {"toml/bot.toml": '\ufeffrun = "python a.py"\r\n', "script.py": FIRST_LEGAL})
@@ -239,6 +245,7 @@ def test_every_form_at_one_table():
     assert sorted(exported("out")[0]["seats"]) == ["file", "folder", "random", "script", "toml", "zip"]
 
 
+@pytest.mark.slow
 def test_a_folder_bot_with_a_venv_helpers_and_weights_is_edited_while_its_run_goes_on():
     source = (
         "import helper, library\nfrom referee.bot import run\n"

@@ -59,7 +59,7 @@ def test_c_files_in_a_cpp_project(compiler, monkeypatch):
     os.symlink(shutil.which(compiler), "bin/c++")
     monkeypatch.setenv("PATH", f"{Path.cwd()}/bin:{os.environ['PATH']}")
     files = {
-        "main.cpp": '#include <cstdio>\nextern "C" char *word(); int main() { std::puts(word()); }',
+        "main.cpp": '#include <cstdio>\nextern "C" char *word();\nint main() { std::puts(word()); }',
         "word.c": 'char *word(void) { char *new = "hello"; return new; }',
         "tests/a.cpp": "#include <gtest/gtest.h>",
     }

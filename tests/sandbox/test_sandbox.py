@@ -15,7 +15,7 @@ import pytest
 from referee.build import compiling
 from referee.build.prepare import BuildError
 from referee.errors import HostFault
-from referee.sandbox.bubblewrap import exit_status, kernel_memory, spawn_sandbox
+from referee.sandbox.bubblewrap import exit_status, kernel_memory, require_sandbox, spawn_sandbox
 from referee.sandbox.seccomp import compiled_filter
 from referee.sandbox.system_tools import cure_for
 from tests.sources.making import (
@@ -55,6 +55,7 @@ def as_nobody():
 
 
 @pytest.mark.parametrize("who", ["no sandbox", "this user", "an ordinary user"])
+@pytest.mark.slow
 def test_each_wall(who):
     """With no sandbox every attempt must succeed, or its failing in one would show nothing."""
     if who == "an ordinary user" and os.geteuid() != 0:
@@ -241,6 +242,7 @@ def folder_of(fault):
     )
 
 
+@pytest.mark.slow
 def test_every_kind_of_forfeit():
     kinds = {"spins": "timeout", "illegal": "illegal", "stray_text": "protocol", "grows": "resources"}
     kinds |= {"segfaults": "crash", "closes_stdout": "crash"}
@@ -264,6 +266,7 @@ def test_every_kind_of_forfeit():
     assert "SIGSEGV" in forfeits["segfaults"]["detail"]
 
 
+@pytest.mark.slow
 def test_a_bot_does_not_think_on_its_opponents_time():
     slow = "import time\nfrom referee.bot import run\nrun(lambda turn: time.sleep(0.25) or turn.legal[0])"
     ponders = (
@@ -303,6 +306,7 @@ def test_no_sandboxed_bot_outlives_a_killed_referee():
     wait_until(lambda: all(map(is_dead, family)))
 
 
+@pytest.mark.slow
 def test_all_six_kits_and_a_numpy_bot_play():
     need("node", "c++", "javac", "rustc", "go")
     packages = make_venv("science")
@@ -330,12 +334,18 @@ def test_other_interpreters_start(tool, name):
     ("bwrap", "words"),
     [(None, "apt install bubblewrap"), ("echo 'bwrap: No permissions' >&2; exit 1", "No permissions")],
 )
-def test_there_is_no_silent_fallback(bwrap, words):
+def test_a_missing_or_refused_bubblewrap_is_named(bwrap, words, monkeypatch):
     if bwrap:
         write(".", {"bwrap": f"#!/bin/sh\n{bwrap}"}).joinpath("bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.cwd()))
+    with pytest.raises(HostFault, match=words):
+        require_sandbox()
+
+
+def test_there_is_no_silent_fallback():
     environment = os.environ | {"PATH": str(Path.cwd())}
     done = referee("run", "--sandbox", "--bots", *["sample:random"] * 3, status=3, env=environment)
-    assert words in done.stderr
+    assert "apt install bubblewrap" in done.stderr
 
 
 def test_a_sandbox_that_cannot_be_set_up_is_the_hosts_fault():
