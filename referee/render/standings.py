@@ -39,7 +39,7 @@ def render(
         raise BadInput(f"There is no format {format!r}. {suggest(format, FORMATS)}")
 
     style, rows = STYLES[format], standings.rows
-    ranks = Column("rank", [str(row.rank) for row in rows])
+    ranks = Column("rank", ["-" if row.always_forfeited else str(row.rank) for row in rows])
     names = Column("bot", [row.entrant.name for row in rows], "left")
     parts = [style.grid(ranks, names, main_columns(rows))]
     for heading, lines in notes(standings):
@@ -112,17 +112,21 @@ def stats_columns(standings: Standings, statistics: Statistics) -> list[Column]:
 
 def describe_gap(gap: Gap) -> str:
     """Why two neighbours are not separated, and what it would take. It holds their names, unescaped."""
-    if not gap.linked:
+    if gap.same_code:
+        reason = "they have the same code"
+    elif gap.upper.always_forfeited and gap.lower.always_forfeited:
+        reason = "both forfeited every match"
+    elif not gap.linked:
         reason = "no chain of opponents links them"
     elif gap.margin is None:
         reason = "too few sets to tell"
     elif gap.more_matches is None:
         reason = "level so far"
     elif gap.more_matches > HOPELESS:
-        reason = "all but level; a million more matches might not do it"
+        reason = "all but level; a million more matches might not show a gap"
     else:
         more = count(gap.more_matches, "more match")
-        reason = f"{figure(gap.difference)} +/- {figure(gap.margin)} apart; about {more} would do it"
+        reason = f"{figure(gap.difference)} +/- {figure(gap.margin)} apart; if that is real, about {more} may show it"
     return f"{gap.upper.entrant.name} and {gap.lower.entrant.name}: {reason}"
 
 

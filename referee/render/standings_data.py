@@ -63,6 +63,7 @@ def gap_data(gap: Gap) -> dict[str, Any]:
         "low": None if gap.margin is None else rounded(gap.difference - gap.margin, 1),
         "high": None if gap.margin is None else rounded(gap.difference + gap.margin, 1),
         "more_matches": gap.more_matches,
+        "same_code": gap.same_code,
     }
 
 

@@ -6,21 +6,26 @@ from collections.abc import Collection
 from referee.errors import BadInput, suggest
 from referee.render.standings_data import Statistics
 from referee.standings.ranking import Standings, build_standings
+from referee.standings.tally import SeatColumns
 from referee.store.database import decoding
 from referee.store.reader import Store
 from referee.text import printable
 
 
-def standings_of(store: Store, exclude_names: Collection[str] = ()) -> Standings:
-    """Without the bots of these names, and without a league's old versions and removed teams."""
+def standings_of(store: Store, exclude_names: Collection[str] = (), last: int | None = None) -> Standings:
+    """Without the bots of these names, and without a league's old versions and removed teams.
+
+    With `last`, later matches are left out.
+    """
     entrants = store.entrants()
     names = dict.fromkeys(entrant.name for entrant in entrants)
     for name in exclude_names:
         if name not in names:
             raise BadInput(printable(f"{store.folder} has no bot named {name!r}. {suggest(name, names)}"))
     left_out = store.retired() | {entrant.id for entrant in entrants if entrant.name in exclude_names}
+    blocks = store.seat_columns() if last is None else store.seat_columns(last)
     with decoding(store.path):
-        return build_standings(store.settings.game, entrants, store.seat_rows(), left_out)
+        return build_standings(store.settings.game, entrants, SeatColumns(blocks), left_out)
 
 
 def statistics_of(store: Store) -> Statistics:

@@ -1,7 +1,7 @@
 """The standings of a run, as data. They derive from its stored results alone."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from referee.records.entrant import Entrant
-from referee.records.match import FORFEIT_KINDS, SeatRow
+from referee.records.match import FORFEIT_KINDS
 from referee.standings.ratings import Fit, Noise
-from referee.standings.tally import Ints, Tally
+from referee.standings.tally import Ints, Results, Tally
 
 SAME_RATING = 1e-4  # rating points: above the fit's rounding error, below any real difference
 
@@ -33,6 +33,11 @@ class Row:
     mean_move_ms: float | None
     slowest_move_ms: float | None
     forfeits: dict[str, int]  # every kind
+
+    @property
+    def always_forfeited(self) -> bool:
+        """Such a bot has earned no rank, even if all the others forfeited too."""
+        return 0 < self.matches == sum(self.forfeits.values())
 
 
 class Meetings(NamedTuple):
@@ -62,8 +67,12 @@ class Gap:
     difference: float
     margin: float | None  # half the 95% interval of the difference
     # In the whole run, to separate them if the difference held. None if they are separated already,
-    # are level, or have no margin yet.
+    # are level, are copies, or have no margin yet.
     more_matches: int | None
+
+    @property
+    def same_code(self) -> bool:
+        return is_same_code(self.upper.entrant, self.lower.entrant)
 
     @property
     def separated(self) -> bool:
@@ -91,7 +100,7 @@ class Standings:
 
 
 def build_standings(
-    game: str, entrants: Sequence[Entrant], results: Iterable[SeatRow], exclude: Collection[int] = ()
+    game: str, entrants: Sequence[Entrant], results: Results, exclude: Collection[int] = ()
 ) -> Standings:
     """`results` is read once, and is sorted by match. Excluded bots' opponents keep their results."""
     left_out = set(exclude)
@@ -117,7 +126,8 @@ def build_standings(
         difference = 0.0 if upper.rank == lower.rank else ratings[one] - ratings[other]
         linked = bool(fit.islands[one] == fit.islands[other])
         if linked and noise:
-            more = matches_to_separate(difference, noise, tally.total_matches)
+            are_copies = is_same_code(upper.entrant, lower.entrant)
+            more = None if are_copies else matches_to_separate(difference, noise, tally.total_matches)
             gaps.append(Gap(upper, lower, linked, difference, noise.margin(), more))
         else:
             gaps.append(Gap(upper, lower, linked, difference, None, None))
@@ -129,6 +139,10 @@ def build_standings(
     return Standings(
         game, tally.total_matches, tally.total_decisions, rows, gaps, tally.ahead[cells], tally.tied[cells]
     )
+
+
+def is_same_code(one: Entrant, other: Entrant) -> bool:
+    return (one.sha256, one.variables) == (other.sha256, other.variables)
 
 
 def rank(ratings: Sequence[float]) -> list[int]:

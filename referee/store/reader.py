@@ -22,6 +22,7 @@ _RESULT = "match, board, bot, place, score, moves, micros, slowest_micros, forfe
 _FORFEIT = "seat, kind, at, detail, exit_status, wall_ms, charged_ms"
 _ENTRANT = "id, name, kind, spec, path, sha256, version, variables, git_commit, alias"
 _LARGEST_INTEGER = 2**63 - 1
+_BLOCK_MATCHES = 4096
 
 
 class Store:
@@ -122,6 +123,18 @@ class Store:
         return self._rows(
             f"SELECT {_RESULT} FROM seats WHERE match BETWEEN ? AND ? ORDER BY match, seat", first, last
         )
+
+    def seat_columns(self, last: int = _LARGEST_INTEGER) -> Iterator[list[str]]:
+        """The same in blocks of whole matches, each field as its values joined by commas.
+
+        This is for a whole run: it makes no Python object for each value.
+        """
+        columns = ", ".join(f"group_concat({name})" for name in _RESULT.split(", "))
+        following = "SELECT min(match) FROM seats WHERE match > ? AND match <= ?"
+        end = -1
+        while (first := next(self._rows(following, end, last))[0]) is not None:
+            end = min(first + _BLOCK_MATCHES, last)
+            yield next(self._rows(f"SELECT {columns} FROM seats WHERE match BETWEEN ? AND ?", first, end))
 
     def results_of(self, bot: int, offset: int = 0, limit: int = -1) -> list[SeatResult]:
         """One bot's matches, the latest first."""
