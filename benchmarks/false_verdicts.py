@@ -129,7 +129,7 @@ def real_pools(boards):
         yield f"{name}, against the original", by_deal(play(OH_WELL, load_bot(*CHANGES[name]), boards), old)
 
 
-def main(trials=1000, boards=1000):
+def main(trials=500, boards=500):
     print(f"False verdicts in {trials:,}\n\n| differences | by deal | by match |\n|---|---:|---:|")
     for name, draw in {**SHAPES, **DEAL_SHAPES, **OUTSIDE_THE_PROMISE}.items():
         by_match = false_verdicts(draw, "match", trials, boards) if name in SHAPES else ""

@@ -17,6 +17,7 @@ from referee.text import printable_lines
 COMMANDS = {
     "run": "play a league of bots and print the table",
     "compare": "find out whether a new version of a bot is better",
+    "tune": "search for the best values of a bot's variables",
     "resume": "finish an interrupted run, or extend one",
     "table": "print the standings of a run",
     "replay": "show one match, move by move",

@@ -19,11 +19,14 @@ class Style(NamedTuple):
     grid: Callable[[Column, Column, Sequence[Column]], str]
     heading: Callable[[str], str]  # with what parts it from the list or grid below
     item: Callable[[str], str]
+    paragraph: Callable[[str], str]
 
 
 STYLES = {
-    "table": Style(text_grid, lambda text: wrap(text) + "\n", lambda text: wrap(text, "  ")),
-    "markdown": Style(markdown_grid, lambda text: text + "\n\n", lambda text: f"- {markdown_text(text)}"),
+    "table": Style(text_grid, lambda text: wrap(text) + "\n", lambda text: wrap(text, "  "), wrap),
+    "markdown": Style(
+        markdown_grid, lambda text: text + "\n\n", lambda text: f"- {markdown_text(text)}", markdown_text
+    ),
 }
 
 
@@ -44,14 +47,28 @@ def render(
     parts = [style.grid(ranks, names, main_columns(rows))]
     for heading, lines in notes(standings):
         parts.append(style.heading(heading) + "\n".join(map(style.item, lines)))
+    return "\n\n".join(parts + further_tables(standings, format, head_to_head, statistics, ranks))
+
+
+def further_tables(
+    standings: Standings,
+    format: str,
+    head_to_head: bool,
+    statistics: Statistics | None,
+    ranks: Column | None = None,
+) -> list[str]:
+    """Those of --head-to-head and --stats."""
+    style, rows, parts = STYLES[format], standings.rows, []
+    numbers = Column("#", [str(number) for number in range(1, len(rows) + 1)])
+    names = Column("bot", [row.entrant.name for row in rows], "left")
     if head_to_head:
-        numbers = Column("#", [str(number) for number in range(1, len(rows) + 1)])
         heading = "Head to head: how often each row finished ahead of each column (a tie is a half)"
         parts.append(style.heading(heading) + style.grid(numbers, names, meeting_columns(standings)))
     if statistics is not None:
-        heading = "Statistics: the game's own figures a match, and move times"
-        parts.append(style.heading(heading) + style.grid(ranks, names, stats_columns(standings, statistics)))
-    return "\n\n".join(parts)
+        heading = "Statistics: the game's own figures per match, and move times"
+        figures = stats_columns(standings, statistics)
+        parts.append(style.heading(heading) + style.grid(ranks or numbers, names, figures))
+    return parts
 
 
 def figure(value: float | None, digits: int = 0) -> str:
@@ -94,14 +111,14 @@ def meeting_columns(standings: Standings) -> list[Column]:
 
 
 def stats_columns(standings: Standings, statistics: Statistics) -> list[Column]:
-    def a_match(row: Row, name: str) -> float | None:
+    def per_match(row: Row, name: str) -> float | None:
         finished = row.matches - sum(row.forfeits.values())  # a forfeited match leaves no figures
         return statistics.get(row.entrant.id, {}).get(name, 0) / finished if finished else None
 
     rows = standings.rows
     return [
         *(
-            Column(name, [figure(a_match(row, name), 2) for row in rows])
+            Column(name, [figure(per_match(row, name), 2) for row in rows])
             for name in figure_names(standings, statistics)
         ),
         Column("moves", [str(row.moves) for row in rows]),
@@ -126,7 +143,8 @@ def describe_gap(gap: Gap) -> str:
         reason = "all but level; a million more matches might not show a gap"
     else:
         more = count(gap.more_matches, "more match")
-        reason = f"{figure(gap.difference)} +/- {figure(gap.margin)} apart; if that is real, about {more} may show it"
+        apart = f"{figure(gap.difference)} +/- {figure(gap.margin)} apart"
+        reason = f"{apart}; if that is real, about {more} may show it"
     return f"{gap.upper.entrant.name} and {gap.lower.entrant.name}: {reason}"
 
 

@@ -91,7 +91,13 @@ def to_data(
     }
 
 
-def to_csv(standings: Standings, head_to_head: bool = False, statistics: Statistics | None = None) -> str:
+def to_csv(
+    standings: Standings,
+    head_to_head: bool = False,
+    statistics: Statistics | None = None,
+    verdicts: Mapping[str, str] | None = None,
+) -> str:
+    """`verdicts` are by a bot's name, and fill one more column."""
     if head_to_head and statistics is not None:
         raise BadInput("A CSV file holds one table. Ask for --head-to-head and --stats one at a time.")
     if head_to_head:
@@ -102,4 +108,7 @@ def to_csv(standings: Standings, head_to_head: bool = False, statistics: Statist
     headers += [f"forfeits_{kind}" for kind in FORFEIT_KINDS]
     if statistics is not None:
         headers += ["moves", "slowest_move_ms", *(f"stats_{n}" for n in figure_names(standings, statistics))]
-    return csv_grid(headers, map(flatten, rows_data(standings, statistics)))
+    rows = (flatten(row) for row in rows_data(standings, statistics))
+    if verdicts is None:
+        return csv_grid(headers, rows)
+    return csv_grid([*headers, "verdict"], (row | {"verdict": verdicts.get(row["bot"])} for row in rows))

@@ -10,6 +10,8 @@ _SOURCES = {
     "run": "referee.runs.plain:ScheduledMatches",
     "final": "referee.runs.plain:ScheduledMatches",
     "compare": "referee.runs.compare:PairedMatches",
+    "gauntlet": "referee.runs.gauntlet:GauntletMatches",
+    "tune": "referee.runs.tune:TuningMatches",
     # A league's own source needs its register. A stored league has no fixtures to work out again.
     "league": "referee.runs.source:MatchSource",
 }

@@ -23,15 +23,14 @@ def standings_of(store: Store, exclude_names: Collection[str] = (), last: int | 
         if name not in names:
             raise BadInput(printable(f"{store.folder} has no bot named {name!r}. {suggest(name, names)}"))
     left_out = store.retired() | {entrant.id for entrant in entrants if entrant.name in exclude_names}
-    blocks = store.seat_columns() if last is None else store.seat_columns(last)
     with decoding(store.path):
-        return build_standings(store.settings.game, entrants, SeatColumns(blocks), left_out)
+        return build_standings(store.settings.game, entrants, SeatColumns(store.seat_columns(last)), left_out)
 
 
-def statistics_of(store: Store) -> Statistics:
+def statistics_of(store: Store, last: int | None = None) -> Statistics:
     totals: defaultdict[int, dict[str, int]] = defaultdict(dict)
     with decoding(store.path):
-        for bot, figures in store.statistics():
+        for bot, figures in store.statistics(last):
             total = totals[bot]
             for name, number in dict(figures).items():
                 total[name] = total.get(name, 0) + number

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -93,6 +93,11 @@ class Standings:
     @property
     def unseparated(self) -> list[Gap]:
         return [gap for gap in self.gaps if not gap.separated]
+
+    def with_pair_separated(self, *names: str) -> "Standings":
+        """Without the gap between these two bots, which a finer test has settled."""
+        others = [gap for gap in self.gaps if {gap.upper.entrant.name, gap.lower.entrant.name} != set(names)]
+        return replace(self, gaps=others)
 
     def meetings(self, one: int, other: int) -> Meetings:
         """The record of `rows[one]` against `rows[other]`."""

@@ -60,11 +60,27 @@ def new_folder(out: str | os.PathLike[str] | None) -> Iterator[Path]:
             raise BadInput(f"{folder} is not empty, and nothing is overwritten. Name a new folder{resume}.")
         if not os.access(folder, os.W_OK):
             raise BadInput(f"{folder} is read-only. Make it writable, or pass another folder with --out.")
+        ignore_file = _hide_from_git(folder)
         try:
             yield folder
         finally:
             if not (folder / FILE_NAME).exists():
                 _clear(folder, remove=made)
+                if ignore_file and list(RESULTS.iterdir()) == [ignore_file]:
+                    ignore_file.unlink()
+
+
+def _hide_from_git(folder: Path) -> Path | None:
+    """Make results/ ignore itself. If it holds files of the user's own, only this run is ignored."""
+    if Path(os.path.abspath(folder)).parent != RESULTS.absolute() or (RESULTS / ".gitignore").exists():
+        return None
+    try:
+        runs = (run.name == folder.name or (run / FILE_NAME).exists() for run in RESULTS.iterdir())
+        path = (RESULTS if all(runs) else folder) / ".gitignore"
+        path.write_text("# Written by referee.\n*\n")
+    except OSError:  # a run does not need it
+        return None
+    return path
 
 
 def _clear(folder: Path, *, remove: bool) -> None:

@@ -36,6 +36,24 @@ class ComparePlan(Plan):
 
 
 @dataclass(frozen=True, kw_only=True)
+class GauntletPlan(Plan):
+    kind = "gauntlet"
+    strict: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class TunePlan(Plan):
+    kind = "tune"
+    parameters: list[dict[str, Any]]  # name, low, high and start
+    opponents: int
+    probe_boards: int
+    rounds: int
+    population: int  # candidates in a round
+    round_boards: int
+    by: Literal["deal", "match"]  # of the comparison at the end
+
+
+@dataclass(frozen=True, kw_only=True)
 class LeaguePlan(Plan):
     kind = "league"
     matches: int = 0  # a league has no end

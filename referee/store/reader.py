@@ -124,14 +124,14 @@ class Store:
             f"SELECT {_RESULT} FROM seats WHERE match BETWEEN ? AND ? ORDER BY match, seat", first, last
         )
 
-    def seat_columns(self, last: int = _LARGEST_INTEGER) -> Iterator[list[str]]:
+    def seat_columns(self, last: int | None = None) -> Iterator[list[str]]:
         """The same in blocks of whole matches, each field as its values joined by commas.
 
         This is for a whole run: it makes no Python object for each value.
         """
         columns = ", ".join(f"group_concat({name})" for name in _RESULT.split(", "))
         following = "SELECT min(match) FROM seats WHERE match > ? AND match <= ?"
-        end = -1
+        end, last = -1, _LARGEST_INTEGER if last is None else last
         while (first := next(self._rows(following, end, last))[0]) is not None:
             end = min(first + _BLOCK_MATCHES, last)
             yield next(self._rows(f"SELECT {columns} FROM seats WHERE match BETWEEN ? AND ?", first, end))
@@ -150,11 +150,12 @@ class Store:
     def has_forfeits(self) -> bool:
         return bool(next(self._rows("SELECT EXISTS (SELECT * FROM forfeits)"))[0])
 
-    def statistics(self) -> Iterator[tuple[int, dict[str, int]]]:
+    def statistics(self, last: int | None = None) -> Iterator[tuple[int, dict[str, int]]]:
         """A bot and the game's figures for it, for each seat of each match. Do not change them."""
         parse = functools.lru_cache(maxsize=4096)(json.loads)  # the same few counts come again and again
         with decoding(self.path):
-            for bot, figures in self._rows("SELECT bot, statistics FROM seats"):
+            last = _LARGEST_INTEGER if last is None else last
+            for bot, figures in self._rows("SELECT bot, statistics FROM seats WHERE match <= ?", last):
                 yield bot, parse(figures)
 
     def matches(self) -> Iterator[MatchRecord]:

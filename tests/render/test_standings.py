@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
@@ -116,6 +117,27 @@ def test_the_table_says_who_is_not_separated_and_what_it_would_take():
     _, notes = render(table, "table").split("\n\nNot yet separated:\n")
     assert notes.startswith("  mid and low: ") and "top" not in notes
     assert f"about {table.gaps[1].more_matches} more matches" in notes
+
+
+def test_no_number_of_matches_is_promised_for_two_copies():
+    first, second = entrants("ab")
+    played = list(results([in_order(0, 1)] * 12 + [in_order(1, 0)] * 8))
+
+    def note(copy):
+        return render(build_standings("game", [first, copy], played), "table").splitlines()[-1]
+
+    copy = replace(second, sha256=first.sha256)
+    assert note(copy) == "  a and b: they have the same code"
+    assert "more matches" in note(replace(copy, variables=(("DEPTH", "2"),)))
+
+
+def test_a_bot_that_forfeited_every_match_shows_no_rank():
+    seats = results([{0: 1, 1: 3, 2: 3}] * 4)
+    crashed = (
+        seat._replace(forfeit=1) if seat.bot == 1 or seat.match + seat.bot > 3 else seat for seat in seats
+    )
+    lines = render(build_standings("game", entrants("abc"), crashed), "table").splitlines()[2:5]
+    assert [line.split()[:2] for line in lines] == [["1", "a"], ["-", "b"], ["2", "c"]]
 
 
 def test_head_to_head_counts_a_tie_as_a_half():

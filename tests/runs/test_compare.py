@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from referee.cli.main import dispatch
+from referee.errors import BadInput
 from referee.records.settings import Settings
-from referee.runs.compare import line_up, paired_fixtures
+from referee.runs.compare import full_field, paired_fixtures
 from tests.processes import PLAIN, SHORT, Background, stored_matches, write_bot
 from tests.standings.results import entrants
 from tests.support import BOTS, exported, referee, wait_until
@@ -47,11 +49,12 @@ def test_both_take_the_same_seat_among_the_same_field():
 
 
 def test_a_short_field_is_repeated_and_a_long_one_kept():
-    assert line_up("n", "o", "ab", 4) == list("noaba")
-    assert line_up("n", "o", "abcde", 4) == list("noabcde")
-    assert line_up("n", "o", [], 3) == ["n", "o", "sample:heuristic", "sample:heuristic"]
+    assert full_field("ab", 4) == list("aba")
+    assert full_field("abcde", 4) == list("abcde")
+    assert full_field([], 3) == ["sample:heuristic", "sample:heuristic"]
 
 
+@pytest.mark.slow
 def test_a_verdict_is_the_same_whatever_the_jobs_and_after_a_resume():
     greedy = write_bot("greedy.py", GREEDY)
     command = ["compare", greedy, f"old={PLAIN}", *AGAINST_PLAIN, "--out", "run"]
@@ -83,30 +86,54 @@ def test_a_verdict_is_the_same_whatever_the_jobs_and_after_a_resume():
     short = referee("resume", "run")
     assert short.stdout.splitlines()[-1].startswith("greedy against old is undecided after 10 matches: ")
     assert "referee resume run --matches 20" in short.stderr
-    assert result("resume", "run", "--matches", 2000, "--jobs", 2) | {"played": whole["played"]} == whole
+    assert result("resume", "run", "--matches", 2000, "--jobs", 2) | {"played": whole["matches"]} == whole
 
     greedy.write_text("# Its author has moved on.")
-    assert referee("resume", "run").stdout.splitlines()[-1] == (
-        f"greedy is worse than old after {whole['matches']} matches: {whole['difference']} points a match "
+    again = referee("resume", "run", "--matches", 3000, "--quiet")
+    assert "--matches adds none" in again.stderr
+    assert again.stdout.splitlines()[-1] == (
+        f"greedy is worse than old after {whole['matches']} matches: {whole['difference']} points per match "
         f"(95% interval {whole['low']} to {whole['high']})."
     )
     referee("verify", "run")
 
 
+@pytest.mark.slow
 def test_two_random_bots_get_the_same_seeds_and_so_are_identical():
     data = result("compare", "sample:random", "sample:random", "--game", "smartmatch", "--table-size", 2)
     assert (data["verdict"], data["identical"], data["matches"]) == ("undecided", True, 60)
 
 
-def test_the_sentence_counts_forfeits():
-    done = referee("compare", PLAIN, BOTS / "exits.py", *AGAINST_PLAIN, "--max-matches", 4, "--quiet")
-    assert done.stdout.endswith("; exits forfeited 2 matches (2 crash).\n")
-    assert done.stderr == ""
+@pytest.mark.parametrize(("flags", "status"), [([], 0), (["--require", "no-worse"], 1), (["--strict"], 1)])
+def test_a_new_bot_that_forfeits_fails_a_gate(flags, status, capsys):
+    command = [
+        "compare",
+        BOTS / "exits.py",
+        PLAIN,
+        *AGAINST_PLAIN,
+        "--max-matches",
+        2,
+        "--jobs",
+        1,
+        "--quiet",
+    ]
+    assert dispatch([*map(str, command), *flags]) == status
+    assert "; exits forfeited 1 match (1 crash).\n" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
-    ("flags", "cause"), [(["--max-matches", 1], "at least 2"), (["--no-duplicate"], "every board twice")]
+    ("flags", "cause"),
+    [
+        ("--max-matches 1", "at least 2"),
+        ("--no-duplicate", "the same boards"),
+        ("--margin 2", "only to --require no-worse"),
+        ("--require no-worse --margin=-1", "not a number of points"),
+        ("--precision nan", "not a number of points"),
+        ("--precision 0", "interval's width"),
+        ("--game smartmatch --by deal", "not scored deal by deal"),
+    ],
 )
 def test_bad_input_is_refused_before_any_play(flags, cause):
-    assert cause in referee("compare", PLAIN, PLAIN, *flags, status=2).stderr
+    with pytest.raises(BadInput, match=cause):
+        dispatch(["compare", str(PLAIN), str(PLAIN), *flags.split()])
     assert not Path("results").exists()

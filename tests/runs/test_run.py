@@ -23,7 +23,7 @@ def test_the_main_job():
             "from referee.bot import run\nrun(lambda t: t.random.choice(t.legal))\n"
         )
     done = referee("run", "--bots", "a.py", "b.py", "c.py")
-    (folder,) = Path("results").iterdir()
+    (folder,) = Path("results").glob("2*")
     assert re.fullmatch(r"\d{4}-\d\d-\d\d-1", folder.name)
     assert {path.name for path in folder.iterdir()} == {"run.sqlite", "bots"}
     assert referee("table").stdout == done.stdout

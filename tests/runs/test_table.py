@@ -4,13 +4,18 @@ import io
 import json
 from pathlib import Path
 
+import pytest
+
 from benchmarks.big_table import store_run
 from referee.runs.standings import standings_of
+from referee.standings.ranking import build_standings
+from referee.store import reader
 from referee.store.writer import StoreWriter
 from tests.processes import PLAIN, SHORT
 from tests.support import BOTS, exported, referee
 
 
+@pytest.mark.slow
 def test_the_table_adds_up_the_stored_matches():
     bots = [f"007={PLAIN}", "麻雀=sample:heuristic", f"a|b={BOTS / 'exits.py'}"]
     printed = referee(
@@ -20,7 +25,7 @@ def test_the_table_adds_up_the_stored_matches():
     assert "Forfeits:\n  a|b: 3 crash" in printed.stdout
 
     data = json.loads(referee("table", "--head-to-head", "--stats", "--format", "json").stdout)
-    matches = exported(next(Path("results").iterdir()))
+    matches = exported(next(Path("results").glob("2*")))
     places = [dict(zip(match["seats"], match["places"], strict=True)) for match in matches]
     for row in data["standings"]:
         assert row["wins"] == sum(match[row["bot"]] == 1 for match in places)
@@ -48,3 +53,12 @@ def test_a_retired_version_leaves_the_table_and_its_opponents_keep_their_matches
         rows = standings_of(store).rows
         assert [(row.entrant.version, row.matches) for row in rows] == [(None, 40)] * 3 + [(2, 0)]
         assert len(standings_of(store, [old.name]).rows) == 3
+
+
+def test_reading_in_blocks_gives_the_same_table_as_reading_rows(monkeypatch):
+    monkeypatch.setattr(reader, "_BLOCK_MATCHES", 7)
+    store_run(Path(), matches=100, bots=9)
+    with reader.Store(Path()) as store:
+        for last in (100, 17, 0):
+            by_rows = build_standings("oh-well", store.entrants(), store.seat_rows(0, last))
+            assert standings_of(store, last=last) == by_rows and by_rows.matches == last

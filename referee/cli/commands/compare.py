@@ -1,40 +1,44 @@
 """`referee compare`."""
 
 import argparse
+import math
 from dataclasses import replace
+from typing import get_args
 
 from referee.cli import options, progress
 from referee.cli.main import INTERRUPTED
 from referee.errors import BadInput
+from referee.records.settings import Settings
 from referee.render.verdict import render_verdict
-from referee.runs.compare import DEFAULT_FIELD, PairedMatches, line_up
+from referee.runs.compare import DEFAULT_FIELD, PairedMatches, full_field
 from referee.runs.run import ExecutorOptions, Run, begin, require_same_bots
-from referee.standings.comparison import ComparisonResult
-from referee.store import plans
+from referee.standings.comparison import DEFAULT_IDENTICAL_AFTER, DEFAULT_MARGIN, By, Requirement, default_by
+from referee.store.plans import ComparePlan
+from referee.text import command_for, count
 
 DEFAULT_MAX_MATCHES = 2000
-DEFAULT_IDENTICAL_AFTER = 60
+
+
+def points(text: str) -> float:
+    try:
+        if 0 <= (number := float(text)) < math.inf:
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of points; write 1 or 0.5, with no sign")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("new", metavar="NEW", help="the bot under test, named as for `referee run`")
-    add("old", metavar="OLD", help="the bot that it should beat")
-    add(
-        "--field",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="BOT",
-        help=f"their opponents, repeated to fill the table (default: {DEFAULT_FIELD})",
-    )
-    options.add_table_size(parser)
+    add("old", metavar="OLD", help="the bot that it should beat, such as git:HEAD")
+    add_field_options(parser)
     add(
         "--max-matches",
         type=options.positive,
         default=DEFAULT_MAX_MATCHES,
         metavar="N",
-        help="stop undecided after this many, two a board (default: %(default)s)",
+        help="stop undecided after this many, two per board (default: %(default)s)",
     )
     add(
         "--identical-after",
@@ -43,53 +47,106 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="stop if they have not differed in a move after this many matches (default: %(default)s)",
     )
+    add("--by", choices=get_args(By), help="what the test judges (default: deal, if the game has deals)")
+    add("--precision", type=points, metavar="POINTS", help="play on until the interval is this narrow")
     add("--out", metavar="DIR", help="default: a new folder under results/")
+    add = parser.add_argument_group("as a gate").add_argument
+    add("--require", choices=get_args(Requirement), help="exit 1 unless NEW is shown to be this")
+    add(
+        "--margin",
+        type=points,
+        metavar="POINTS",
+        help=f"the loss per match that still counts as no worse (default: {DEFAULT_MARGIN:g})",
+    )
+    add("--strict", action="store_true", help="exit 1 if NEW forfeits")
     options.add_match_options(parser)
     options.add_run_options(parser)
 
 
-def execute(args: argparse.Namespace) -> int:
-    if args.max_matches < 2:
-        raise BadInput("--max-matches must be at least 2, as NEW and OLD each play every board.")
+def add_field_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--field",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="BOT",
+        help=f"the opponents, repeated to fill the table (default: {DEFAULT_FIELD})",
+    )
+    options.add_table_size(parser)
+
+
+def settings_and_field(args: argparse.Namespace) -> tuple[Settings, list[str]]:
     if args.no_duplicate:
-        raise BadInput("compare plays every board twice, so --no-duplicate cannot apply. Leave it out.")
+        raise BadInput("The bots must play the same boards, so --no-duplicate cannot apply. Leave it out.")
     game = options.game_from(args)
     bots = len(args.field) + 1 if args.field else options.usual_table_size(game)
     settings = options.settings_from(args, game, options.table_size_for(game, bots, args.table_size))
-    specs = line_up(args.new, args.old, args.field, settings.players)
-    plan = plans.ComparePlan(matches=args.max_matches, identical_after=args.identical_after)
+    return settings, full_field(args.field, settings.players)
+
+
+def plan_from(args: argparse.Namespace, settings: Settings) -> ComparePlan:
+    if args.max_matches < 2:
+        raise BadInput("--max-matches must be at least 2, as NEW and OLD each play every board.")
+    if args.margin is not None and args.require != "no-worse":
+        raise BadInput("--margin applies only to --require no-worse. Add that, or leave --margin out.")
+    if args.precision == 0:
+        raise BadInput("No number of matches gives --precision 0. Give the interval's width, such as 2.")
+    if args.by == "deal" != default_by(settings):
+        raise BadInput(f"{settings.game} is not scored deal by deal. Leave --by out, or pass --by match.")
+    return ComparePlan(
+        matches=args.max_matches,
+        identical_after=args.identical_after,
+        by=args.by or default_by(settings),
+        require=args.require,
+        margin=DEFAULT_MARGIN if args.margin is None else args.margin,
+        precision=args.precision,
+        strict=args.strict,
+    )
+
+
+def execute(args: argparse.Namespace) -> int:
+    settings, field = settings_and_field(args)
+    specs, plan = [args.new, args.old, *field], plan_from(args, settings)
     with begin(settings, specs, plan, args.out, ExecutorOptions(args.jobs, args.cluster)) as run:
         return _play_and_print(run, PairedMatches(run.store), args)
 
 
 def carry_on(run: Run, args: argparse.Namespace, total: int) -> int:
     """`referee resume`. A verdict can be printed again even after its bots have changed."""
-    store, plan = run.store, PairedMatches(run.store)
-    if not plan.is_settled():
-        plan.total = total - total % 2
-        if plan.total > store.count():
+    store, source = run.store, PairedMatches(run.store)
+    comparison = source.judge.comparison
+    if not comparison.is_settled:
+        source.total = source.judge.limit = total - total % 2
+        if source.total > store.count():
             require_same_bots(run)
+        elif args.matches:
+            progress.say(f"--matches {total} adds no board: it is the total, and each board takes two.")
         store.set_plan(replace(store.plan, matches=total))
-    return _play_and_print(run, plan, args)
+    elif args.matches:
+        flag = "a larger --identical-after" if comparison.identical else "--precision"
+        progress.say(
+            f"This comparison was settled after {count(comparison.matches, 'match')}, so --matches "
+            f"adds none.\nTo play more, start a new one with {flag}."
+        )
+    return _play_and_print(run, source, args)
 
 
-def _play_and_print(run: Run, plan: PairedMatches, args: argparse.Namespace) -> int:
-    """Play until there is a verdict or no match is left, print the result, and give the exit status."""
-    if not plan.is_over():
-        progress.play_in_view(run, plan, quiet=args.quiet, at_most=True)
-    comparison = plan.judge()
+def _play_and_print(run: Run, source: PairedMatches, args: argparse.Namespace) -> int:
+    """Play until the question is settled or no match is left, print the result, and give the exit status."""
+    store, judge, comparison = run.store, source.judge, source.judge.comparison
+    if not judge.is_over:
+        progress.play_in_view(run, source, quiet=args.quiet, at_most=True)
     # So that `verify` notices if a match that was judged is removed.
-    run.store.set_plan(
-        replace(run.store.plan, complete_to=max(comparison.matches, run.store.plan.complete_to))
-    )
-    result = ComparisonResult(comparison, plan.new.name, plan.old.name, run.store.count(), plan.is_over())
-    print(render_verdict(result, run.store.folder, args.format), flush=True)
-    if comparison.is_settled:
-        return 0
-    if not plan.is_over():
-        progress.say_how_to_resume(run.store)
+    store.set_plan(replace(store.plan, complete_to=max(comparison.matches, store.plan.complete_to)))
+    print(render_verdict(judge.result(store), store.folder, args.format), flush=True)
+    if not judge.is_over:
+        progress.say_how_to_resume(store)
         return INTERRUPTED
-    if not args.quiet:
-        more = progress.command_for("resume", run.store.folder, "--matches", 2 * max(1, plan.total))
-        progress.say(f"To play on: {more}")
-    return 0
+    if not comparison.is_settled and not args.quiet:
+        progress.say(
+            f"To play on: {command_for('resume', store.folder, '--matches', 2 * max(1, source.total))}"
+        )
+    if isinstance(store.plan, ComparePlan) and store.plan.strict and comparison.new_forfeits:
+        progress.say(f"--strict fails: NEW forfeited {count(comparison.new_forfeits.total(), 'match')}.")
+        return 1
+    return 1 if comparison.requirement_met is False else 0

@@ -30,9 +30,13 @@ def execute(args: argparse.Namespace) -> int:
                 f"--matches is the total: try {more}"
             )
         if store.plan.kind == "compare":
-            from referee.cli.commands.compare import carry_on
+            from referee.cli.commands import compare
 
-            return carry_on(run, args, total)
+            return compare.carry_on(run, args, total)
+        if store.plan.kind == "tune":
+            from referee.cli.commands import tune
+
+            return tune.carry_on(run, args, total)
         if total > store.count():
             require_same_bots(run)
         store.set_plan(replace(store.plan, matches=total))

@@ -1,12 +1,24 @@
 """`referee table`."""
 
 import argparse
+import json
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
 
 from referee.cli import options
-from referee.render.standings import render
+from referee.render.standings import further_tables, render
+from referee.render.standings_data import to_csv, to_data
 from referee.runs.standings import standings_of, statistics_of
 from referee.store.folders import find_run
 from referee.store.reader import Store
+
+
+class OwnResult(NamedTuple):
+    """What a kind of run shows in place of the standings."""
+
+    data: dict[str, Any]  # is added to their JSON
+    text: Callable[[str], str]  # in a format
+    last_match: int | None = None  # that counts
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +32,61 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     with Store(find_run(args.folder)) as store:
-        standings = standings_of(store, args.exclude)
-        statistics = statistics_of(store) if args.stats else None
-    print(render(standings, args.format, head_to_head=args.head_to_head, statistics=statistics))
+        text = table_of(store, args.format, args.exclude, head_to_head=args.head_to_head, stats=args.stats)
+    print(text)
     return 0
+
+
+def table_of(
+    store: Store,
+    format: str,
+    exclude: Collection[str] = (),
+    *,
+    head_to_head: bool = False,
+    stats: bool = False,
+) -> str:
+    own = _own_result(store, exclude)
+    last = own.last_match if own else None
+    standings = standings_of(store, exclude, last)
+    statistics = statistics_of(store, last) if stats else None
+    if own is None:
+        return render(standings, format, head_to_head=head_to_head, statistics=statistics)
+    if store.plan.kind == "compare" and own.data["verdict"] != "undecided":
+        standings = standings.with_pair_separated(own.data["new"], own.data["old"])
+    if format == "json":
+        return json.dumps(to_data(standings, head_to_head, statistics) | own.data, allow_nan=False)
+    if format != "csv":
+        return "\n\n".join([*further_tables(standings, format, head_to_head, statistics), own.text(format)])
+    if store.plan.kind == "compare":  # programs already read the standings from this CSV
+        return to_csv(standings, head_to_head, statistics, verdicts={own.data["new"]: own.data["verdict"]})
+    return to_csv(standings, head_to_head, statistics) if head_to_head or stats else own.text(format)
+
+
+def _own_result(store: Store, exclude: Collection[str]) -> OwnResult | None:
+    """Each kind is imported only when it is needed, as some bring in the whole engine."""
+    match store.plan.kind:
+        case "compare":
+            from referee.render.verdict import render_verdict, verdict_data
+            from referee.runs.judging import comparison_of
+
+            verdict = comparison_of(store, history=False)
+            return OwnResult(
+                verdict_data(verdict, store.folder),
+                lambda format: render_verdict(verdict, store.folder, format),
+                verdict.comparison.matches,
+            )
+        case "gauntlet":
+            from referee.render.gauntlet import gauntlet_data, render_gauntlet
+            from referee.runs.gauntlet import gauntlet_of
+
+            gauntlet = gauntlet_of(store, exclude)
+            return OwnResult(gauntlet_data(gauntlet), lambda format: render_gauntlet(gauntlet, format))
+        case "tune":
+            from referee.render.tuning import render_tuning, tuning_data
+            from referee.runs.tune import tuning_of
+
+            tuning = tuning_of(store, history=False)
+            return OwnResult(
+                tuning_data(tuning, store.folder), lambda format: render_tuning(tuning, store.folder, format)
+            )
+    return None
