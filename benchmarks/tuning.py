@@ -50,7 +50,7 @@ def tune(seed, matches):
         return json.loads(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def main(trials=5, matches=3000):
+def main(trials=3, matches=3000):
     original = matches_with(ORIGINAL)
 
     def show(label, values, played):
