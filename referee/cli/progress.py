@@ -1,12 +1,10 @@
 """What a person sees on stderr while a run plays: the plan, a bar, and each bot's first forfeit."""
 
-import shlex
 import sys
 import textwrap
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, NoReturn, TextIO
 
@@ -17,6 +15,7 @@ from referee.records.story import forfeit_sentence
 from referee.runs.run import Run
 from referee.runs.source import MatchSource
 from referee.store.reader import Store
+from referee.text import command_for as command_for
 from referee.text import count, printable, printable_lines
 
 if TYPE_CHECKING:
@@ -32,10 +31,6 @@ def say(text: str) -> None:
 
 def wrapped(text: str) -> str:
     return textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
-
-
-def command_for(verb: str, folder: Path, *rest: object) -> str:
-    return printable(shlex.join(["referee", verb, str(folder), *map(str, rest)]))
 
 
 def rough_duration(seconds: float) -> str:

@@ -387,6 +387,18 @@ def test_compare_gives_the_local_verdict(cluster):
     assert stored("there") == 4
 
 
+@pytest.mark.slow
+def test_tune_and_a_gauntlet_give_the_local_results(cluster):
+    source = "import os\nfrom referee.bot import run\n"
+    Path("it.py").write_text(
+        f"{source}run(lambda turn: turn.legal[int(os.getenv('N', 0)) % len(turn.legal)])"
+    )
+    tune = ["tune", "it.py", "--param", "N=0:3", "--max-matches", 20]
+    gauntlet = ["run", "--gauntlet", "it.py,N=1", "--bots", "it.py", "sample:random", "--matches", 3]
+    for command in ([*tune, *SHORT], [*gauntlet, *SHORT]):
+        assert referee(*command, "--cluster", cluster.address).stdout == referee(*command).stdout
+
+
 def test_a_league_and_its_final_play_on_the_cluster(cluster):
     need("bwrap")
     referee("league", "create", "cup", "--game", "smartmatch", "--table-size", 2, "--move-time", "none")
