@@ -33,7 +33,7 @@ SMALL_HEAT_MAP = 10
 LARGEST_HEAT_MAP = 120
 MOST_FORFEITS = 20
 MOST_GAPS = 6
-_KIND_WORDS = {"final": "final", "run": "tournament", "compare": "comparison", "league": "league"}
+_KIND_WORDS = {"run": "tournament", "compare": "comparison", "tune": "tuning run"}
 
 
 class NoSuchPage(BadInput):
@@ -133,7 +133,7 @@ class Site:
         self.game = self.settings.load_game()
         self.hide_paths = PathHider(folder, self.settings.python, entrants)
         self.is_final = self.kind == "final"
-        self.title = f"{self.game.title} {_KIND_WORDS[self.kind]}"
+        self.title = f"{self.game.title} {_KIND_WORDS.get(self.kind, self.kind)}"
 
     def _links(self, place: str) -> Links:
         return Links(place, True, self.on_disk.replays) if self.on_disk else Links(place)

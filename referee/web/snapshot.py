@@ -32,7 +32,7 @@ class Snapshot:
 
 def contents_of(store: Store) -> Contents:
     # A comparison stops when it is sure, and a league has no end.
-    planned = store.plan.matches if store.plan.kind in ("run", "final") else None
+    planned = store.plan.matches if store.plan.kind in ("run", "final", "gauntlet") else None
     return Contents(store.count(), store.entrants(), store.retired(), planned)
 
 
