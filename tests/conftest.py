@@ -10,6 +10,7 @@ settings.load_profile("seeded")
 # The first hides a missing flush, and the second slows every start.
 os.environ.pop("PYTHONUNBUFFERED", None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
 
 
 @pytest.fixture(scope="session")

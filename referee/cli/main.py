@@ -41,6 +41,9 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise BadInput(f"{self.prog}: {message}. See: {self.prog} --help")
 
+    def print_help(self, file: Any = None) -> None:
+        print(self.format_help(), end="", file=file, flush=True)  # argparse would hide a failed write
+
 
 def overview() -> str:
     commands = "\n".join(f"  {name:<9}{summary}" for name, summary in COMMANDS.items())

@@ -14,7 +14,7 @@ then at every tick. Fast moves never come here.
 """
 
 import os
-import time
+from time import clock_gettime, monotonic, process_time
 from typing import NamedTuple
 
 from referee.system.process_tree import read_proc, threads_of, tree_of
@@ -54,8 +54,8 @@ class Stopwatch:
         self._asked_at = asked_at
         self._window = window
         self._tick = tick
-        self._read_at = time.monotonic()
-        self._own_cpu = time.process_time()
+        self._read_at = monotonic()
+        self._own_cpu = process_time()
         self._threads, self._first_tree_cpu = self._sample({}, self._read_at)
         self._thread_cpu = self._queued = 0.0
         self.wall = self.awake = self.charged = window
@@ -65,7 +65,7 @@ class Stopwatch:
     def read(self, now: float, *, answered: bool) -> None:
         """`now` was taken before looking for the reply: if there was none, the bot was still at work."""
         gap, self._read_at = now - self._read_at, now
-        own_cpu = time.process_time()
+        own_cpu = process_time()
         # Our own work is no stall, or a bot could buy time with a process tree that is slow to read.
         expected = self._tick + own_cpu - self._own_cpu
         self._own_cpu = own_cpu
@@ -119,7 +119,7 @@ def _process_cpu(pid: int) -> float:
     if not fields:
         return 0.0
     try:
-        own = time.clock_gettime((~pid << 3) | 2)  # the id that clock_getcpuclockid(3) gives
+        own = clock_gettime((~pid << 3) | 2)  # the id that clock_getcpuclockid(3) gives
     except OSError:
         return 0.0
     return own + (int(fields[13]) + int(fields[14])) * _SECONDS_PER_JIFFY
