@@ -20,12 +20,13 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-import trio
 
 from referee.games import load_game
 from referee.records.match import Fixture
 from referee.records.settings import Settings
-from referee.runs.run import ExecutorOptions, Run, begin, keep_committing
+from referee.runs.run import ExecutorOptions, Run, begin
+from referee.runs.source import MatchSource
+from referee.store.plans import RunPlan
 
 INSTANT = Path(__file__).with_name("instant.c")
 PLAYERS = 4
@@ -89,26 +90,20 @@ def clocks(scheduler: psutil.Process) -> np.ndarray:
     return np.array([time.process_time(), sum(scheduler.cpu_times()[:2]), time.monotonic()])
 
 
+class SittingsOf(MatchSource):
+    """So many more matches, in sittings of one length."""
+
+    def __init__(self, run: Run, sittings: int, length: int) -> None:
+        super().__init__(run.store)
+        self._length, first = length, run.store.last_number() + 1
+        self._left = (Fixture(n, n, tuple(range(PLAYERS))) for n in range(first, first + sittings * length))
+
+    def more_fixtures(self, wanted: int) -> list[Fixture]:
+        return list(itertools.islice(self._left, self._length))
+
+
 def play_and_store(run: Run, sittings: int, length: int) -> None:
-    """Two sittings at a time."""
-    entrants = {entrant.id: entrant for entrant in run.store.entrants()}
-    numbers = itertools.count(run.store.last_number() + 1)
-
-    async def play_half() -> None:
-        for _ in range(sittings // 2):
-            fixtures = [Fixture(n, n, tuple(entrants)) for n in itertools.islice(numbers, length)]
-            await run.executor.play(entrants, fixtures, run.store.add)
-
-    async def play() -> None:
-        async with trio.open_nursery() as outer:
-            outer.start_soon(keep_committing, run.store)
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(play_half)
-                nursery.start_soon(play_half)
-            outer.cancel_scope.cancel()
-
-    trio.run(play)
-    run.store.commit()
+    run.play(SittingsOf(run, sittings, length), lambda record: None)
 
 
 def measure_costs(folder: Path, address: str, scheduler: psutil.Process, rounds: int) -> None:
@@ -123,7 +118,7 @@ def measure_costs(folder: Path, address: str, scheduler: psutil.Process, rounds:
 
     samples = []
     with begin(
-        "run", settings, specs, {"matches": 0}, str(folder / "costs"), ExecutorOptions(cluster=address)
+        settings, specs, RunPlan(matches=0), str(folder / "costs"), ExecutorOptions(cluster=address)
     ) as run:
         play_and_store(run, 2, 1)
         for _ in range(rounds):

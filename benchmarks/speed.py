@@ -1,5 +1,6 @@
-"""The referee's own cost: python -m benchmarks.speed [overhead] [jobs] [memory] [size] [start]
+"""The referee's own cost: python -m benchmarks.speed [PART...]
 
+The parts are overhead, classes, jobs, memory, class_memory, size and start.
 Run it on an idle machine. It needs a C compiler, and takes about ten minutes in all.
 """
 
@@ -93,6 +94,19 @@ def overhead():
         print(f"  {median(whole) / median(bare):.2f} times the floor")
 
 
+def classes():
+    for flags in ([], ["--sandbox"]):
+        times = {4: [], 24: []}
+        for turn in range(3):
+            for bots, taken in times.items():
+                options = ["--matches", 240, "--jobs", 1, "--seed", turn, *flags]
+                taken.append(timed(run_command(bots * ["sample:heuristic"], *options))[0] / 240 * 1000)
+        print(
+            f"a match {' '.join(flags)}: {spread(times[4], 'ms')} among 4, {spread(times[24], 'ms')} among 24"
+        )
+        print(f"  {median(times[24]) / median(times[4]):.2f} times as long")
+
+
 def jobs():
     bot = compiled("thinking", "-DTHINK_MICROS=1000")
     times = {1: [], 2: []}
@@ -123,6 +137,21 @@ def memory():
         print(f"{name} process: {before:.1f} MB at 2,000, {after:.1f} at 20,000 ({after / before - 1:+.1%})")
 
 
+def class_memory():
+    """Of the referee, its tables and all of their bots, with shared pages counted once."""
+    most = (0, 0)
+    command = run_command(200 * ["sample:heuristic"], "--matches", 1600, "--jobs", 2)
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            held = []
+            for member in (process, *process.children(recursive=True)):
+                with contextlib.suppress(psutil.Error):
+                    held.append(member.memory_full_info().pss)
+            most = max(most, (sum(held), len(held)))
+            time.sleep(3)
+    print(f"200 bots on two tables: at most {most[0] / 1e6:,.0f} MB, in {most[1]} processes")
+
+
 def size():
     timed(run_command(4 * ["sample:heuristic"], "--matches", 200))
     print(f"stored: {os.path.getsize('run/run.sqlite') / 200:,.0f} bytes a four-player Oh Well match")
@@ -146,7 +175,7 @@ def start():
 
 
 def main():
-    parts = {part.__name__: part for part in (overhead, jobs, memory, size, start)}
+    parts = {part.__name__: part for part in (overhead, classes, jobs, memory, class_memory, size, start)}
     if not parts.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)
     os.environ.pop("PYTHONUNBUFFERED", None)

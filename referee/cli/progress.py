@@ -14,6 +14,7 @@ from referee.records.settings import Settings
 from referee.records.story import forfeit_sentence
 from referee.runs.run import Run
 from referee.runs.source import MatchSource
+from referee.store.folders import network_warning
 from referee.store.reader import Store
 from referee.text import command_for as command_for
 from referee.text import count, printable, printable_lines
@@ -70,6 +71,8 @@ def announce(store: Store, total: int, tables: int, *, at_most: bool = False) ->
         say(f"At worst, if every bot used its whole clock, this would take about {longest}.")
         if not counts_queueing():
             say("This system does not report waits for a CPU, so bots are charged wall time. Keep it idle.")
+    if warning := network_warning(store.folder):
+        say(wrapped(printable(warning)))
     say(f"Seed hash: {settings.seed_hash}")
 
 

@@ -6,6 +6,7 @@ as the matches finish, and before the scheduler says that the task is over.
 
 import asyncio
 import contextlib
+import functools
 import io
 import logging
 import math
@@ -20,6 +21,7 @@ from typing import Any
 import distributed
 import trio
 from distributed.comm.addressing import get_address_host_port
+from distributed.utils import LoopRunner
 from distributed.versions import VersionMismatchWarning
 
 from referee import __version__
@@ -179,12 +181,29 @@ def _connect(address: str) -> Any:
         raise BadInput(
             f"Dask's configuration cannot be used: {error}. Check the files under distributed.comm.tls."
         ) from None
-    try:
-        return _Client(  # type: ignore[no-untyped-call]
-            address, set_as_default=False, timeout=CONNECT_SECONDS, name="referee", security=security
-        )
-    except Exception as error:
-        raise HostFault(_unreachable(address, error)) from None
+    outcome: list[Any] = []
+
+    def connect() -> None:
+        options = {"timeout": CONNECT_SECONDS, "name": "referee", "security": security, "loop": _dask_loop()}
+        try:
+            outcome.append(_Client(address, set_as_default=False, **options))  # type: ignore[no-untyped-call]
+        except Exception as error:
+            outcome.append(error)
+
+    # Dask's own time limit misses a peer that takes the connection and then says nothing.
+    _in_background(connect).join(CONNECT_SECONDS + 1)
+    client = outcome[0] if outcome else TimeoutError()
+    if isinstance(client, Exception):
+        raise HostFault(_unreachable(address, client))
+    return client
+
+
+@functools.cache
+def _dask_loop() -> Any:
+    """One for all clients, or each failed try of a league would leave a thread behind."""
+    runner = LoopRunner()
+    runner.start()  # type: ignore[no-untyped-call]
+    return runner.loop
 
 
 def _require_address(address: str) -> None:

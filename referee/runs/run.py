@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,6 +26,10 @@ from referee.store.database import require_run
 from referee.store.folders import locked, new_folder
 from referee.store.writer import StoreWriter
 from referee.system.resources import available_cores
+from referee.text import count
+
+# More than one helps only bots that wait, such as for a remote model.
+MAX_TABLES_PER_CORE = 16
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,15 @@ def open_executor(settings: Settings, folder: Path, where: ExecutorOptions) -> c
         return contextlib.closing(ClusterExecutor(where.cluster, settings, folder, where.jobs))
     if settings.sandbox:
         require_sandbox()
-    return contextlib.closing(LocalExecutor(settings, folder, where.jobs or available_cores()))
+    cores = available_cores()
+    tables = min(where.jobs or cores, MAX_TABLES_PER_CORE * cores)
+    if where.jobs and tables < where.jobs:
+        print(
+            f"Playing {tables} matches at a time, not {where.jobs:,}: each has its own processes, "
+            f"and this machine has {count(cores, 'core')}. For more, use --cluster.",
+            file=sys.stderr,
+        )
+    return contextlib.closing(LocalExecutor(settings, folder, tables))
 
 
 class Run:

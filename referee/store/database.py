@@ -9,7 +9,7 @@ from pathlib import Path
 
 from referee.errors import BadInput, HostFault
 from referee.store.migrations import migrate, migrate_in_memory
-from referee.store.schema import APPLICATION_ID, FILE_NAME, MIGRATIONS, SMALL_TABLES
+from referee.store.schema import APPLICATION_ID, FILE_NAME, MIGRATIONS, SMALL_TABLES, STARTING
 
 
 class DamagedStore(BadInput):
@@ -54,6 +54,11 @@ def _how_to_go_on(folder: Path) -> str:
 def require_run(folder: Path) -> Path:
     path = folder / FILE_NAME
     if not path.is_file():
+        if (folder / STARTING).exists():
+            raise BadInput(
+                f"{folder} holds no run yet: it is starting, or was killed before its first match. "
+                "In that case, give the same command again."
+            )
         reason = f"it has no {FILE_NAME}" if folder.is_dir() else "there is no such folder"
         raise BadInput(f"{folder} holds no run: {reason}. Name a folder that `referee run` made.")
     return path

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from referee.errors import BadInput, HostFault
-from referee.store.schema import FILE_NAME
+from referee.store.schema import FILE_NAME, STARTING
+from referee.system.files import network_file_system
 from referee.system.locks import LockHeld, file_lock
 
 RESULTS = Path("results")
@@ -40,6 +41,15 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def network_warning(folder: Path) -> str | None:
+    kind = network_file_system(folder)
+    return kind and (
+        f"{folder} is on a network file system ({kind}). Use it from one machine at a time: SQLite's log and "
+        f"the folder's lock do not work across machines, so a second one can read old results or damage "
+        f"{FILE_NAME}. A local disk is safer."
+    )
+
+
 class FolderInUse(BadInput):
     """Another process is writing this run."""
 
@@ -55,6 +65,8 @@ def new_folder(out: str | os.PathLike[str] | None) -> Iterator[Path]:
             f"Cannot make the folder {out or RESULTS}: {error.strerror}. Pass another with --out."
         ) from None
     with locked(folder):
+        if _was_killed_while_starting(folder):
+            _clear(folder, remove=False)
         if any(folder.iterdir()):
             resume = f", or go on with `referee resume {folder}`" if (folder / FILE_NAME).exists() else ""
             raise BadInput(f"{folder} is not empty, and nothing is overwritten. Name a new folder{resume}.")
@@ -62,6 +74,7 @@ def new_folder(out: str | os.PathLike[str] | None) -> Iterator[Path]:
             raise BadInput(f"{folder} is read-only. Make it writable, or pass another folder with --out.")
         ignore_file = _hide_from_git(folder)
         try:
+            (folder / STARTING).touch()
             yield folder
         finally:
             if not (folder / FILE_NAME).exists():
@@ -81,6 +94,13 @@ def _hide_from_git(folder: Path) -> Path | None:
     except OSError:  # a run does not need it
         return None
     return path
+
+
+def _was_killed_while_starting(folder: Path) -> bool:
+    """Whether it holds only what the referee puts there before the store."""
+    names = {entry.name for entry in folder.iterdir()}
+    others = names - {STARTING, "bots", "uploads"}
+    return STARTING in names and all(name.startswith((f".{FILE_NAME}.", "league.sqlite")) for name in others)
 
 
 def _clear(folder: Path, *, remove: bool) -> None:

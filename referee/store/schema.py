@@ -1,6 +1,8 @@
 """The store's tables. A change to them needs a migration, and a fixture of the new format."""
 
 FILE_NAME = "run.sqlite"
+# In a new folder until its store is there, so that what a kill leaves is known to be ours.
+STARTING = ".referee-starting"
 APPLICATION_ID = 0x52454645  # "REFE"
 # A reader copies these to migrate them in memory, so a migration may change no others.
 SMALL_TABLES = ("meta", "bots")

@@ -19,7 +19,7 @@ from referee.store.database import explained
 from referee.store.packing import squeeze
 from referee.store.plans import Plan
 from referee.store.reader import Store
-from referee.store.schema import FILE_NAME, SCHEMA
+from referee.store.schema import FILE_NAME, SCHEMA, STARTING
 from referee.system.files import atomic_write
 
 _compact_json = json.JSONEncoder(separators=(",", ":")).encode
@@ -51,6 +51,7 @@ def new_store(
         db.commit()
         yield db
         db.commit()
+    (folder / STARTING).unlink(missing_ok=True)
 
 
 def _add_bot(db: sqlite3.Connection, entrant: Entrant) -> None:

@@ -1,6 +1,7 @@
 """`referee debug`, against what real bots were sent in real runs."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,10 +10,10 @@ from pathlib import Path
 import msgpack
 import pytest
 
-from referee.authoring.debug import read_inputs, seat_bytes
+from referee.authoring.debug import read_inputs, seat_bytes, seat_inputs
 from referee.store.reader import Store
 from tests.processes import PLAIN, SHORT, Background, play_against_plain, write_bot
-from tests.support import BOTS, referee
+from tests.support import BOTS, ROOT, need, referee
 
 # Keeps each process's input, dips into its bank at the first turn, and forfeits one match in three.
 RECORDER = """
@@ -149,3 +150,40 @@ def test_a_wrong_file_is_named():
     assert (
         "does not hold a seat's bytes" in referee("debug", "--input", PLAIN, "--bot", PLAIN, status=2).stderr
     )
+
+
+STORED_SEAT = [ROOT / "tests/store/format-1/oh-well", "--match", 1, "--seat", 0, "--quiet"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from referee.bot import run\ndef move(turn):\n    STOP\n    return turn.legal[0]\nrun(move)".replace(
+            "STOP", stop
+        )
+        for stop in ("breakpoint()", "import pdb; pdb.set_trace()")
+    ]
+    + ["import plain\ndef move(turn):\n    breakpoint()\n    return plain.move(turn)\nplain.play(move)"],
+)
+def test_a_breakpoint_gives_a_prompt(source):
+    typed = "p 6 * 7, turn is not None\n" + "c\n" * 500
+    done = referee("debug", *STORED_SEAT, "--bot", write_bot("stops.py", source), input=typed, timeout=60)
+    assert "(Pdb) (42, True)" in done.stderr and "It fails" not in done.stdout
+
+
+def test_a_sandboxed_bot_cannot_read_what_is_typed():
+    need("bwrap")
+    Path("stops.py").write_text(
+        "from referee.bot import run\nrun(lambda turn: breakpoint() or turn.legal[0])"
+    )
+    done = referee("debug", *STORED_SEAT, "--bot", "stops.py", "--sandbox", input="p 6 * 7\n", timeout=60)
+    assert "pass --no-sandbox" in done.stderr and "42" not in done.stderr
+
+
+def test_all_lists_every_move_that_differs():
+    with Store(STORED_SEAT[0]) as store:
+        turns = [sent for sent in seat_inputs(store.settings, store.match(1), 0) if sent.recorded]
+    expected = [sent.at for sent in turns if sent.recorded != sent.message["legal"][-1]]
+    last = write_bot("last.py", "from plain import *; play(lambda turn: move(turn, move=turn['legal'][-1]))")
+    listed = re.findall(r"move (\d+): \S+ where the record has", said(*STORED_SEAT, "--bot", last, "--all"))
+    assert list(map(int, listed)) == expected and len(expected) > 1

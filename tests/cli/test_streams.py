@@ -11,7 +11,7 @@ from referee.errors import BadInput, HostFault
 from tests.processes import PLAIN, SHORT, stored_matches
 from tests.support import REFEREE, ROOT, unavailable
 
-STORED = ROOT / "tests/store/format-1/run"
+STORED = ROOT / "tests/store/format-1/oh-well"
 
 
 def in_a_shell(redirection, *arguments):

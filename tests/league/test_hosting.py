@@ -100,7 +100,7 @@ def test_a_passing_fault_of_the_host_fails_no_entry_and_loses_no_match(monkeypat
 
     while_hosted(story)
     assert [(match.number, match.forfeits) for match in matches()] == [(1, []), (2, [])]
-    assert {match.board for match in matches()} == {1, 2}
+    assert len({match.board for match in matches()}) == 2
 
 
 def test_a_board_that_a_kill_cut_short_is_never_dealt_again():

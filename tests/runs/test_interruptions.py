@@ -97,3 +97,17 @@ def test_a_killed_tables_matches_are_played_again_and_its_bots_cleared():
         run.require_all_gone()
     referee(*arguments, "--matches", 90, "--out", "unbroken")
     assert without_times(exported("run")) == without_times(exported("unbroken"))
+
+
+def test_a_folder_that_a_kill_left_before_the_first_match_can_be_used_again():
+    slow = write_bot("slow.py", "import time; open('loading', 'w'); time.sleep(60)")
+    with Background("run", "--bots", slow, PLAIN, PLAIN, "--start-time", "60s", "--out", "run") as run:
+        wait_until(Path("loading").exists)
+        run.process.kill()
+    assert "give the same command again" in referee("resume", "run", status=2).stderr
+    again = ["run", "--bots", *[PLAIN] * 3, "--matches", 1, *SHORT, "--out", "run"]
+    Path("run/notes.txt").touch()
+    assert "not empty" in referee(*again, status=2).stderr
+    Path("run/notes.txt").unlink()
+    referee(*again)
+    assert sorted(path.name for path in Path("run").iterdir()) == ["bots", "run.sqlite"]

@@ -175,3 +175,10 @@ def test_a_module_of_the_users_in_the_current_folder_is_not_imported_by_a_table(
         patch.setattr("tests.support.REFEREE", [sys.executable, "-P", "-m", "referee"])
         referee("run", "--bots", *SAMPLES, *SHORT, "--matches", 1, "--out", "run")
     assert len(exported("run")) == 1
+
+
+def test_absurd_jobs_are_capped_with_a_word_and_a_network_folder_is_named(monkeypatch):
+    monkeypatch.setattr("referee.runs.run.available_cores", lambda: 1)
+    monkeypatch.setattr("referee.store.folders.network_file_system", lambda folder: "nfs4")
+    said = referee("run", "--bots", *[PLAIN] * 3, "--matches", 1, *SHORT, "--jobs", 10_000).stderr
+    assert "Playing 16 matches at a time, not 10,000" in said and "network file system (nfs4)" in said
