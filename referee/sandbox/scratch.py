@@ -31,7 +31,8 @@ def scratch_arguments(bwrap: str, folders: Folders, *, is_root: bool) -> tuple[l
         place = f"{_MOUNT_POINT}/{number}"
         steps += [[system_tool("mkdir", "coreutils"), place]]
         steps += [[*mount, place, "-o", f"nosuid,nodev,mode=0777,size={size}"]]
-        arguments += ["--bind", place, folder]
+        # With --dir first, as --bind would make the parents for their owner alone.
+        arguments += ["--dir", folder, "--bind", place, folder]
     unshare = [system_tool("unshare", "util-linux"), "--mount", "--propagation", "private"]
     if not is_root:  # mounting needs root in name, which the bot must not keep
         unshare.append("--map-root-user")
