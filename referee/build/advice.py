@@ -56,7 +56,7 @@ def about_files(
     advice = []
     if len(names) == 1:
         missing = "|".join((_NO_FILE, _NO_PYTHON_MODULE, _NO_NODE_MODULE, _NO_SOURCE))
-        words = f"{printable(names[0], 80)} went alone. If it needs a file beside it, send its folder."
+        words = f"{printable(names[0], 80)} went alone. If it needs a file beside it, give its folder."
         advice.append((missing, words))
     left_out = (
         "Hidden files and a top-level folder called results are left out of a bot. Rename what it needs."

@@ -18,7 +18,7 @@ _TYPESCRIPT = _built_first(
     "npx esbuild {name} --bundle --platform=node --format=esm --outfile=bot.mjs",
     "the JavaScript, bot.mjs",
 )
-_DOTNET = "dotnet publish -c Release -r linux-x64 --self-contained -p:PublishSingleFile=true -o out"
+_DOTNET = "dotnet publish -c Release -r linux-x64 -p:PublishAot=true -o out"
 _KOTLIN = _built_first("Kotlin", "kotlinc *.kt -include-runtime -d bot.jar", "bot.jar")
 _GRADLE = _built_first("a Gradle project", "gradle shadowJar", "the one jar that holds it and its libraries")
 _FOR_LINUX = "the program, built for Linux"
