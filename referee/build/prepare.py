@@ -6,7 +6,6 @@ its files, so it runs in a further copy: in the sandbox one for each process, an
 
 import codecs
 import os
-import re
 import shlex
 import shutil
 from collections.abc import Callable
@@ -23,7 +22,7 @@ from referee.errors import BadInput, HostFault
 from referee.records.entrant import Entrant
 from referee.sources import origins
 from referee.sources.copies import Listing, copy_listing, hash_file, leads_inside, list_copy
-from referee.sources.file_kinds import is_native, is_python, needs_shell, source_text, unix_text
+from referee.sources.file_kinds import is_native, is_python, needs_shell, unix_text, writes_to_itself
 from referee.sources.languages import (
     Language,
     Recipe,
@@ -167,7 +166,7 @@ class _Job:
             fixed = self._cached({file.name: file}) / "bot" / file.name
             argv = [*self.launcher.file(file)[:-1], "-c", f". {shlex.quote(str(fixed))}", str(file)]
         else:
-            if entrant.kind == "file" and not is_native(file) and _may_write_to_itself(file):
+            if entrant.kind == "file" and not is_native(file) and writes_to_itself(file):
                 file = self._stand_in_for(file)
             argv = self.launcher.file(file)
             if entrant.kind == "sample":
@@ -302,17 +301,6 @@ class _Job:
             build_in_sandbox(program, folder, self.seconds)
         else:
             build_openly(program, self.seconds)
-
-
-def _may_write_to_itself(script: Path) -> bool:
-    """Whether it names its own file, not just that file's folder, and also opens a file for writing."""
-    text = source_text(script)
-    itself = r"__file__|__FILE__|__filename|argv\[0\]|import\.meta\.(url|filename)|\$0"
-    itself += f"""|["']{re.escape(script.name)}["']"""
-    elsewhere = r"parent|dirname|with_name|with_suffix|new URL\([\"']|require\.main"
-    writes = r"""["'](a|w|r\+)b?\+?["']|write_text|write_bytes|(append|write)File|>>"""
-    lines = (line for line in text.splitlines() if re.search(itself, line))
-    return any(not re.search(elsewhere, line) for line in lines) and bool(re.search(writes, text))
 
 
 def _copy_with_unix_text(files: Listing, target: Path) -> None:

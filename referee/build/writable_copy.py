@@ -16,11 +16,14 @@ from referee.system.program import Program
 
 COPIED_BYTES = 8 << 20
 COPIED_ENTRIES = 500
+MAX_TOP_ENTRIES = 2000  # with more, even links take too long, and the folder stays read-only
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 
 
 def in_writable_copy(program: Program) -> Program:
     folder = Path(program.cwd)
+    if len(os.listdir(folder)) > MAX_TOP_ENTRIES:
+        return program
     key = cache.key(folder, folder.stat().st_ctime_ns)
     template = cache.fill_once(cache.cache_root() / "writable" / key, lambda target: _fill(folder, target))
     size = sum(_in_pages(entry.lstat().st_size) for entry in _entries(template))

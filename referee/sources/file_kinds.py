@@ -9,6 +9,8 @@ from pathlib import Path
 _NATIVE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"[^"$`]*\"""")
 _SHELL_SYNTAX = re.compile(r"""[|&;<>()$`*?\n]|(^|\s)[~#]|^\w+=|^(exec|cd)\s""")
+_ANOTHER_PATH = re.compile(r"""parent|dirname|with_name|with_suffix|replace\(|new URL\(["']|\+ ?["']\.""")
+_WRITES = re.compile(r"""["'](?:a|w|r\+)b?\+?["']|write_text|write_bytes|(?:append|write)File|>>""")
 
 
 def needs_shell(line: str) -> bool:
@@ -46,6 +48,16 @@ def shebang(path: Path) -> list[str]:
         if rest and not rest[0].startswith("-") and "=" not in rest[0]:
             return rest
     return words
+
+
+def writes_to_itself(script: Path) -> bool:
+    """Whether a line opens the script's own file for writing, directly or through a variable."""
+    itself = r"__file__|__FILE__|__filename|argv\[0\]|import\.meta\.(?:url|filename)|\$0|BASH_SOURCE"
+    itself += f"""|["']{re.escape(script.name)}["']"""
+    lines = [line[:300] for line in source_text(script).splitlines() if not _ANOTHER_PATH.search(line[:300])]
+    names = [found[1] for line in lines if (found := re.search(rf"\b(\w+) ?=.*(?:{itself})", line))]
+    itself += "".join(rf"|\b{name}\b" for name in names[:20])
+    return any(_WRITES.search(line) and re.search(itself, line) for line in lines)
 
 
 def is_python(word: str) -> bool:

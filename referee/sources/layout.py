@@ -47,18 +47,18 @@ class Layout:
 def find_layout(files: Listing) -> Layout:
     files = {name: path for name, path in files.items() if not name.endswith("/")}
     found = _search(files)
-    foreign = unsupported.find_source(files)
-    # What looks like a bot may be only a helper of the real one.
-    if foreign and not any(_is_likely(layout, files) for layout in found):
-        is_named_as_entry = Path(foreign).stem.lower() in ("bot", "main", "index", "program", "app")
-        if not found or (is_named_as_entry and not foreign.endswith((".ipynb", ".exe", ".class"))):
+    # With no main anywhere, the compiler says so better than we can.
+    last_resort = _entry_points(files) or [
+        name for name in files if "/" not in name and language_of(files[name])
+    ]
+    if (foreign := unsupported.find_source(files)) and not any(_is_likely(layout, files) for layout in found):
+        # A script may be only a helper of a bot in another language, but a notebook is the script's helper.
+        is_by_product = foreign.lower().endswith((".ipynb", ".exe", ".class", ".pyc", ".bat", ".ps1"))
+        is_named_as_entry = Path(foreign).stem.lower() in unsupported.ENTRY_STEMS
+        has_no_rival = not found and not (is_by_product and last_resort)
+        if has_no_rival or (is_named_as_entry and not is_by_product):
             raise NothingToRun(f"{printable(foreign, 80)} {unsupported.advice_for(foreign)}")
-    if not found:
-        # With no main anywhere, the compiler says so better than we can.
-        names = _entry_points(files) or [
-            name for name in files if "/" not in name and language_of(files[name])
-        ]
-        found = [Layout("", name) for name in names]
+    found = found or [Layout("", name) for name in last_resort]
     if len(found) == 1:
         return found[0]
     if not found:

@@ -50,5 +50,8 @@ def hides_a_module(path: Path) -> bool:
     imports_its_name = rf"^[ \t]*(?:from|import) {re.escape(path.stem)}\b"
     if path.stem in taken or re.search(imports_its_name, source_text(path), re.MULTILINE):
         return True
-    beside = (other for other in path.parent.glob("*.py") if other.stem in taken and other.is_file())
+    beside = (other for other in path.parent.glob("*.py") if other.stem in taken)
+    beside = (
+        other for other in beside if not other.is_symlink() and other.is_file()
+    )  # a build may leave links
     return any(re.search(r"^(from|import) referee\b", source_text(other), re.MULTILINE) for other in beside)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+ENTRY_STEMS = ("bot", "main", "index", "program", "app")
+
 
 def _with_manifest(language: str, run: str, build: str = "") -> str:
     lines = (f'\n  build = "{build}"' if build else "") + f'\n  run = "{run}"'
@@ -65,7 +67,7 @@ def find_source(names: Iterable[str]) -> str | None:
     order = {suffix: rank for rank, suffix in enumerate(_ADVICE)}
     paths = (Path(name) for name in names if "node_modules/" not in name and not name.endswith(".d.ts"))
     ranked = [
-        (order[path.suffix.lower()], path.stem.lower() not in ("bot", "main", "index", "program"), str(path))
+        (order[path.suffix.lower()], path.stem.lower() not in ENTRY_STEMS, str(path))
         for path in paths
         if path.suffix.lower() in order
     ]

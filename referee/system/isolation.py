@@ -14,8 +14,8 @@ from referee.errors import BadInput, HostFault, RefereeError
 P = ParamSpec("P")
 T = TypeVar("T")
 
-CPU_SECONDS = 30
-MEMORY_MB = 768
+CPU_SECONDS = 120
+MEMORY_MB = 768  # on top of its arguments
 # The caller's own modules, whatever the current folder holds.
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _serve; _serve()"
 
@@ -47,7 +47,8 @@ def call_isolated(function: Callable[P, T], *arguments: P.args, **keywords: P.kw
 
 def _serve() -> None:
     function, arguments, keywords, seconds = pickle.load(sys.stdin.buffer)
-    limits = {resource.RLIMIT_CPU: seconds, resource.RLIMIT_DATA: MEMORY_MB << 20, resource.RLIMIT_CORE: 0}
+    memory = (MEMORY_MB << 20) + sum(map(sys.getsizeof, arguments))
+    limits = {resource.RLIMIT_CPU: seconds, resource.RLIMIT_DATA: memory, resource.RLIMIT_CORE: 0}
     for kind, limit in limits.items():
         with contextlib.suppress(ValueError, OSError):  # it is lower already
             resource.setrlimit(kind, (limit, resource.getrlimit(kind)[1]))

@@ -100,8 +100,17 @@ def test_the_rust_kit_builds_in_the_edition_that_cargo_picks():
     assert says(write("bot", {"bot.toml": f"build = '{build}'\nrun = 'target/debug/bot'"})) == ""
 
 
-def test_a_script_that_appends_to_itself_leaves_its_original_alone():
-    source = "import helper\nopen(__file__, 'a').write('# more')\nprint(helper.word)\n"
+def test_a_script_that_writes_beside_itself_runs_in_place():
+    source = "import os\nme = __file__\nopen(os.path.dirname(me) + '/log', 'w')"
+    says(write("mine", {"a.py": source}) / "a.py")
+    assert Path("mine/log").exists()
+
+
+@pytest.mark.parametrize("itself", ["__file__", "'a.py'", "me"])
+def test_a_script_that_appends_to_itself_leaves_its_original_alone(itself):
+    source = (
+        f"import helper, sys\nme = sys.argv[0]\nopen({itself}, 'a').write('# more')\nprint(helper.word)\n"
+    )
     write("mine", {"a.py": source, "helper.py": "word = 'hello'"})
     [entrant] = resolve_bots(["mine/a.py"], Path("run"))
     assert says("mine/a.py") == "hello"

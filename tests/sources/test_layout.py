@@ -30,7 +30,7 @@ GO = "package main\nfunc main() {}"
         ({"bot": "\x7fELF", "bot.c": "int main() {}"}, "", "bot.c"),
         ({"Bot.java": "class Bot {}", "club/Game.java": JAVA}, "", "club/Game.java"),
         ({"bot.go": "package main", "main.go": GO}, "", "main.go"),
-        ({"test_bot.py": ""}, "", "test_bot.py"),
+        ({"test_bot.py": "", "notes.ipynb": ""}, "", "test_bot.py"),
         ({"agent.py": BOT, "cards.py": "", "test_agent.py": BOT}, "", "agent.py"),
         ({"start.py": "import lib.bot", "lib/bot.py": BOT}, "", "start.py"),
         ({"report.pdf": "", "plot.py": "", "task/src/bot.py": "", "docs/conf.py": ""}, "task/", "src/bot.py"),

@@ -62,7 +62,10 @@ def _parse(data: bytes) -> dict[str, list[Any]]:
     try:
         table = load_toml(text)
     except ValueError as error:
-        raise ValueError(f'it is not TOML: {error}. A line looks like colors = ["red", "blue"]') from None
+        cure = 'A line looks like colors = ["red", "blue"]'
+        if "```" in text:
+            cure = "Remove the lines of ``` that were pasted with it."
+        raise ValueError(f"it is not TOML: {error}. {cure}") from None
     for key in table:
         if key not in KEYS:
             raise ValueError(f"it has the unknown key {key[:40]!r}. {suggest(key, KEYS)}")
