@@ -21,7 +21,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from referee.games import load_game
-from referee.league import copies, registry, store_sync
+from referee.league import copies, service, store_sync
 from referee.league.entries import LeagueLimits
 from referee.records.match import MatchRecord
 from referee.records.settings import Settings
@@ -46,7 +46,7 @@ def random_match(settings, board, rng):
 def make_league(folder):
     rng, game = random.Random(1), load_game()
     settings = Settings(game.name, game.rules, SEATS, "web load")
-    league = registry.create(folder, settings, LeagueLimits(matches_a_bot=10**6))
+    league = service.create(folder, settings, LeagueLimits(matches_per_bot=10**6))
     for team in range(BOTS):
         entry = league.receive(f"team {team}", "bot.py", SOURCE, may_be_new=True)
         league.set_status(entry, "passed", (), copies.unpack(league, entry, folder))

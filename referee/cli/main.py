@@ -30,7 +30,7 @@ COMMANDS = {
     "debug": "feed a bot what one seat was sent in a match",
     "play": "take a seat yourself, against bots",
     "games": "list the games and their house rules",
-    "league": "host a contest: create, invite, remove, play, close, final",
+    "league": "host a contest or a course, from its roster to its final",
     "submit": "enter a bot in a league",
     "serve": "show a run or a league in the browser",
 }

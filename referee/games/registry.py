@@ -45,6 +45,11 @@ def load_game(name: str = DEFAULT_GAME, /, **rules: object) -> Game:
     return game(game.read_rules({rule: _as_typed(value) for rule, value in rules.items()}, _read_file))
 
 
+def plug_in(name: str) -> "EntryPoint | None":
+    """Where a game of another package comes from. None for a built-in one."""
+    return None if name in BUILT_IN else _plug_ins().get(name)
+
+
 def _as_typed(value: object) -> str:
     if isinstance(value, list | tuple | range):
         return ",".join(map(str, value))

@@ -21,7 +21,7 @@ from referee.errors import BadInput, HostFault, RefereeError
 from referee.league import copies
 from referee.league.entries import Entry, Step
 from referee.league.faults import FAULTS, Backoff, words_of
-from referee.league.registry import League
+from referee.league.registry import Register
 from referee.play.table import Table
 from referee.play.table_process import run_in_new_table
 from referee.records.settings import Settings
@@ -36,15 +36,16 @@ MAX_CHECK_MINUTES = 30
 MAX_DETAIL_CHARACTERS = 16_000
 
 
-async def check_entry(league: League, settings: Settings, entry: Entry) -> Entry:
-    """With its verdict, even if another process reached it. After a fault of the host, it waits again."""
-    async with _claimed(league, entry) as scratch:
+async def check_entry(league: Register, entry: Entry) -> Entry:
+    """Return it with its verdict, even if another process reached it. After a host fault, it waits again."""
+    async with _locked_scratch(league, entry) as scratch:
         latest: Entry | None = await trio.to_thread.run_sync(league.entry, entry.id)
         entry = latest or entry
         if entry.is_decided:
             return entry
         try:
             await trio.to_thread.run_sync(league.set_status, entry, "checking")
+            settings = await trio.to_thread.run_sync(league.settings)
             steps, sha256 = await _examine(league, settings, entry, scratch)
         except BaseException as error:
             put_back = functools.partial(
@@ -61,8 +62,8 @@ async def check_entry(league: League, settings: Settings, entry: Entry) -> Entry
 
 
 @contextlib.asynccontextmanager
-async def _claimed(league: League, entry: Entry) -> AsyncIterator[Path]:
-    """Gives a scratch folder, so that an entry that fails leaves nothing but its upload."""
+async def _locked_scratch(league: Register, entry: Entry) -> AsyncIterator[Path]:
+    """Lock the entry and give a scratch folder, so that an entry that fails leaves nothing but its upload."""
     scratch = league.folder.resolve() / CHECKS / str(entry.id)
     scratch.parent.mkdir(exist_ok=True)
     async with file_lock_when_free(scratch.with_suffix(".lock")):
@@ -74,7 +75,7 @@ async def _claimed(league: League, entry: Entry) -> AsyncIterator[Path]:
 
 
 async def _examine(
-    league: League, settings: Settings, entry: Entry, scratch: Path
+    league: Register, settings: Settings, entry: Entry, scratch: Path
 ) -> tuple[list[Step], str | None]:
     """The steps, and the bot's hash if it passed them."""
     with trio.move_on_after(MAX_CHECK_MINUTES * 60):
@@ -87,7 +88,7 @@ async def _unpack_and_check(
 ) -> tuple[list[Step], str | None]:
     """A table's job, so that the server's own process reads nothing that a team has sent."""
     try:
-        sha256 = await table.run_blocking(lambda: copies.unpack(League(folder), entry, scratch))
+        sha256 = await table.run_blocking(lambda: copies.unpack(Register(folder), entry, scratch))
     except BadInput as error:
         return [Step(1, "unpacks", "fail", _for_the_team(str(error), folder))], None
     bot = scratch / "bots" / sha256
@@ -121,11 +122,8 @@ def _for_the_team(text: str, folder: Path) -> str:
 class Checker:
     """Teams take turns, one entry each at a time, so that none can crowd out another."""
 
-    def __init__(
-        self, league: League, settings: Settings, say: Callable[[str], None], jobs: int | None = None
-    ) -> None:
+    def __init__(self, league: Register, say: Callable[[str], None], jobs: int | None = None) -> None:
         self._league = league
-        self._settings = settings
         self._say = say
         self._at_once = max(2, min(jobs or available_cores(), available_cores()) // 2)
         self._busy: set[str] = set()
@@ -138,30 +136,39 @@ class Checker:
         """None after a fault of the host, which is told to the organiser."""
         label = f"{entry.team}, version {entry.version}"
         try:
-            checked = await check_entry(self._league, self._settings, entry)
+            checked = await check_entry(self._league, entry)
         except FAULTS as error:
             self._retries[entry.team].fail()
             if self._complaints.get(entry.id) != words_of(error):
                 self._say(f"{label}, is waiting, as this machine could not check it: {words_of(error)}")
             self._complaints[entry.id] = words_of(error)
             return None
-        failures = [step.name for step in checked.steps if step.status == "fail"]
+        failure = checked.failure
         self._say(
-            f"{label}, failed its check at: {failures[0]}." if failures else f"{label}, passed its check."
+            f"{label}, failed its check at: {failure.name}." if failure else f"{label}, passed its check."
         )
         return checked
 
-    async def check_all(self, entries: list[Entry]) -> None:
-        """One try at each."""
-        turns = trio.CapacityLimiter(self._at_once)
+    async def check_all(self, wanted: Callable[[], list[Entry]]) -> list[Entry]:
+        """Try once each entry that `wanted` lists, and return those that the machine could not check.
+
+        It is asked again and again, since an entry in play that fails makes an earlier one need a check.
+        """
+        turns, tried = trio.CapacityLimiter(self._at_once), set[int]()
 
         async def check_in_turn(entry: Entry) -> None:
             async with turns:
                 await self.check(entry)
 
-        async with trio.open_nursery() as nursery:
-            for entry in entries:
-                nursery.start_soon(check_in_turn, entry)
+        newest = max((entry.id for entry in await trio.to_thread.run_sync(self._league.entries)), default=0)
+        while True:  # uploads that come meanwhile are left out, or this might never end
+            waiting = [entry for entry in await trio.to_thread.run_sync(wanted) if entry.id <= newest]
+            if not (untried := [entry for entry in waiting if entry.id not in tried]):
+                return waiting
+            async with trio.open_nursery() as nursery:
+                for entry in untried:
+                    tried.add(entry.id)
+                    nursery.start_soon(check_in_turn, entry)
 
     async def keep_checking(self) -> None:
         async with trio.open_nursery() as nursery:

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from referee.errors import BadInput, HostFault
 from referee.league.entries import Entry
-from referee.league.registry import League
+from referee.league.registry import Register
 from referee.league.uploads import size_limits
 from referee.sources.copies import has_hash, keep_folder, staging
 from referee.sources.folders import copy_upload
 from referee.system.isolation import call_isolated
 
 
-def unpack(league: League, entry: Entry, folder: Path) -> str:
+def unpack(league: Register, entry: Entry, folder: Path) -> str:
     """Unpack an entry into `folder`/bots/<hash>, and give the hash. A BadInput has words for the team."""
     upload = league.upload_path(entry)
     if not has_hash(upload, entry.sha256):
@@ -25,7 +25,7 @@ def unpack(league: League, entry: Entry, folder: Path) -> str:
         return keep_folder(scratch / "bots" / sha256, folder)
 
 
-def provide(league: League, entry: Entry, folder: Path) -> None:
+def provide(league: Register, entry: Entry, folder: Path) -> None:
     """See that `folder` (the league's own, or its final's) has a true copy of a good entry."""
     entrant = entry.entrant()
     if has_hash(folder / entrant.path, entrant.sha256):

@@ -10,6 +10,7 @@ from referee.records.entrant import Entrant
 MEBIBYTE = 1024 * 1024
 
 Status = Literal["waiting", "checking", "passed", "failed"]
+EventKind = Literal["act", "upload", "check", "refused", "backup"]
 Reason = Literal["token", "closed", "size", "rate", "malformed"]
 _HTTP_STATUS: dict[Reason, int] = {"token": 401, "closed": 403, "size": 413, "rate": 429, "malformed": 400}
 
@@ -32,14 +33,29 @@ class LeagueLimits:
     upload_bytes: int = 10 * MEBIBYTE
     unpacked_bytes: int = 50 * MEBIBYTE
     files: int = 1000
-    uploads_an_hour: int = 20  # a team, in any 60 minutes
-    matches_a_bot: int = 200
+    uploads_per_hour: int = 20  # for each team, in any 60 minutes
+    matches_per_bot: int = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Team:
     name: str
     removed: bool
+    invited_as: str  # its name before any renaming
+    details: dict[str, str] | None  # the roster's other columns, which are private. None if in no roster
+    alias: str | None  # what the public sees, while the league is anonymous
+    deadline: datetime.datetime | None  # the league's closing time, or its extension if that is later
+    extended_to: datetime.datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A line of the league's log."""
+
+    time: datetime.datetime
+    kind: EventKind
+    team: str | None  # None if it concerns the whole league
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,19 +82,33 @@ class Entry:
     upload: str  # relative to the league's folder
     bot_sha256: str | None  # of the folder that it unpacks to, once it has passed
     delayed: bool  # a fault of the host cut its last check short, so it waits for another
+    precedence: int  # of a team's good entries that came in time, the one with the highest plays
+    in_time: bool
+    imported: bool  # from a course system's download
+    marked_late: bool  # by that course system
+    outdated: bool  # its verdict is from before the limits last changed
+    limits_number: int  # how often the limits had changed when this was read
+    alias: str | None  # its team's, while the league is anonymous
 
     @property
     def is_decided(self) -> bool:
-        return self.status in ("passed", "failed")
+        return self.status in ("passed", "failed") and not self.outdated
+
+    @property
+    def failure(self) -> Step | None:
+        return next((step for step in self.steps if step.status == "fail"), None)
 
     def entrant(self) -> Entrant:
         """Always a folder, even for one file, as that has no path that ties it to this machine."""
         sha256 = self.bot_sha256
         assert sha256 is not None
-        return Entrant(self.id, self.team, "folder", self.filename, f"bots/{sha256}", sha256, self.version)
+        path = f"bots/{sha256}"
+        return Entrant(
+            self.id, self.team, "folder", self.filename, path, sha256, self.version, alias=self.alias
+        )
 
     def to_json(self) -> dict[str, Any]:
-        """For its own team's eyes."""
+        """What its own team may see."""
         return {
             "schema": 1,
             "id": self.id,
@@ -87,6 +117,7 @@ class Entry:
             "status": self.status,
             "delayed": self.delayed,
             "received": iso(self.received),
+            "in_time": self.in_time,
             "filename": self.filename,
             "size": self.size,
             "sha256": self.sha256,

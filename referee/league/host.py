@@ -15,7 +15,7 @@ from referee.league.checking import Checker
 from referee.league.entries import Entry
 from referee.league.faults import FAULTS, Backoff, words_of
 from referee.league.matches import LeagueMatches
-from referee.league.registry import League
+from referee.league.registry import Register
 from referee.play.executor import Executor
 from referee.records.match import MatchRecord
 from referee.runs.loop import TICK_SECONDS, play_matches
@@ -44,7 +44,7 @@ async def keep_hosting(
     Use `nursery.start`: before it reports that it has started, it raises BadInput if another referee
     has the league, and HostFault if the sandbox cannot work. After that, it outlasts every fault.
     """
-    async with open_host(League(folder), where, say) as host:
+    async with open_host(Register(folder), where, say) as host:
         task_status.started()
         await host.play_for_ever()
 
@@ -61,7 +61,7 @@ async def _in_thread(make: Callable[[], contextlib.AbstractContextManager[T]]) -
 
 @contextlib.asynccontextmanager
 async def open_host(
-    league: League, where: ExecutorOptions, say: Callable[[str], None]
+    league: Register, where: ExecutorOptions, say: Callable[[str], None]
 ) -> AsyncIterator["Host"]:
     async with _in_thread(lambda: store_sync.hosting(league)) as store:
         matches = await trio.to_thread.run_sync(LeagueMatches, league, store)
@@ -84,10 +84,10 @@ class Host:
     executor: Executor
 
     def __init__(
-        self, league: League, matches: LeagueMatches, where: ExecutorOptions, say: Callable[[str], None]
+        self, league: Register, matches: LeagueMatches, where: ExecutorOptions, say: Callable[[str], None]
     ) -> None:
         self.store: StoreWriter = matches.store
-        self.checker = Checker(league, self.store.settings, say, where.jobs)
+        self.checker = Checker(league, say, where.jobs)
         self._league = league
         self._matches = matches
         self._where = where
@@ -98,7 +98,9 @@ class Host:
         self._recovery = Backoff()
 
     def renew_executor(self) -> None:
+        """With the league's present limits. No match may be under way."""
         self._open_executor.close()
+        store_sync.follow_settings(self._league, self.store)
         self.executor = self._open_executor.enter_context(
             open_executor(self.store.settings, self._league.folder, self._where)
         )
@@ -114,7 +116,7 @@ class Host:
             nursery.start_soon(self.checker.keep_checking)
             while True:
                 if await self._try_to_play(lambda record: None):
-                    quota = count(self._league.limits.matches_a_bot, "match")
+                    quota = count(self._matches.matchmaker.quota, "match")
                     if shortage := self._shortage():
                         self._say_once(f"Waiting for entries: {shortage}.")
                     else:
@@ -122,8 +124,8 @@ class Host:
                 await trio.sleep(TICK_SECONDS)
 
     async def prepare(self, more: int | None) -> int:
-        """Check what is waiting. Gives about how many matches `play` will then play."""
-        await self.checker.check_all(await trio.to_thread.run_sync(self._league.unchecked))
+        """Check what is waiting. Returns about how many matches `play` will then play."""
+        await self.checker.check_all(self._league.unchecked)
         await self._matches.refresh()
         if shortage := self._shortage():
             raise BadInput(
@@ -155,12 +157,10 @@ class Host:
             if self._fault:
                 await trio.to_thread.run_sync(self.store.commit)  # no more play until the disk takes it
                 await trio.to_thread.run_sync(self.renew_executor)
-            await self._matches.refresh()
-            await self._try_benched()
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._keep_trying_benched)
-                await play_matches(self._matches, self.executor, self.store, on_match)
-                nursery.cancel_scope.cancel()
+            await self._play_under_present_limits(on_match)
+            while self._matches.has_new_limits:
+                await trio.to_thread.run_sync(self.renew_executor)
+                await self._play_under_present_limits(on_match)
             self._fault, self._recovery = None, Backoff()
         except* FAULTS as faults:
             if self._matches.last_number > last_before:
@@ -169,6 +169,14 @@ class Host:
             self._fault = words_of(faults)
             self._say_once(f"Play is held up, and will be tried again. {self._fault}")
         return self._fault is None
+
+    async def _play_under_present_limits(self, on_match: Callable[[MatchRecord], None]) -> None:
+        await self._matches.refresh()
+        await self._try_benched()
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._keep_trying_benched)
+            await play_matches(self._matches, self.executor, self.store, on_match)
+            nursery.cancel_scope.cancel()
 
     async def _keep_trying_benched(self) -> None:
         while True:

@@ -10,10 +10,11 @@ from referee.league import copies, store_sync
 from referee.league.entries import Entry
 from referee.league.faults import Backoff
 from referee.league.matchmaking import Matchmaker
-from referee.league.registry import League
+from referee.league.registry import Register
 from referee.play.executor import Executor
 from referee.play.orders import Sitting, TableTime
 from referee.records.match import Fixture, MatchRecord
+from referee.records.settings import Settings
 from referee.runs.source import MatchSource
 from referee.store.writer import StoreWriter
 
@@ -27,26 +28,40 @@ class LeagueMatches(MatchSource):
 
     store: StoreWriter
 
-    def __init__(self, league: League, store: StoreWriter) -> None:
+    def __init__(self, league: Register, store: StoreWriter) -> None:
         super().__init__(store)
         self.in_play: dict[int, Entry] = {}
         # Those who were at a table that the host failed. Each sits out until it has started alone.
         self.benched: dict[int, Backoff] = {}
         self.left: int | None = None  # of the matches asked for, if a number was
         self.last_number = store.last_number()
-        self.matchmaker = Matchmaker(store.settings.players, league.limits.matches_a_bot)
+        self.matchmaker = Matchmaker(store.settings.players, league.limits.matches_per_bot)
         self._league = league
+        self._wanted_settings = store.settings
         self._last_board = self.matchmaker.recall(store.seat_results())
         self._undealt: deque[int] = deque()
         self._provided: set[int] = set()
         self._is_slow: dict[Sitting, bool] = {}  # of those under way
         self._slow_lead_seconds = 0.0  # how much longer slow sittings have had than quick ones
 
+    @property
+    def has_new_limits(self) -> bool:
+        """No sitting starts until the host has stored them, which it does once the tables are empty."""
+        return self._wanted_settings != self.store.settings
+
     def field(self) -> list[int]:
         return [bot for bot in self.in_play if bot not in self.benched]
 
     async def refresh(self) -> None:
-        entries = await trio.to_thread.run_sync(store_sync.follow, self._league, self.store)
+        def read() -> tuple[list[Entry], Settings, int]:
+            league, store = self._league, self.store
+            return (
+                store_sync.follow(league, store),
+                league.settings(store.settings),
+                league.limits.matches_per_bot,
+            )
+
+        entries, self._wanted_settings, self.matchmaker.quota = await trio.to_thread.run_sync(read)
         self.in_play = {entry.id: entry for entry in entries}
         self.benched = {bot: wait for bot, wait in self.benched.items() if bot in self.in_play}
 
@@ -56,7 +71,7 @@ class LeagueMatches(MatchSource):
         return usual + 1 if 1 < usual <= sum(self._is_slow.values()) else usual
 
     async def next_sitting(self, executor: Executor) -> Sitting | None:
-        line_ups = self._line_ups(executor)
+        line_ups = [] if self.has_new_limits else self._line_ups(executor)
         if not line_ups:
             return None
         entries = {bot: self.in_play[bot] for bots in line_ups for bot in bots}

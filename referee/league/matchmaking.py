@@ -19,14 +19,17 @@ NEVER_SLOW_SECONDS = 0.05
 class Matchmaker:
     """Counts a match from when it is booked, so that two tables do not both go to the same need."""
 
-    def __init__(self, players: int, matches_a_bot: int, chance: random.Random | None = None) -> None:
+    def __init__(self, players: int, matches_per_bot: int, chance: random.Random | None = None) -> None:
         self.matches: Counter[int] = Counter()
         self._players = players
-        self._quota = matches_a_bot
-        self._longest = max(1, min(MAX_REPEATS, matches_a_bot // 8))
+        self.quota = matches_per_bot
         self._chance = chance or random.Random()
         self._meetings: Counter[tuple[int, int]] = Counter()
         self._seconds_held: dict[int, float] = {}
+
+    @property
+    def _longest(self) -> int:
+        return max(1, min(MAX_REPEATS, self.quota // 8))
 
     def recall(self, results: Iterable[SeatResult]) -> int:
         """Count the stored matches. Gives the highest board among them."""
@@ -56,7 +59,7 @@ class Matchmaker:
 
     def owed(self, field: Collection[int]) -> int:
         """The fewest matches that could bring every bot up to its quota."""
-        short = [max(0, self._quota - self.matches[bot]) for bot in field]
+        short = [max(0, self.quota - self.matches[bot]) for bot in field]
         return max([math.ceil(sum(short) / self._players), *short])
 
     def line_ups(self, field: Collection[int], most: int, left: int | None = None) -> list[list[int]]:
@@ -70,7 +73,7 @@ class Matchmaker:
             bots = self._choose(field)
             # Fewer repeats toward the end, so that the bots finish level.
             if left is None:
-                to_go = self._quota - self.matches[bots[0]]
+                to_go = self.quota - self.matches[bots[0]]
             else:
                 to_go = (left - len(chosen)) * self._players // len(field)
             repeats = max(1, min(self._longest, to_go // 4, most - len(chosen)))

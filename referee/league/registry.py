@@ -1,8 +1,8 @@
-"""A league's register: its teams, tokens, entries and closing time.
+"""A league's register: its teams, tokens, entries, limits and log, as uploads and the host use them.
 
-It is a SQLite file of its own because any number of processes write it (uploads, `invite`, `remove`,
-`close`), while the store of matches beside it has one writer. The register is the truth about who
-plays, and that writer brings the store into line with it (see `roster`).
+It is a SQLite file of its own because any number of processes write it, while the store of matches beside
+it has one writer. The register is the truth about who plays, and that writer follows it (see `store_sync`).
+The organiser's changes are in `service`.
 """
 
 import contextlib
@@ -17,133 +17,132 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from referee.errors import BadInput, suggest
-from referee.league import names, uploads
-from referee.league.entries import Entry, LeagueLimits, Refusal, Status, Step, Team, in_words, now
-from referee.league.schema import APPLICATION_ID, FILE_NAME, FORMAT, SCHEMA
-from referee.records.settings import Settings
-from referee.store.database import DamagedStore, explained
-from referee.store.folders import new_folder
-from referee.store.plans import LeaguePlan
-from referee.store.writer import StoreWriter
+from referee.errors import BadInput, HostFault, suggest
+from referee.league import database, names, uploads
+from referee.league.agreement import require_agreement
+from referee.league.entries import Entry, Event, LeagueLimits, Refusal, Status, Step, Team, in_words, now
+from referee.league.schema import FILE_NAME
+from referee.records.settings import Limits, Settings
+from referee.store.reader import Store
 from referee.text import count, printable
 
 HOUR = 3600
-_ENTRY = "id, team, version, status, received, filename, size, sha256, steps, upload, bot_sha256, delayed"
-_IN_TIME = "received < coalesce((SELECT closes_at FROM league), 9e99)"
-_OF_A_CURRENT_TEAM = "team IN (SELECT name FROM teams WHERE NOT removed)"
+MOST_REFUSALS_KEPT = 100  # for each team
+# A copy of a league skips a random number of these blocks of boards, far past all that the original deals.
+BOARD_BLOCK = 10**8
+MOST_BLOCKS_SKIPPED = 10**6
+_IN_PLAY = f"""id IN (SELECT id FROM (
+    SELECT id, max(precedence) FROM entries JOIN teams ON teams.name = team, league
+    WHERE status = 'passed' AND NOT removed AND (imported OR received < coalesce({database.DEADLINE}, 9e99))
+    GROUP BY team))"""
 
 
-def is_league(folder: Path) -> bool:
-    return (folder / FILE_NAME).is_file()
-
-
-def create(folder: Path, settings: Settings, limits: LeagueLimits) -> "League":
-    with new_folder(folder):
-        folder.chmod(0o700)  # it will hold the seed and every team's source
-        (folder / uploads.UPLOADS).mkdir()
-        with explained(folder / FILE_NAME), contextlib.closing(sqlite3.connect(folder / FILE_NAME)) as db:
-            db.executescript(f"BEGIN; {SCHEMA}")
-            db.execute("INSERT INTO league (limits) VALUES (?)", [json.dumps(asdict(limits))])
-            db.commit()
-        StoreWriter.create(folder, replace(settings, duplicate=False), [], LeaguePlan()).close()
-    return League(folder)
-
-
-class League:
+class Register:
     """Cheap to make, safe to share between threads, and with nothing to close: each call opens the file.
 
-    Calls block on the disk, so make them from a worker thread if an event loop must stay lively.
+    Calls block on the disk, so make them from a worker thread if an event loop must stay responsive.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._path = folder / FILE_NAME
-        if not is_league(folder):
-            reason = f"it has no {FILE_NAME}" if folder.is_dir() else "there is no such folder"
-            raise BadInput(f"{folder} holds no league: {reason}. Make one with `referee league create`.")
-        with self._open() as db:
-            if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-                raise DamagedStore(self._path, "it is not a league's register")
-            (found,) = db.execute("PRAGMA user_version").fetchone()
-            if found > FORMAT:
-                raise BadInput(
-                    f"{self._path} has format {found}, and this referee reads up to {FORMAT}. "
-                    "Upgrade referee."
-                )
-            self.limits = LeagueLimits(**json.loads(db.execute("SELECT limits FROM league").fetchone()[0]))
+        self.require_agreement()
+
+    def require_agreement(self) -> None:
+        self._value("SELECT 1")  # a folder that is no league is reported as that, not as lacking a run
+        with Store(self.folder) as store, database.transaction(self.folder) as db:
+            require_agreement(db, store)
 
     @contextlib.contextmanager
-    def _open(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """One transaction."""
-        address = f"{self._path.absolute().as_uri()}?mode=rw"
-        with explained(self._path), contextlib.closing(sqlite3.connect(address, uri=True, timeout=30)) as db:
-            if write:
-                db.execute("PRAGMA synchronous = EXTRA")
-            db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    def _changing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that raises the revision, so it must not hide that the register is an old copy."""
+        with database.transaction(self.folder, write=True) as db:
+            with Store(self.folder) as store:
+                require_agreement(db, store)
             yield db
-            db.commit()
+
+    def _value(self, query: str, *values: object) -> Any:
+        with database.transaction(self.folder) as db:
+            return database.value(db, query, *values)
 
     # The league as a whole
 
     @property
+    def limits(self) -> LeagueLimits:
+        return LeagueLimits(**json.loads(self._value("SELECT limits FROM league")))
+
+    @property
+    def revision(self) -> int:
+        with database.transaction(self.folder) as db:
+            return database.revision(db)
+
+    def settings(self, stored: Settings | None = None) -> Settings:
+        """For checks and for matches to come. The store gets a change only once no match is under way."""
+        if stored is None:
+            with Store(self.folder) as store:
+                stored = store.settings
+        changed = json.loads(self._value("SELECT bot_limits FROM league") or "null")
+        if changed is None:
+            return stored
+        return replace(stored, limits=Limits(**changed["limits"]), python=changed["python"])
+
+    @property
     def closes_at(self) -> datetime.datetime | None:
-        """In UTC. An upload must be received before it."""
-        with self._open() as db:
-            return _closing_time(db)
+        """In UTC. An upload must be received before it, unless its team has an extension."""
+        return database.moment(self._value("SELECT closes_at FROM league"))
 
     @property
     def is_closed(self) -> bool:
         closes_at = self.closes_at
         return closes_at is not None and closes_at <= now()
 
-    def close_at(self, moment: datetime.datetime | None) -> None:
-        with self._open(write=True) as db:
-            db.execute("UPDATE league SET closes_at = ?", [moment and moment.timestamp()])
+    @property
+    def is_anonymous(self) -> bool:
+        return bool(self._value("SELECT anonymous FROM league"))
+
+    def published_final(self) -> Path | None:
+        """The league's own copy of it. That never changes: a new one gets a new folder."""
+        name = self._value("SELECT final FROM league")
+        return None if name is None else self.folder / str(name)
 
     def take_boards(self, number: int, after: int = 0) -> range:
-        """Boards that were never given out before, and never will be again, whether played or not."""
-        with self._open(write=True) as db:
-            first = max(after, db.execute("SELECT boards_dealt FROM league").fetchone()[0]) + 1
-            db.execute("UPDATE league SET boards_dealt = ?", [first + number - 1])
+        """Boards that were never given out before, by this league or by one that it was copied from."""
+        with database.transaction(self.folder, write=True) as db:
+            dealt, dealer = db.execute("SELECT boards_dealt, fingerprint FROM league").fetchone()
+            fingerprint = database.fingerprint(self.folder, self.folder / FILE_NAME)
+            first = max(after, dealt) + 1
+            if dealer not in (None, fingerprint):
+                first += BOARD_BLOCK * (1 + secrets.randbelow(MOST_BLOCKS_SKIPPED))
+            db.execute(
+                "UPDATE league SET boards_dealt = ?, fingerprint = ?", [first + number - 1, fingerprint]
+            )
         return range(first, first + number)
+
+    def events(self) -> list[Event]:
+        """The earliest first."""
+        with database.transaction(self.folder) as db:
+            rows = db.execute("SELECT time, kind, team, text FROM events WHERE kind != 'upload' ORDER BY id")
+            return [Event(datetime.datetime.fromtimestamp(time, datetime.UTC), *rest) for time, *rest in rows]
 
     # Teams
 
     def teams(self) -> list[Team]:
         """In the order that they were invited, removed ones too."""
-        with self._open() as db:
-            return _teams(db)
+        with database.transaction(self.folder) as db:
+            return database.teams(db)
 
-    def invite(self, given: Sequence[str]) -> dict[str, str]:
-        """A new token for each of these teams, or for none. A known team's old one stops working."""
-        tokens = {names.team_name(name): secrets.token_hex(16) for name in given}
-        if len(tokens) < len(given):
-            tidied = [names.tidy(name) for name in given]
-            twice = next(name for name in tokens if tidied.count(name) > 1)
-            raise BadInput(f'"{twice}" is named twice. Give each team a name of its own.')
-        with self._open(write=True) as db:
-            _add_teams(db, list(tokens))
-            db.executemany(
-                "UPDATE teams SET token_sha256 = ?, removed = 0 WHERE name = ?",
-                [(_hash_of(token), name) for name, token in tokens.items()],
-            )
-        return tokens
-
-    def remove(self, given: str) -> str:
-        """Its token stops working. Inviting it again brings it back, with its entries. Gives its name."""
-        name, known = names.tidy(given), [team.name for team in self.teams()]
-        if name not in known:
-            raise BadInput(f'{self.folder} has no team "{printable(given, 80)}". {suggest(name, known)}')
-        with self._open(write=True) as db:
-            db.execute("UPDATE teams SET token_sha256 = NULL, removed = 1 WHERE name = ?", [name])
-        return name
+    def team(self, given: str) -> Team:
+        known = {team.name: team for team in self.teams()}
+        name = names.tidy(given)
+        if name in known:
+            return known[name]
+        renamed = next((team.name for team in known.values() if team.invited_as == name), None)
+        advice = f"It is now called {renamed}." if renamed else suggest(name, known)
+        raise BadInput(f'{self.folder} has no team "{printable(given, 80)}". {printable(advice, 300)}')
 
     def team_for(self, token: str) -> str | None:
         """Only hashes are compared, so the time that this takes says nothing of any token."""
-        with self._open() as db:
-            found = db.execute("SELECT name FROM teams WHERE token_sha256 = ?", [_hash_of(token)]).fetchone()
-        return str(found[0]) if found else None
+        name: str | None = self._value("SELECT name FROM teams WHERE token_sha256 = ?", hash_of(token))
+        return name
 
     def require_team(self, token: str) -> str:
         team = self.team_for(token)
@@ -155,29 +154,10 @@ class League:
 
     def admit(self, team: str, declared_size: int | None = None) -> None:
         """Raise the Refusal that `receive` would, as far as can be told before the upload is read."""
-        with self._open() as db:
-            self._admit(db, team, now())
-        uploads.require_small(declared_size or 0, self.limits)
-
-    def _admit(self, db: sqlite3.Connection, team: str, moment: datetime.datetime) -> None:
-        if not db.execute("SELECT 1 FROM teams WHERE name = ? AND NOT removed", [team]).fetchone():
-            raise Refusal("token", f"{team} is not in this league. Its organiser can invite it again.")
-        closes_at = _closing_time(db)
-        if closes_at is not None and moment >= closes_at:
-            raise Refusal(
-                "closed", f"This league closed at {in_words(closes_at)}, and takes no more entries."
-            )
-        query = "SELECT received FROM entries WHERE team = ? ORDER BY version DESC LIMIT 1 OFFSET ?"
-        oldest = db.execute(query, [team, self.limits.uploads_an_hour - 1]).fetchone()
-        wait = math.ceil(oldest[0] + HOUR - moment.timestamp()) if oldest else 0
-        if wait > 0:
-            raise Refusal(
-                "rate",
-                f"{team} has reached this league's limit of {count(self.limits.uploads_an_hour, 'upload')} "
-                f"an hour. Try again in {count(math.ceil(wait / 60), 'minute')}. "
-                "Meanwhile, `referee check` tests a bot at home.",
-                wait,
-            )
+        limits = self.limits
+        with database.transaction(self.folder) as db:
+            _admit(db, team, now(), limits)
+        uploads.require_small(declared_size or 0, limits)
 
     def receive(
         self,
@@ -187,58 +167,86 @@ class League:
         received: datetime.datetime | None = None,
         *,
         may_be_new: bool = False,
+        imported: bool = False,
+        marked_late: bool = False,
     ) -> Entry:
         """Take an upload, or raise Refusal. When this returns it is on the disk, waiting to be checked.
 
-        `received` is when its last byte came (by default, now), and is what the closing time is held to.
-        `may_be_new` is for the organiser, who can enter a bot for a team that has no token.
+        `received` is when its last byte came (by default, now), and is what the deadline is held to.
+        `may_be_new` is for the organiser, who can enter a bot for a team that has no token. An `imported`
+        upload was handed in to a course system, so neither the deadline nor the rate applies to it.
         """
-        received = received or now()
+        received, limits = received or now(), self.limits
         filename = uploads.safe_filename(filename)
-        uploads.inspect(filename, data, self.limits)
-        sha256 = hashlib.sha256(data).hexdigest()
-        upload = uploads.keep(self.folder, data)
-        try:
-            with self._open(write=True) as db:
-                if may_be_new:
-                    _add_teams(db, [team := names.team_name(team)])
-                self._admit(db, team, received)
-                (earlier,) = db.execute("SELECT count(*) FROM entries WHERE team = ?", [team]).fetchone()
-                number = db.execute(
-                    "INSERT INTO entries (team, version, received, filename, size, sha256, upload) "
-                    "VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    [team, earlier + 1, received.timestamp(), filename, len(data), sha256, upload],
-                ).lastrowid
-                return _entries(db, "id = ?", number)[0]
-        except BadInput:
-            (self.folder / upload).unlink()
-            raise
+        uploads.inspect(filename, data, limits)
+        row = [received.timestamp(), filename, len(data), hashlib.sha256(data).hexdigest()]
+        with uploads.kept(self.folder, data) as upload, self._changing() as db:
+            if may_be_new and names.add_team(db, team := names.team_name(team)):
+                database.log(db, "act", team, "Added by an upload of the organiser's.")
+            if not imported:
+                _admit(db, team, received, limits)
+            number = db.execute(
+                "INSERT INTO entries (team, received, filename, size, sha256, upload, imported, marked_late, "
+                "version, precedence) SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, coalesce(max(version), 0) + 1, "
+                "coalesce(max(precedence), 0) + 1 FROM entries WHERE team = ?1",
+                [team, *row, upload, imported, marked_late],
+            ).lastrowid
+            database.log(db, "upload", team, f"Entry {number}.")
+            return database.entries(db, "id = ?", number)[0]
+
+    def log_refusal(self, team: str, words: str) -> None:
+        """A team that keeps trying cannot fill the disk: a repeat within a minute is not logged."""
+        refusals = "FROM events WHERE team = ?1 AND kind = 'refused'"
+        recent = f"SELECT 1 {refusals} AND text = ?2 AND time > ?3"
+        if self._value(recent, team, words, now().timestamp() - 60):
+            return
+        # The team must hear its refusal even if the disk is full.
+        with contextlib.suppress(HostFault), database.transaction(self.folder, write=True) as db:
+            database.log(db, "refused", team, words)
+            latest = f"SELECT id {refusals} ORDER BY id DESC LIMIT {MOST_REFUSALS_KEPT}"
+            db.execute(f"DELETE {refusals} AND id NOT IN ({latest})", [team])
 
     def upload_path(self, entry: Entry) -> Path:
         """The very bytes that were sent. Offer them under `entry.filename`, to their own team alone."""
         return self.folder / entry.upload
 
+    def remove_unfinished_uploads(self) -> None:
+        uploads.sweep(self.folder, lambda path: bool(self._select("upload = ?", path)))
+
     # Entries
 
     def _select(self, condition: str, *values: object) -> list[Entry]:
-        with self._open() as db:
-            return _entries(db, condition, *values)
+        with database.transaction(self.folder) as db:
+            return database.entries(db, condition, *values)
 
     def entry(self, number: int) -> Entry | None:
         return next(iter(self._select("id = ?", number)), None) if 0 < number < 2**63 else None
+
+    def entries(self) -> list[Entry]:
+        """The earliest first."""
+        return self._select("1")
 
     def entries_of(self, team: str) -> list[Entry]:
         """The latest first."""
         return self._select("team = ?", team)[::-1]
 
-    def unchecked(self) -> list[Entry]:
-        """Of current teams, the earliest first."""
-        return self._select(f"status IN ('waiting', 'checking') AND {_OF_A_CURRENT_TEAM}")
-
     def in_play(self) -> list[Entry]:
-        """Each current team's last good entry, of those received before the closing time."""
-        good = f"status = 'passed' AND {_IN_TIME} AND {_OF_A_CURRENT_TEAM}"
-        return self._select(f"id IN (SELECT max(id) FROM entries WHERE {good} GROUP BY team)")
+        """For each current team, the good entry that was last sent or chosen, of those that came in time."""
+        return self._select(_IN_PLAY)
+
+    def unchecked(self) -> list[Entry]:
+        """Of current teams, the earliest first. A verdict from before the limits changed no longer counts,
+        but is renewed only if it could decide which entry plays."""
+        with database.transaction(self.folder) as db:
+            found = database.entries(db, "NOT removed AND (status IN ('waiting', 'checking') OR outdated)")
+            playing = _precedence_in_play(db) if found else {}
+        return [e for e in found if not e.outdated or e.precedence >= playing.get(e.team, -math.inf)]
+
+    def contenders(self) -> list[Entry]:
+        """The unchecked entries that would be in play if they passed."""
+        with database.transaction(self.folder) as db:
+            playing = _precedence_in_play(db)
+        return [e for e in self.unchecked() if e.in_time and e.precedence >= playing.get(e.team, -math.inf)]
 
     def set_status(
         self,
@@ -249,55 +257,51 @@ class League:
         *,
         delayed: bool = False,
     ) -> Entry:
-        with self._open(write=True) as db:
-            db.execute(
-                "UPDATE entries SET status = ?, steps = ?, bot_sha256 = ?, delayed = ? WHERE id = ?",
-                [status, json.dumps(list(map(asdict, steps))), bot_sha256, delayed, entry.id],
-            )
-            return _entries(db, "id = ?", entry.id)[0]
+        """Read `entry` before the settings that it is checked under: a verdict is dated by that reading."""
+        with database.transaction(self.folder, write=True) as db:
+            if entry.outdated and status in ("waiting", "checking"):  # its old verdict stands meanwhile
+                db.execute("UPDATE entries SET delayed = ? WHERE id = ?", [delayed, entry.id])
+            else:
+                db.execute(
+                    "UPDATE entries SET status = ?, steps = ?, bot_sha256 = coalesce(bot_sha256, ?), "
+                    "delayed = ?, checked_under = ? WHERE id = ?",
+                    [
+                        *(status, json.dumps(list(map(asdict, steps))), bot_sha256),
+                        *(delayed, entry.limits_number, entry.id),
+                    ],
+                )
+            (updated,) = database.entries(db, "id = ?", entry.id)
+            if entry.outdated and updated.status != entry.status:
+                verdict = f"Version {entry.version} {status} its check under the new limits."
+                database.log(db, "check", updated.team, verdict)
+            return updated
 
 
-def _hash_of(token: str) -> bytes:
+def hash_of(token: str) -> bytes:
     """A token is 128 random bits, so it needs no salt and no slow hash."""
     return hashlib.sha256(token.strip().encode(errors="replace")).digest()
 
 
-def _moment(seconds: float) -> datetime.datetime:
-    return datetime.datetime.fromtimestamp(seconds, datetime.UTC)
+def _precedence_in_play(db: sqlite3.Connection) -> dict[str, int]:
+    return dict(db.execute(f"SELECT team, precedence FROM entries WHERE {_IN_PLAY}"))
 
 
-def _closing_time(db: sqlite3.Connection) -> datetime.datetime | None:
-    (seconds,) = db.execute("SELECT closes_at FROM league").fetchone()
-    return None if seconds is None else _moment(seconds)
-
-
-def _teams(db: sqlite3.Connection) -> list[Team]:
-    rows = db.execute("SELECT name, removed FROM teams ORDER BY rowid")
-    return [Team(name, bool(removed)) for name, removed in rows]
-
-
-def _add_teams(db: sqlite3.Connection, wanted: Sequence[str]) -> None:
-    known = {team.name for team in _teams(db)}
-    owners = {look: name for name in known for look in names.looks_of(name)}
-    for name in wanted:
-        if name in known:
-            continue
-        for look in sorted(names.looks_of(name)):
-            if owners.setdefault(look, name) != name:
-                raise BadInput(
-                    f'"{name}" could be mistaken for the team "{owners[look]}". '
-                    "Spell it just so if it is that team, or else choose a name that looks different."
-                )
-        db.execute("INSERT INTO teams (name) VALUES (?)", [name])
-
-
-def _entries(db: sqlite3.Connection, condition: str, *values: object) -> list[Entry]:
-    rows = db.execute(f"SELECT {_ENTRY} FROM entries WHERE {condition} ORDER BY id", values)
-    return [_entry(dict(zip(_ENTRY.split(", "), row, strict=True))) for row in rows]
-
-
-def _entry(fields: dict[str, Any]) -> Entry:
-    fields["received"] = _moment(fields["received"])
-    fields["steps"] = tuple(Step(**step) for step in json.loads(fields["steps"]))
-    fields["delayed"] = bool(fields["delayed"])
-    return Entry(**fields)
+def _admit(db: sqlite3.Connection, team: str, moment: datetime.datetime, limits: LeagueLimits) -> None:
+    query = f"SELECT {database.DEADLINE} FROM teams, league WHERE name = ? AND NOT removed"
+    found = db.execute(query, [team]).fetchone()
+    if found is None:
+        raise Refusal("token", f"{team} is not in this league. Its organiser can invite it again.")
+    deadline = database.moment(found[0])
+    if deadline is not None and moment >= deadline:
+        raise Refusal("closed", f"This league closed at {in_words(deadline)}, and takes no more entries.")
+    query = "SELECT received FROM entries WHERE team = ? AND NOT imported ORDER BY id DESC LIMIT 1 OFFSET ?"
+    oldest = database.value(db, query, team, limits.uploads_per_hour - 1)
+    wait = 0 if oldest is None else math.ceil(oldest + HOUR - moment.timestamp())
+    if wait > 0:
+        raise Refusal(
+            "rate",
+            f"{team} has reached this league's limit of {count(limits.uploads_per_hour, 'upload')} "
+            f"an hour. Try again in {count(math.ceil(wait / 60), 'minute')}. "
+            "Meanwhile, `referee check` tests a bot at home.",
+            wait,
+        )

@@ -1,12 +1,12 @@
-"""The register's tables. A change to them needs a new FORMAT, a migration, and a fixture of the old one."""
+"""The register's tables. A change to them needs a migration, and a fixture of the old format."""
 
 FILE_NAME = "league.sqlite"
 APPLICATION_ID = 0x5245464C  # "REFL"
-FORMAT = 1
 
-SCHEMA = f"""
+# A new register is made in format 1 and then migrated, so each column is defined once.
+FORMAT_1 = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = 1;
 
 -- One row. Times, here and below, are seconds since 1970.
 CREATE TABLE league (
@@ -31,3 +31,31 @@ CREATE TABLE entries (
 );
 CREATE INDEX entries_by_status ON entries (status, team, version, received);
 """
+
+MIGRATIONS = [
+    [
+        """UPDATE league SET limits = replace(replace(limits,
+        'uploads_an_hour', 'uploads_per_hour'), 'matches_a_bot', 'matches_per_bot')""",
+        "ALTER TABLE league ADD COLUMN seed_hash TEXT",  # of the store that this register belongs with
+        "ALTER TABLE league ADD COLUMN fingerprint TEXT",  # of the files that last dealt boards
+        "ALTER TABLE league ADD COLUMN bot_limits TEXT",  # JSON: limits and python, once they have changed
+        "ALTER TABLE league ADD COLUMN limits_number INTEGER NOT NULL DEFAULT 0",  # counts those changes
+        "ALTER TABLE league ADD COLUMN anonymous INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE league ADD COLUMN final TEXT",  # the folder, in the league's, of a published final
+        "ALTER TABLE teams ADD COLUMN invited_as TEXT",  # its first name, which is the roster's
+        "ALTER TABLE teams ADD COLUMN details TEXT",  # JSON: the roster's other columns; NULL if in none
+        "ALTER TABLE teams ADD COLUMN extended_to REAL",
+        "ALTER TABLE teams ADD COLUMN alias TEXT",
+        "UPDATE teams SET invited_as = name",
+        "ALTER TABLE entries ADD COLUMN precedence INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE entries ADD COLUMN checked_under INTEGER NOT NULL DEFAULT 0",  # a limits_number
+        "ALTER TABLE entries ADD COLUMN imported INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE entries ADD COLUMN marked_late INTEGER NOT NULL DEFAULT 0",
+        "UPDATE entries SET precedence = version",
+        """CREATE TABLE events (
+            id INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, team TEXT, text TEXT NOT NULL
+        )""",
+        "CREATE INDEX events_by_team ON events (team, kind)",
+        "CREATE INDEX events_by_kind ON events (kind)",
+    ]
+]

@@ -1,8 +1,9 @@
-"""Keeping the store's list of bots in line with the register, and who may do so when.
+"""Keeping the store's bots, names and limits in line with the register, and who may do so when.
 
 A host (`serve`, `league play`) holds the folder's lock for as long as it runs, and follows the register
 by itself. With no host, whoever changes the register takes the lock for a moment. A second lock, on
-HOST_LOCK, tells the two kinds of holder apart, so that nobody gives up because of a brief one.
+HOST_LOCK, tells the two kinds of holder apart, so that nobody gives up because of a brief one. Being on a
+file, it is also the only one of the two that other machines see over NFS.
 """
 
 import contextlib
@@ -10,13 +11,14 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from referee.league.database import HOST_LOCK
 from referee.league.entries import Entry
-from referee.league.registry import League
+from referee.league.registry import Register
 from referee.store.folders import FolderInUse, locked
 from referee.store.writer import StoreWriter
+from referee.system.files import network_file_system
 from referee.system.locks import LockHeld, file_lock
 
-HOST_LOCK = "host.lock"
 PATIENCE_SECONDS = 30
 
 
@@ -28,32 +30,51 @@ def is_hosted(folder: Path) -> bool:
         return True
 
 
+def network_warning(folder: Path) -> str | None:
+    kind = network_file_system(folder)
+    return kind and (
+        f"{folder} is on a network file system ({kind}). Run the server and every command for this league on "
+        "one machine: SQLite's log and the folder's lock do not work across machines, so a second one can "
+        "read old results or damage run.sqlite. A local disk is safer."
+    )
+
+
 @contextlib.contextmanager
 def _writing(folder: Path) -> Iterator[StoreWriter]:
     deadline = time.monotonic() + PATIENCE_SECONDS
     with contextlib.ExitStack() as stack:
         while True:
+            if is_hosted(folder):
+                raise FolderInUse(f"{folder} is in use by another referee. Wait for that one, or stop it.")
             try:
                 stack.enter_context(locked(folder))
                 break
             except FolderInUse:
-                if is_hosted(folder) or time.monotonic() > deadline:
+                if time.monotonic() > deadline:
                     raise
                 time.sleep(0.02)
         yield stack.enter_context(StoreWriter(folder))
 
 
 @contextlib.contextmanager
-def hosting(league: League) -> Iterator[StoreWriter]:
-    with _writing(league.folder) as store:
-        with file_lock(league.folder / HOST_LOCK):
+def hosting(register: Register) -> Iterator[StoreWriter]:
+    with _writing(register.folder) as store:
+        with file_lock(register.folder / HOST_LOCK):
+            register.remove_unfinished_uploads()
+            follow_settings(register, store)
             yield store
-        follow(league, store)  # for whoever left a change to this host in its last moments
+        follow(register, store)  # for whoever left a change to this host in its last moments
+        follow_settings(register, store)
 
 
-def follow(league: League, store: StoreWriter) -> list[Entry]:
-    """Put in the table just the entries that are in play, and give them."""
-    in_play = league.in_play()
+def follow(register: Register, store: StoreWriter) -> list[Entry]:
+    """Put in the table just the entries that are in play, under their present names, and return them."""
+    revision = register.revision
+    if revision != store.register_revision:
+        register.require_agreement()
+        follow_names(register, store)
+        store.set_register_revision(revision)
+    in_play = register.in_play()
     stored = set(store.names())
     retired = stored - {entry.id for entry in in_play}
     if retired != store.retired():
@@ -64,7 +85,24 @@ def follow(league: League, store: StoreWriter) -> list[Entry]:
     return in_play
 
 
-def refresh(league: League) -> None:
-    """After a change to who is in play. If there is a host, it will notice."""
-    with contextlib.suppress(FolderInUse), _writing(league.folder) as store:
-        follow(league, store)
+def follow_names(register: Register, store: StoreWriter) -> None:
+    """For the league's store, or for a final's, whose bots have the same ids."""
+    entries = {entry.id: entry for entry in register.entries()}
+    pairs = [(bot, entries[bot.id]) for bot in store.entrants()]
+    if aliases := {bot.id: entry.alias for bot, entry in pairs if bot.alias != entry.alias}:
+        store.set_aliases(aliases)
+    if names := {bot.id: entry.team for bot, entry in pairs if bot.name != entry.team}:
+        store.rename(names)
+
+
+def follow_settings(register: Register, store: StoreWriter) -> None:
+    """No match may be under way, as each is stored with the limits that it was played under."""
+    if (settings := register.settings(store.settings)) != store.settings:
+        store.change_settings(settings)
+
+
+def refresh(register: Register) -> None:
+    """Call it after a change to the register. If there is a host, that follows the change instead."""
+    with contextlib.suppress(FolderInUse), _writing(register.folder) as store:
+        follow(register, store)
+        follow_settings(register, store)

@@ -1,36 +1,34 @@
 """A team's side of an upload: packing a bot, sending it to a folder or a server, and awaiting its check."""
 
-import json
+import difflib
 import os
+import shlex
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from typing import Any
 
 import trio
 
 from referee.errors import BadInput, HostFault
-from referee.league import store_sync
+from referee.league import names, store_sync
 from referee.league.checking import check_entry
-from referee.league.registry import League
+from referee.league.client import NoAnswer, Server, fits
+from referee.league.entries import Refusal, Team
+from referee.league.service import League
 from referee.sources.archives import archive_stem, is_archive, make_zip
 from referee.sources.copies import list_copy
 from referee.sources.size_limits import SizeLimits
 from referee.sources.spec import find_bot, sample_path
 from referee.sources.syntax import parse_spec
-from referee.store.reader import Store
 from referee.text import printable
-
-if TYPE_CHECKING:
-    import httpx
 
 Receipt = dict[str, Any]  # an entry, as JSON
 POLL_SECONDS = 0.25
 SLOWEST_POLL_SECONDS = 2.0
 OUTAGE_SECONDS = 60  # long enough for a server to be restarted
-MAX_ANSWER_BYTES = 1024 * 1024
 # Far past any league's limits, but short of filling the memory after a slip such as `submit ~`.
 MAX_PACKED = SizeLimits(unpacked_bytes=2 << 30)
 _RECEIPT = {"id": int, "team": str, "version": int, "status": str, "received": str, "steps": list}
@@ -66,10 +64,6 @@ def pack(text: str) -> Upload:
         return Upload(file.name, file.read_bytes(), spec.name or bot.name)
 
 
-def is_address(place: str) -> bool:
-    return place.lower().startswith(("http://", "https://"))
-
-
 def is_settled(receipt: Receipt) -> bool:
     return receipt["status"] in ("passed", "failed")
 
@@ -77,30 +71,56 @@ def is_settled(receipt: Receipt) -> bool:
 class LocalLeague:
     """A league's folder. Whoever can write there is its organiser, and needs no token."""
 
-    def __init__(self, folder: Path, token: str | None, name: str | None) -> None:
+    def __init__(self, folder: Path, token: str | None, name: str | None, say: Callable[[str], None]) -> None:
         self._league = League(folder)
         self._team = self._league.require_team(token) if token else name
         self._is_organiser = not token
+        self._say = say
         if token and name not in (None, self._team):
             raise BadInput(f"That token is for {self._team}. Leave out --name, or --token.")
 
     def send(self, upload: Upload) -> Receipt:
-        team = upload.name if self._team is None else self._team
-        self._entry = self._league.receive(team, upload.filename, upload.data, may_be_new=self._is_organiser)
+        league, team = self._league, names.team_name(upload.name if self._team is None else self._team)
+        teams = league.teams()
+        is_known = any(known.name == team for known in teams)
+        is_outsider = not is_known and any(known.details is not None for known in teams)
+        if is_outsider:
+            self._require_no_slip(team, teams)
+        league.remove_unfinished_uploads()
+        try:
+            self._entry = league.receive(team, upload.filename, upload.data, may_be_new=self._is_organiser)
+        except Refusal as refusal:
+            if is_known:
+                league.log_refusal(team, str(refusal))
+            raise
+        if is_outsider:
+            self._say(f"{team} is not in the roster, so a new team of that name was added.")
+        store_sync.refresh(league)
         return self._entry.to_json()
+
+    def _require_no_slip(self, name: str, teams: list[Team]) -> None:
+        """Where there is a roster, a name that is near a team's, or is in its row, is no new team."""
+        owners = {
+            text.casefold(): team.name
+            for team in teams
+            for text in (*(team.details or {}).values(), team.invited_as, team.name)
+        }
+        if near := difflib.get_close_matches(name.casefold(), owners, n=1):
+            raise BadInput(
+                f'The league has no team "{name}". Did you mean {owners[near[0]]}? To add a team that is not '
+                f"in the roster: referee league invite {self._league.folder} {shlex.quote(name)}"
+            )
 
     def verdict(self) -> Receipt:
         league, entry = self._league, self._entry
         while not entry.is_decided and not entry.delayed and store_sync.is_hosted(league.folder):
             time.sleep(POLL_SECONDS)
-            if entry.team not in [team.name for team in league.teams() if not team.removed]:
-                raise BadInput(f"{entry.team} has been removed, so its entry will not be checked.")
             entry = league.entry(entry.id) or entry
+            if league.team(entry.team).removed:
+                raise BadInput(f"{entry.team} has been removed, so its entry will not be checked.")
         if not entry.is_decided:
-            with Store(league.folder) as store:
-                settings = store.settings
             try:
-                entry = trio.run(check_entry, league, settings, entry)
+                entry = trio.run(check_entry, league, entry)
             except HostFault as error:
                 raise HostFault(f"The entry is kept, but could not be checked yet: {error}") from None
         store_sync.refresh(league)
@@ -108,43 +128,31 @@ class LocalLeague:
 
 
 class RemoteLeague:
-    """A league's server. It belongs to a stranger, so what it says is capped and checked."""
+    """A league's server."""
 
     def __init__(self, address: str, token: str | None) -> None:
         if not token:
             raise BadInput("A server needs your team's token. Pass --token, or set REFEREE_TOKEN.")
         if not (token.isascii() and token.isprintable()):
             raise BadInput("That token has a character that no token has. Copy it again.")
-        try:
-            parts = urlsplit(address)
-        except ValueError:
-            raise BadInput(f"{printable(address)} is not an address. Write it as http://HOST:PORT.") from None
-        self._address = f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
-        self._headers = {"Authorization": f"Bearer {token}", "Accept-Encoding": "identity"}
+        self._server = Server(address, token)
 
     def send(self, upload: Upload) -> Receipt:
-        import httpx
-
+        query = {"filename": upload.filename}
         try:
-            self._receipt = self._ask("POST", "", params={"filename": upload.filename}, content=upload.data)
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError) as error:
-            raise BadInput(f"{self._address} is not an address ({error}). Write http://HOST:PORT.") from None
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            self._receipt = self._server.ask(
+                "POST", "entries", _is_receipt, params=query, content=upload.data
+            )
+        except NoAnswer as error:
             raise HostFault(
-                f"Cannot reach {self._address}: {error}. Check the address, or try later."
-            ) from None
-        except httpx.HTTPError as error:
-            raise HostFault(
-                f"{self._address} gave no receipt ({error or 'no answer'}), so the entry may not have "
-                "arrived. Submit it again."
+                f"{error} The entry may not have arrived: submit it again. If this happens each time, a "
+                "proxy may be refusing so large an upload."
             ) from None
         return self._receipt
 
     def verdict(self) -> Receipt:
-        import httpx
-
         receipt, pause, heard_at = self._receipt, POLL_SECONDS, time.monotonic()
-        later = f"The entry is kept. See its check later at {self._address}"
+        later = f"The entry is kept. See its check later at {self._server.address}"
         while not is_settled(receipt):
             if receipt.get("delayed"):
                 raise HostFault(
@@ -154,43 +162,13 @@ class RemoteLeague:
             time.sleep(pause)
             pause = min(1.2 * pause, SLOWEST_POLL_SECONDS)
             try:
-                receipt, heard_at = self._ask("GET", f"/{receipt['id']}"), time.monotonic()
-            except (httpx.HTTPError, HostFault):
+                receipt = self._server.ask("GET", f"entries/{receipt['id']}", _is_receipt)
+                heard_at = time.monotonic()
+            except HostFault:
                 if time.monotonic() - heard_at > OUTAGE_SECONDS:
                     raise HostFault(f"The server has stopped answering. {later}") from None
         return receipt
 
-    def _ask(self, method: str, path: str, **request: Any) -> Receipt:
-        import httpx
 
-        address = f"{self._address}/api/entries{path}"
-        with httpx.stream(method, address, headers=self._headers, timeout=60, **request) as response:
-            answer = _json_of(response)
-        if response.is_success and _fits(answer, _RECEIPT) and all(_fits(s, _STEP) for s in answer["steps"]):
-            return answer
-        if response.has_redirect_location:  # not followed, as the token would go along
-            target = printable(response.headers["location"].partition("/api/entries")[0], 200)
-            raise BadInput(f"{self._address} has moved to {target}. If you trust that, pass it as --to.")
-        words = answer.get("error")
-        if not isinstance(words, str):
-            words = (
-                f"{self._address} answered {response.status_code}, not as a league does. Check the address."
-            )
-        raise (HostFault if response.is_server_error else BadInput)(printable(words, 600))
-
-
-def _json_of(response: "httpx.Response") -> dict[str, Any]:
-    body = bytearray()
-    for chunk in response.iter_raw():
-        body += chunk
-        if len(body) > MAX_ANSWER_BYTES:
-            return {}
-    try:
-        answer = json.loads(body)
-    except (ValueError, RecursionError):
-        return {}
-    return answer if isinstance(answer, dict) else {}
-
-
-def _fits(data: object, shape: dict[str, type]) -> bool:
-    return isinstance(data, dict) and all(isinstance(data.get(key), kind) for key, kind in shape.items())
+def _is_receipt(answer: Receipt) -> bool:
+    return fits(answer, _RECEIPT) and all(fits(step, _STEP) for step in answer["steps"])

@@ -1,12 +1,14 @@
 """The quick look at an upload before its receipt, and putting it safely on disk."""
 
+import contextlib
 import re
 import secrets
 import unicodedata
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
-from referee.errors import BadInput, HostFault
+from referee.errors import BadInput, HostFault, RefereeError
 from referee.league.entries import MEBIBYTE, LeagueLimits, Refusal
 from referee.sources.archives import is_archive, list_archive
 from referee.sources.size_limits import (
@@ -17,12 +19,14 @@ from referee.sources.size_limits import (
     fullest_folders,
     largest_files,
 )
-from referee.system.files import atomic_write
+from referee.system.files import DRAFT_SUFFIX, atomic_write
 from referee.system.isolation import TooCostly, call_isolated
+from referee.system.locks import LockHeld, file_lock
 from referee.text import printable
 
 UPLOADS = "uploads"
 MAX_FILENAME_BYTES = 150
+_UNFINISHED = ".unfinished"
 
 
 def mebibytes(size: int) -> str:
@@ -85,15 +89,40 @@ def inspect(filename: str, data: bytes, limits: LeagueLimits) -> None:
         )
 
 
-def keep(folder: Path, data: bytes) -> str:
-    """Write it so that it survives a power cut. Gives its path, relative to `folder`."""
-    upload = f"{UPLOADS}/{secrets.token_hex(8)}"
-    try:
+@contextlib.contextmanager
+def kept(folder: Path, data: bytes) -> Iterator[str]:
+    """Write an upload so that it survives a power cut, and give its path, relative to `folder`.
+
+    The block enters it in the register. Until that is done, a marker file says that `sweep` may remove it.
+    """
+    path = folder / UPLOADS / secrets.token_hex(8)
+    marker = path.with_suffix(_UNFINISHED)
+    with contextlib.ExitStack() as stack:
+        try:
+            path.parent.mkdir(exist_ok=True)
+            stack.enter_context(file_lock(path.parent, shared=True))
+            marker.touch()
+            stack.callback(marker.unlink, missing_ok=True)
+            with atomic_write(path) as draft:
+                draft.write_bytes(data)
+        except OSError as error:
+            raise HostFault(
+                f"The league could not store the upload: {error.strerror}. Tell its organiser."
+            ) from None
+        try:
+            yield f"{UPLOADS}/{path.name}"
+        except RefereeError:
+            path.unlink()
+            raise
+
+
+def sweep(folder: Path, is_entered: Callable[[str], bool]) -> None:
+    """Remove what killed uploads left. A file with no marker stays: an older register may not know it."""
+    with contextlib.suppress(LockHeld, OSError):
         (folder / UPLOADS).mkdir(exist_ok=True)
-        with atomic_write(folder / upload) as draft:
-            draft.write_bytes(data)
-    except OSError as error:
-        raise HostFault(
-            f"The league could not store the upload: {error.strerror}. Tell its organiser."
-        ) from None
-    return upload
+        with file_lock(folder / UPLOADS, wait=False):
+            for path in list((folder / UPLOADS).iterdir()):
+                if path.suffix == _UNFINISHED and not is_entered(f"{UPLOADS}/{path.stem}"):
+                    path.with_suffix("").unlink(missing_ok=True)
+                if path.suffix in (_UNFINISHED, DRAFT_SUFFIX):
+                    path.unlink()

@@ -31,7 +31,8 @@ def default_matches(settings: Settings, bots: int) -> int:
 def schedule(settings: Settings, entrants: Sequence[Entrant]) -> Iterator[Fixture]:
     """Matches 1, 2, 3... without end. `resume` and `verify` hold stored runs to it: never change it."""
     # By name, so that the order of --bots changes nothing.
-    bots = [entrant.id for entrant in sorted(entrants, key=lambda entrant: entrant.name)]
+    # By alias where there is one, so that a public copy, which has no other name, gives the same draw.
+    bots = [entrant.id for entrant in sorted(entrants, key=lambda entrant: entrant.alias or entrant.name)]
     draw = _Draw(len(bots), settings.players)
     numbers = itertools.count(1)
     for board in itertools.count(1):

@@ -16,6 +16,19 @@ class Limits:
     start_ms: int | None = 10_000
     memory_mb: int | None = 1024
 
+    def as_options(self) -> dict[str, str]:
+        """As the command line takes them."""
+
+        def time(ms: int | None) -> str:
+            return "none" if ms is None else f"{ms}ms" if ms % 1000 else f"{ms // 1000}s"
+
+        return {
+            "--move-time": time(self.move_ms),
+            "--time-bank": time(self.bank_ms),
+            "--start-time": time(self.start_ms),
+            "--memory": "none" if self.memory_mb is None else f"{self.memory_mb}M",
+        }
+
 
 @dataclass(frozen=True, slots=True)
 class Settings:

@@ -15,6 +15,7 @@ from referee.store.schema import APPLICATION_ID, FILE_NAME, MIGRATIONS, SMALL_TA
 class DamagedStore(BadInput):
     def __init__(self, path: Path, cause: object) -> None:
         super().__init__(f"{path} is damaged ({cause}). Restore it from a copy, or play the run again.")
+        self.path, self.cause = path, cause
 
 
 @contextlib.contextmanager

@@ -64,6 +64,7 @@ class FinalPlan(Plan):
     kind = "final"
     # Every invited team and what became of it, so that the final stands alone. A public copy has none.
     teams: list[dict[str, Any]] = field(default_factory=list)
+    league: str | None = None  # its league's folder, to name in the command that publishes it
 
 
 def read_plan(kind: str, data: dict[str, Any]) -> Plan:

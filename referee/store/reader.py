@@ -1,9 +1,11 @@
 """Reading a run, also while it goes on."""
 
+import contextlib
 import dataclasses
 import functools
 import json
 import os
+import sqlite3
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +18,7 @@ from referee.store.database import DamagedStore, connect, decoding, explained
 from referee.store.packing import digest_of, seal_of, unsqueeze
 from referee.store.plans import read_plan
 from referee.store.schema import FILE_NAME
+from referee.system.files import atomic_write
 from referee.text import printable
 
 _RESULT = "match, board, bot, place, score, moves, micros, slowest_micros, forfeit"
@@ -72,6 +75,15 @@ class Store:
 
     def close(self) -> None:
         self._db.close()
+
+    def copy_to(self, folder: Path) -> None:
+        """The whole file as it is at this moment, even while it is being written."""
+        with (
+            explained(folder / FILE_NAME),
+            atomic_write(folder / FILE_NAME) as draft,
+            contextlib.closing(sqlite3.connect(draft)) as copy,
+        ):
+            self._db.backup(copy)
 
     def _rows(self, query: str, *values: object) -> Iterator[Any]:
         with explained(self.path):

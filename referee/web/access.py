@@ -8,10 +8,10 @@ import trio
 from starlette.requests import Request
 
 from referee.league.entries import Refusal
-from referee.league.registry import League
+from referee.league.service import League
 from referee.web.responses import in_thread
 
-Owns = Callable[[str], bool]  # given a bot's name
+Owns = Callable[[int], bool]  # given a bot's id
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via")
 
 
@@ -27,7 +27,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 async def nobody(request: Request) -> Owns:
-    return lambda name: False
+    return lambda bot: False
 
 
 async def this_machine(request: Request) -> Owns:
@@ -35,11 +35,11 @@ async def this_machine(request: Request) -> Owns:
     host = request.headers.get("host", "")
     host = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     direct = is_loopback(host) and not any(name in request.headers for name in PROXY_HEADERS)
-    return lambda name: direct
+    return lambda bot: direct
 
 
 class Tokens:
-    """In a league, a team owns the bots of its name."""
+    """In a league, a team owns its entries, which have the same ids in the final."""
 
     def __init__(self, league: League) -> None:
         self._league = league
@@ -53,4 +53,5 @@ class Tokens:
 
     async def __call__(self, request: Request) -> Owns:
         team = await self.team(request)
-        return lambda name: name == team
+        entries = await in_thread(lambda: self._league.entries_of(team), self._threads)
+        return {entry.id for entry in entries}.__contains__

@@ -1,32 +1,37 @@
 """The server's routes, and how each kind of failure is answered."""
 
 import logging
+import time
 from collections.abc import Callable
 
 from starlette.applications import Starlette
 from starlette.convertors import IntegerConvertor, register_url_convertor
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from referee.authoring.kits import LANGUAGES
 from referee.errors import RefereeError
 from referee.league.entries import Refusal
-from referee.league.registry import League
+from referee.league.environment import probe
+from referee.league.service import League
 from referee.render import standings as formats
 from referee.store.reader import NoSuchMatch
 from referee.text import printable
 from referee.web import access, documents
 from referee.web.league_api import LeagueApi, terms_of
-from referee.web.live import LiveStandings
+from referee.web.links import FINAL
+from referee.web.live import LiveStandings, PublishedFinal, Shown
 from referee.web.match_api import MatchApi
-from referee.web.pages import STATIC, NoSuchPage, Site
+from referee.web.pages import STATIC, LeagueFacts, NoSuchPage, Site
 from referee.web.responses import HTML, PageCache, Ready, api_answer, in_thread, with_common_care
 from referee.web.snapshot import Snapshot
+from referee.web.wheels import wheels
 
 CACHE_BYTES = 32 * 1024 * 1024  # for replays, and as much again for the other pages
+PROBE_EVERY_SECONDS = 300  # for a compiler or a package that was installed meanwhile
 MEDIA_TYPES = {
     ".css": "text/css; charset=utf-8",
     ".csv": "text/csv; charset=utf-8",
@@ -46,89 +51,122 @@ class Number(IntegerConvertor):
 register_url_convertor("number", Number())
 
 
-class PublicPages:
-    def __init__(self, site: Site, live: LiveStandings, league: League | None) -> None:
-        self._site = site
-        self._live = live
-        self._league = league
+class RunPages:
+    """The table and the matches of one run."""
+
+    def __init__(self, shown: Shown, prefix: str = "") -> None:
+        self._shown = shown
         self._pages = PageCache(CACHE_BYTES)
         self._replays = PageCache(CACHE_BYTES)  # apart, as they are slow and must not hold up the rest
+        self.routes = [
+            Route(prefix or "/", self.table),
+            Route(prefix + "/table.json", self.table_data),
+            Route(prefix + "/table.csv", self.table_data),
+            Route(prefix + "/head-to-head", self.head_to_head),
+            Route(prefix + "/bots/{bot:number}", self.bot),
+            Route(prefix + "/bots/{bot:number}/page/{page:number}", self.bot),
+            Route(prefix + "/matches", self.matches),
+            Route(prefix + "/matches/page/{page:number}", self.matches),
+            Route(prefix + "/matches/{match:number}", self.replay),
+        ]
+
+    async def _of_the_standings(
+        self, request: Request, make: Callable[[Site, Snapshot], str], media_type: str = HTML
+    ) -> Response:
+        live = await self._shown()
+        edition = live.latest
+        key = (request.scope["path"], live.site.folder, edition.number)
+        page = await self._pages.get(key, lambda: make(live.site, edition.snapshot), media_type)
+        return page.answer(request)
+
+    async def table(self, request: Request) -> Response:
+        return (await self._shown()).latest.table.answer(request)
+
+    async def table_data(self, request: Request) -> Response:
+        format = request.scope["path"].rpartition(".")[2]
+        return await self._of_the_standings(
+            request,
+            lambda _, snapshot: formats.render(snapshot.standings, format) + "\n",
+            MEDIA_TYPES[f".{format}"],
+        )
+
+    async def head_to_head(self, request: Request) -> Response:
+        return await self._of_the_standings(request, Site.head_to_head)
+
+    async def bot(self, request: Request) -> Response:
+        bot, page = request.path_params["bot"], request.path_params.get("page", 1)
+        _require_own_address(request, page)
+        return await self._of_the_standings(request, lambda site, snapshot: site.bot(snapshot, bot, page))
+
+    async def matches(self, request: Request) -> Response:
+        page = request.path_params.get("page", 1)
+        _require_own_address(request, page)
+        return await self._of_the_standings(request, lambda site, snapshot: site.matches(snapshot, page))
+
+    async def replay(self, request: Request) -> Response:
+        live, number = await self._shown(), request.path_params["match"]
+        key = (number, live.site.folder, live.latest.look)
+        return (await self._replays.get(key, lambda: live.site.replay(number))).answer(request)
+
+
+class AuthorPages:
+    """What a bot's author reads and downloads, and the files that every page needs."""
+
+    def __init__(self, site: Site, league: League | None) -> None:
+        self._site = site
+        self._league = league
+        self._pages = PageCache(CACHE_BYTES)
         self._static = {
             path.name: Ready(path.read_bytes(), MEDIA_TYPES[path.suffix])
             for path in STATIC.iterdir()
             if path.suffix in MEDIA_TYPES
         }
         self.routes = [
-            Route("/", self.table),
-            Route("/table.json", self.table_data),
-            Route("/table.csv", self.table_data),
-            Route("/head-to-head", self.head_to_head),
-            Route("/bots/{bot:number}", self.bot),
-            Route("/bots/{bot:number}/page/{page:number}", self.bot),
-            Route("/matches", self.matches),
-            Route("/matches/page/{page:number}", self.matches),
-            Route("/matches/{match:number}", self.replay),
             Route("/write-a-bot", self.write_a_bot),
             Route("/docs/{name}", self.document),
             Route("/kits/{language}.zip", self.kit),
             Route("/static/{name}", self.static),
-            *([Route("/team", self.team)] if league else []),
+            *([Route("/team", self.team), Route("/install/{name}", self.wheel)] if league else []),
         ]
 
-    async def _of_the_standings(
-        self, request: Request, make: Callable[[Snapshot], str], media_type: str = HTML
+    async def _cached(
+        self, request: Request, make: Callable[[], str | bytes], media_type: str = HTML, key: object = None
     ) -> Response:
-        edition = self._live.latest
-        key = (request.scope["path"], edition.number)
-        return (await self._pages.get(key, lambda: make(edition.snapshot), media_type)).answer(request)
-
-    async def table(self, request: Request) -> Response:
-        return self._live.latest.table.answer(request)
-
-    async def table_data(self, request: Request) -> Response:
-        format = request.scope["path"].rpartition(".")[2]
-        return await self._of_the_standings(
-            request,
-            lambda snapshot: formats.render(snapshot.standings, format) + "\n",
-            MEDIA_TYPES[f".{format}"],
-        )
-
-    async def head_to_head(self, request: Request) -> Response:
-        return await self._of_the_standings(request, self._site.head_to_head)
-
-    async def bot(self, request: Request) -> Response:
-        bot, page = request.path_params["bot"], request.path_params.get("page", 1)
-        _require_own_address(request, page)
-        return await self._of_the_standings(request, lambda snapshot: self._site.bot(snapshot, bot, page))
-
-    async def matches(self, request: Request) -> Response:
-        page = request.path_params.get("page", 1)
-        _require_own_address(request, page)
-        return await self._of_the_standings(request, lambda snapshot: self._site.matches(snapshot, page))
-
-    async def replay(self, request: Request) -> Response:
-        number = request.path_params["match"]
-        return (await self._replays.get(number, lambda: self._site.replay(number))).answer(request)
+        page = await self._pages.get((request.scope["path"], self._site.has_final, key), make, media_type)
+        return page.answer(request)
 
     async def write_a_bot(self, request: Request) -> Response:
-        league = self._league
-        terms = tuple(await in_thread(lambda: terms_of(league))) if league else ()
-        return (await self._pages.get(("terms", terms), lambda: self._site.write_a_bot(terms))).answer(
-            request
-        )
+        site, league = self._site, self._league
+        if league is None:
+            return await self._cached(request, site.write_a_bot)
+        settings, terms = await in_thread(lambda: (league.settings(site.settings), terms_of(league)))
+
+        def make() -> str:
+            facts = LeagueFacts(settings, terms, probe(settings.python), list(wheels(settings.game)))
+            return site.write_a_bot(facts)
+
+        key = (settings.limits, settings.python, terms, time.monotonic() // PROBE_EVERY_SECONDS)
+        return await self._cached(request, make, key=key)
 
     async def document(self, request: Request) -> Response:
-        name = request.path_params["name"]
-        return (await self._pages.get(("docs", name), lambda: self._site.document(name))).answer(request)
+        return await self._cached(request, lambda: self._site.document(request.path_params["name"]))
 
     async def kit(self, request: Request) -> Response:
         language = request.path_params["language"]
         if language not in LANGUAGES:
             raise NoSuchPage("There is no such starter kit.")
-        kit = await self._pages.get(
-            ("kit", language), lambda: documents.kit_zip(language), MEDIA_TYPES[".zip"]
-        )
-        return kit.answer(request)
+        return await self._cached(request, lambda: documents.kit_zip(language), MEDIA_TYPES[".zip"])
+
+    async def wheel(self, request: Request) -> Response:
+        def make() -> bytes:
+            wheel = wheels(self._site.settings.game).get(request.path_params["name"])
+            if wheel is None:
+                raise NoSuchPage(
+                    'There is no such file. "Write a bot" has the command that installs referee.'
+                )
+            return wheel
+
+        return await self._cached(request, make, MEDIA_TYPES[".zip"])
 
     async def static(self, request: Request) -> Response:
         if request.path_params["name"] not in self._static:
@@ -136,7 +174,7 @@ class PublicPages:
         return self._static[request.path_params["name"]].answer(request)
 
     async def team(self, request: Request) -> Response:
-        return (await self._pages.get("team", self._site.team)).answer(request)
+        return await self._cached(request, self._site.team)
 
 
 def _require_own_address(request: Request, page: int) -> None:
@@ -167,20 +205,24 @@ def as_http(error: Exception) -> HTTPException:
     return HTTPException(500, "The server could not do that. Its organiser can read why in its terminal.")
 
 
-def make_app(site: Site, live: LiveStandings, league: League | None, *, trusts_this_machine: bool) -> ASGIApp:
-    routes = PublicPages(site, live, league).routes
+def make_app(live: LiveStandings, league: League | None, *, trusts_this_machine: bool) -> ASGIApp:
+    site = live.site
+    routes = RunPages(live.current).routes + AuthorPages(site, league).routes
     if league:
-        tokens = access.Tokens(league)
-        routes += LeagueApi(league, tokens, site.hide_paths).routes + MatchApi(site, tokens).routes
+        tokens, final = access.Tokens(league), PublishedFinal(league).current
+        routes += LeagueApi(league, tokens, site.hide_paths).routes + MatchApi(live.current, tokens).routes
+        routes += RunPages(final, f"/{FINAL}").routes + MatchApi(final, tokens, f"/{FINAL}").routes
+        routes.append(Route(f"/{FINAL}/", to_the_final))
     else:
         # A final holds many teams' remarks, and has no tokens to tell the teams apart.
         is_own = trusts_this_machine and not site.is_final
-        routes += MatchApi(site, access.this_machine if is_own else access.nobody).routes
+        routes += MatchApi(live.current, access.this_machine if is_own else access.nobody).routes
+        routes.append(Route("/api/league", takes_no_entries))
         routes.append(Route("/api/entries", takes_no_entries, methods=["POST"]))
 
     async def answer_error(request: Request, error: Exception) -> Response:
         failure, place = as_http(error), request.scope["path"][1:]
-        if place.startswith("api/"):
+        if place.startswith(("api/", f"{FINAL}/api/")):
             return api_answer({"error": failure.detail}, failure.status_code, failure.headers)
         page = site.error("/" * min(place.count("/"), 20) + "error", failure.status_code, failure.detail)
         return HTMLResponse(page, failure.status_code, failure.headers)
@@ -189,6 +231,10 @@ def make_app(site: Site, live: LiveStandings, league: League | None, *, trusts_t
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, answer_error))
     app.router.redirect_slashes = False  # its redirects are absolute, and wrong behind a proxy
     return with_common_care(app)
+
+
+async def to_the_final(request: Request) -> Response:
+    return RedirectResponse(f"../{FINAL}", 308)
 
 
 async def takes_no_entries(request: Request) -> Response:

@@ -1,6 +1,7 @@
 """What a bot's author reads and downloads: the protocol, the games' rules and the starter kits."""
 
 import functools
+import inspect
 import posixpath
 import re
 from collections import Counter
@@ -14,9 +15,11 @@ from markupsafe import Markup
 
 from referee.authoring.kits import kit_files
 from referee.bundled import bundled
-from referee.games.registry import BUILT_IN
+from referee.games.registry import BUILT_IN, find_game, plug_in
 from referee.sources.archives import make_zip
 
+# Each one's path in the project. pyproject.toml puts the same files in the wheel.
+MANUALS = {"protocol": "protocol.md", "bots": "docs/bots.md"} | {game: f"docs/{game}.md" for game in BUILT_IN}
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 
 
@@ -27,15 +30,22 @@ class Document(NamedTuple):
 
 
 @functools.cache
-def sources() -> dict[str, str]:
-    """Each document's name, and its path in the project."""
-    paths = {"protocol": "protocol.md"} | {game: f"docs/{game}.md" for game in BUILT_IN}
-    return {name: path for name, path in paths.items() if bundled(path).is_file()}
+def sources(game: str) -> dict[str, str]:
+    """Each document's Markdown, by name, on a site of this game. A plug-in's page is its package's README."""
+    paths = {name: bundled(path) for name, path in MANUALS.items()}
+    texts = {name: path.read_text(encoding="utf-8") for name, path in paths.items() if path.is_file()}
+    if point := plug_in(game):
+        kind = find_game(game)
+        readme = point.dist.metadata.json.get("description") if point.dist else None
+        texts[game] = str(
+            readme or f"# {kind.title}\n\n{kind.summary}\n\n{inspect.cleandoc(kind.__doc__ or '')}"
+        )
+    return texts
 
 
-def render_document(name: str, address_of: Callable[[str], str]) -> Document:
-    """A link to another of `sources` goes to `address_of` its name. One to any other file becomes text."""
-    tokens = _MARKDOWN.parse(bundled(sources()[name]).read_text(encoding="utf-8"))
+def render_document(game: str, name: str, address_of: Callable[[str], str]) -> Document:
+    """A link to one of MANUALS goes to `address_of` its name. One to any other file becomes text."""
+    tokens = _MARKDOWN.parse(sources(game)[name])
     title, sections = name, []
     anchors: Counter[str] = Counter()
     for index, token in enumerate(tokens):
@@ -52,12 +62,12 @@ def render_document(name: str, address_of: Callable[[str], str]) -> Document:
         elif alignment := token.attrs.pop("style", None):  # which the pages' policy forbids
             token.attrs["class"] = str(alignment).removeprefix("text-align:")
         if token.children:
-            token.children = list(_relinked(token.children, sources()[name], address_of))
+            token.children = list(_relinked(token.children, MANUALS.get(name, ""), address_of))
     return Document(title, Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})), sections)
 
 
 def _relinked(inline: list[Token], source: str, address_of: Callable[[str], str]) -> Iterable[Token]:
-    names = {path: name for name, path in sources().items()}
+    names = {path: name for name, path in MANUALS.items()}
     keep_link = True
     for token in inline:
         if token.type == "link_open":

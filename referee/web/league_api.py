@@ -1,7 +1,9 @@
 """A league's own routes: uploads, their checks, and a team's source."""
 
+import functools
 import math
 from collections import defaultdict
+from dataclasses import asdict
 from typing import Any
 
 import trio
@@ -10,8 +12,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from referee import __version__
 from referee.league.entries import Entry, Refusal, in_words, iso, now
-from referee.league.registry import League
+from referee.league.service import League
 from referee.league.uploads import mebibytes, safe_filename
 from referee.text import count, printable_lines
 from referee.web import bodies
@@ -23,16 +26,16 @@ UPLOAD_SECONDS = 120
 UPLOADS_AT_ONCE_A_TEAM = 2  # a body is held in memory, so one team's further uploads wait
 
 
-def terms_of(league: League) -> list[tuple[str, str]]:
+def terms_of(league: League) -> tuple[tuple[str, str], ...]:
     """The league's limits in words, each with a label."""
     limits, closes_at = league.limits, league.closes_at
     size = f"{mebibytes(limits.upload_bytes)}; unpacked, {mebibytes(limits.unpacked_bytes)}"
-    return [
+    return (
         ("An upload", f"{size} in {count(limits.files, 'file')}"),
-        ("Uploads", f"{limits.uploads_an_hour:,} an hour for each team"),
-        ("Matches", f"{limits.matches_a_bot:,} for each version"),
+        ("Uploads", f"{limits.uploads_per_hour:,} an hour for each team"),
+        ("Practice", f"{count(limits.matches_per_bot, 'match')} for each version"),
         ("Entries close", in_words(closes_at) if closes_at else "no date is set"),
-    ]
+    )
 
 
 class LeagueApi:
@@ -46,6 +49,7 @@ class LeagueApi:
         self._writers = trio.CapacityLimiter(4)
         self._turns = defaultdict[str, trio.Semaphore](lambda: trio.Semaphore(UPLOADS_AT_ONCE_A_TEAM))
         self.routes = [
+            Route("/api/league", self.rules),
             Route("/api/team", self.team),
             Route("/api/entries", self.upload, methods=["POST"]),
             Route("/api/entries/{entry:number}", self.entry),
@@ -59,8 +63,16 @@ class LeagueApi:
         return data
 
     async def upload(self, request: Request) -> Response:
-        league, limits = self._league, self._league.limits
         team = await self._tokens.team(request)
+        try:
+            return await self._upload(request, team)
+        except Refusal as refusal:
+            await in_thread(functools.partial(self._league.log_refusal, team, str(refusal)), self._writers)
+            raise
+
+    async def _upload(self, request: Request, team: str) -> Response:
+        league = self._league
+        limits = await in_thread(lambda: league.limits, self._readers)
         declared = bodies.least_upload_size(request, int(request.headers.get("content-length", 0)), limits)
         await in_thread(lambda: league.admit(team, declared), self._readers)
         filename = None if bodies.is_form(request) else _named_in_query(request)
@@ -96,16 +108,34 @@ class LeagueApi:
             await in_thread(self._league.upload_path(entry).read_bytes, self._readers), entry.filename
         )
 
+    async def rules(self, request: Request) -> Response:
+        """Public, for `referee check --like URL`."""
+        settings = await in_thread(self._league.settings, self._readers)
+        return api_answer(
+            {
+                "referee": __version__,
+                "game": settings.game,
+                "rules": settings.rules,
+                "players": settings.players,
+                "limits": asdict(settings.limits),
+                "sandbox": settings.sandbox,
+            }
+        )
+
     async def team(self, request: Request) -> Response:
         league, team = self._league, await self._tokens.team(request)
 
         def describe() -> Response:
-            closes_at = league.closes_at
+            own = league.team(team)
+            closes_at = own.deadline
             return api_answer(
                 {
                     "team": team,
                     "closes_at": closes_at and iso(closes_at),
-                    "closed": league.is_closed,
+                    "closed": closes_at is not None and closes_at <= now(),
+                    "extended": closes_at != league.closes_at,
+                    "alias": own.alias,
+                    "in_final": league.entry_in_final(team),
                     "upload_bytes": league.limits.upload_bytes,
                     "in_play": next((entry.id for entry in league.in_play() if entry.team == team), None),
                     "entries": [self._shown(entry) for entry in league.entries_of(team)],

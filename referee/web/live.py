@@ -1,13 +1,16 @@
 """The latest standings and their page, kept fresh away from the event loop."""
 
 import logging
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 import trio
 
 from referee.errors import RefereeError
-from referee.store.reader import Store
-from referee.web.pages import Site
+from referee.league.service import League
+from referee.store.reader import PublicStore, Store
+from referee.web.links import FINAL
+from referee.web.pages import NoSuchPage, Site
 from referee.web.responses import Ready, in_thread
 from referee.web.snapshot import Snapshot, contents_of, take_snapshot
 
@@ -22,22 +25,38 @@ class Edition(NamedTuple):
     number: int
     snapshot: Snapshot
     table: Ready
+    look: int  # changes with whatever shows on pages that are otherwise fixed: names, and a link to the final
 
 
 class LiveStandings:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        with Store(site.folder) as store:
+    def __init__(self, site: Site, league: League | None = None) -> None:
+        self.site = site
+        self._league = league
+        self._look_for_a_final()
+        with PublicStore(site.folder) as store:
             self.latest = self._edition(store, 1)
 
     def _edition(self, store: Store, number: int) -> Edition:
         snapshot = take_snapshot(store)
-        return Edition(number, snapshot, Ready(self._site.table(snapshot)))
+        names = dict.fromkeys(entrant.name for entrant in snapshot.contents.entrants)
+        return Edition(
+            number, snapshot, Ready(self.site.table(snapshot)), hash((*names, self.site.has_final))
+        )
+
+    def _look_for_a_final(self) -> bool:
+        """Returns whether one has just been published."""
+        if self._league is None or self.site.has_final:
+            return False
+        self.site.has_final = self._league.published_final() is not None
+        return self.site.has_final
 
     def _refresh(self) -> None:
-        with Store(self._site.folder) as store:
-            if contents_of(store) != self.latest.snapshot.contents:
+        with PublicStore(self.site.folder) as store:
+            if self._look_for_a_final() or contents_of(store) != self.latest.snapshot.contents:
                 self.latest = self._edition(store, self.latest.number + 1)
+
+    async def current(self) -> "LiveStandings":
+        return self
 
     async def keep_fresh(self) -> None:
         took, complaint = 0.0, ""
@@ -51,3 +70,27 @@ class LiveStandings:
                 if complaint != (complaint := str(error)):
                     log.warning("The pages show the last table that could be read. %s", complaint)
             took = trio.current_time() - began
+
+
+# Gives the run that a group of routes shows.
+Shown = Callable[[], Awaitable[LiveStandings]]
+
+
+class PublishedFinal:
+    """A league's final, which may be published or replaced while the server runs."""
+
+    def __init__(self, league: League) -> None:
+        self._league = league
+        self._live: LiveStandings | None = None
+        self._thread = trio.CapacityLimiter(1)
+
+    async def current(self) -> LiveStandings:
+        return await in_thread(self._current, self._thread)
+
+    def _current(self) -> LiveStandings:
+        folder = self._league.published_final()
+        if folder is None:
+            raise NoSuchPage("The final has not been published yet.")
+        if self._live is None or self._live.site.folder != folder:
+            self._live = LiveStandings(Site(folder, section=FINAL))
+        return self._live

@@ -4,7 +4,7 @@ import functools
 import itertools
 import json
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,15 +14,17 @@ from markupsafe import Markup
 
 from referee.authoring.kits import KITS
 from referee.errors import BadInput
+from referee.league.environment import Environment
 from referee.records.entrant import Entrant
 from referee.records.match import FORFEIT_KINDS, Forfeit, SeatResult
+from referee.records.settings import Limits, Settings
 from referee.records.story import FORFEIT_WORDS, MAX_NAME_WIDTH
 from referee.render import standings as formats
-from referee.store.reader import Store
+from referee.store.reader import PublicStore, Store
 from referee.text import count, printable
 from referee.web import charts, documents
 from referee.web.frames import encode_match
-from referee.web.links import TABLE, Links, paged
+from referee.web.links import TABLE, Links, paged, within
 from referee.web.privacy import PathHider
 from referee.web.snapshot import Snapshot
 
@@ -58,6 +60,15 @@ class Pager(NamedTuple):
     page: int
     pages: int
     left_out: bool  # a report lists only the latest
+
+
+class LeagueFacts(NamedTuple):
+    """What a served league tells those who write for it."""
+
+    settings: Settings
+    terms: tuple[tuple[str, str], ...]  # its quotas and closing time in words, each with a label
+    environment: Environment
+    wheels: list[str]
 
 
 @dataclass(frozen=True)
@@ -124,19 +135,25 @@ def _embedded(data: object) -> Markup:
 class Site:
     """The pages of one run. It keeps no store open, so any thread may ask for any page."""
 
-    def __init__(self, folder: Path, on_disk: OnDisk | None = None) -> None:
+    def __init__(self, folder: Path, on_disk: OnDisk | None = None, section: str = "") -> None:
+        """With a `section`, this is the published final on a league's site."""
         self.folder = folder
+        self.section = section
+        self.has_final = bool(section)  # on a league's own pages, LiveStandings keeps it up to date
         self.on_disk = on_disk
-        with Store(folder) as store:
+        with PublicStore(folder) as store:
             self.settings, self.kind, self.created = store.settings, store.plan.kind, store.created
             entrants = store.entrants()
         self.game = self.settings.load_game()
         self.hide_paths = PathHider(folder, self.settings.python, entrants)
         self.is_final = self.kind == "final"
-        self.title = f"{self.game.title} {_KIND_WORDS.get(self.kind, self.kind)}"
+        kind = "league" if section else self.kind
+        self.title = f"{self.game.title} {_KIND_WORDS.get(kind, kind)}"
 
     def _links(self, place: str) -> Links:
-        return Links(place, True, self.on_disk.replays) if self.on_disk else Links(place)
+        if self.on_disk:
+            return Links(place, True, self.on_disk.replays)
+        return Links(within(self.section, place), section=self.section)
 
     def _render(self, template: str, place: str, **values: Any) -> str:
         return (_templates().get_template(f"{template}.html")).render(
@@ -145,14 +162,16 @@ class Site:
             players=self.settings.players,
             links=self._links(place),
             live=not self.on_disk,
-            takes_entries=self.kind == "league" and not self.on_disk,
+            takes_entries=(self.kind == "league" or bool(self.section)) and not self.on_disk,
+            is_practice=self.kind == "league",
+            has_final=self.has_final,
             policy=self.on_disk and content_policy(on_disk=True),
             **values,
         )
 
     def table(self, snapshot: Snapshot) -> str:
         standings = snapshot.standings
-        with Store(self.folder) as store:
+        with PublicStore(self.folder) as store:
             latest = _listed(store, [(snapshot.last_match - LATEST_MATCHES + 1, snapshot.last_match)])
         return self._render(
             "table",
@@ -189,7 +208,7 @@ class Site:
     def matches(self, snapshot: Snapshot, page: int = 1) -> str:
         pager = self._pager("matches", page, snapshot.last_match)
         last = snapshot.last_match - (page - 1) * PAGE_SIZE
-        with Store(self.folder) as store:
+        with PublicStore(self.folder) as store:
             listed = _listed(store, [(last - PAGE_SIZE + 1, last)])
         total = snapshot.standings.matches
         return self._render("matches", paged("matches", page), listed=listed, pager=pager, total=total)
@@ -197,7 +216,7 @@ class Site:
     def bot(self, snapshot: Snapshot, bot: int, page: int = 1) -> str:
         standings, places = snapshot.standings, self._places(snapshot, bot)
         pager = self._pager(f"bots/{bot}", page, sum(places))
-        with Store(self.folder) as store:
+        with PublicStore(self.folder) as store:
             entrants = store.entrants()  # it may be newer than the snapshot, and a replay links to it
             entrant = next((entrant for entrant in entrants if entrant.id == bot), None)
             if entrant is None:
@@ -230,7 +249,7 @@ class Site:
         return forfeit._replace(detail=printable(self.hide_paths(forfeit.detail)))
 
     def replay(self, number: int) -> str:
-        with Store(self.folder) as store:
+        with PublicStore(self.folder) as store:
             record, settings = store.match(number), store.settings_of(number)
             (listed,) = _listed(store, [(number, number)])
         names = [seat.entrant.name for seat in sorted(listed.seats, key=lambda seat: seat.number)]
@@ -257,9 +276,9 @@ class Site:
             data=_embedded(data),
         )
 
-    def write_a_bot(self, terms: Sequence[tuple[str, str]] = ()) -> str:
-        """`terms` are a league's own limits, each with its label."""
-        settings = self.settings
+    def write_a_bot(self, league: LeagueFacts | None = None) -> str:
+        settings = league.settings if league else self.settings
+        usual = Limits().as_options()
         return self._render(
             "write_a_bot",
             "write-a-bot",
@@ -271,16 +290,19 @@ class Site:
                 for rule in self.game.house_rules
                 if _rule_value(settings.rules.get(rule.name)) != rule.default
             ],
-            terms=terms,
+            changed_limits=[
+                pair for pair in settings.limits.as_options().items() if pair not in usual.items()
+            ],
+            league=league,
             kits=KITS,
-            documents=documents.sources(),
+            documents=documents.sources(self.game.name),
         )
 
     def document(self, name: str) -> str:
-        if name not in documents.sources():
+        if name not in documents.sources(self.game.name):
             raise NoSuchPage("There is no such document.")
         links = self._links(f"docs/{name}")
-        document = documents.render_document(name, lambda other: links.page(f"docs/{other}"))
+        document = documents.render_document(self.game.name, name, lambda other: links.page(f"docs/{other}"))
         return self._render("document", links.here, document=document)
 
     def team(self) -> str:

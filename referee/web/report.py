@@ -12,7 +12,7 @@ from pathlib import Path
 from referee.authoring.kits import LANGUAGES
 from referee.errors import BadInput
 from referee.render import standings as formats
-from referee.store.reader import Store
+from referee.store.reader import PublicStore, Store
 from referee.web import documents
 from referee.web.links import TABLE, file_of, paged
 from referee.web.pages import PAGE_SIZE, STATIC, OnDisk, Site
@@ -25,7 +25,7 @@ FEWEST_LIST_PAGES = 2
 def write_report(folder: Path, out: Path, most_replays: int | None, on_replay: Callable[[], object]) -> int:
     """Gives the number of replays written. `most_replays` of None is all of them."""
     earlier = _earlier_files(out)
-    with Store(folder) as store:
+    with PublicStore(folder) as store:
         snapshot = take_snapshot(store)
         replays = choose_replays(store, snapshot, most_replays)
     listed = snapshot.last_match if most_replays is None else most_replays
@@ -62,7 +62,7 @@ def _files(
         yield f"kits/{language}.zip", documents.kit_zip(language)
     for format in ("json", "csv"):
         yield f"table.{format}", formats.render(snapshot.standings, format) + "\n"
-    for name in documents.sources():
+    for name in documents.sources(site.game.name):
         yield file_of(f"docs/{name}"), site.document(name)
     yield file_of(TABLE), site.table(snapshot)
     yield file_of("head-to-head"), site.head_to_head(snapshot)

@@ -18,8 +18,10 @@ from hypercorn.config import Config, Sockets
 from hypercorn.trio import serve
 
 from referee.errors import BadInput
+from referee.league.database import is_league
 from referee.league.host import keep_hosting
-from referee.league.registry import League, is_league
+from referee.league.service import League
+from referee.league.store_sync import network_warning
 from referee.runs.run import ExecutorOptions
 from referee.web.access import is_loopback
 from referee.web.app import make_app
@@ -33,6 +35,8 @@ GRACE_SECONDS = 0.4
 # A thread that wants Python's lock waits this long for a busy one, after each system call.
 # At the usual 5 ms, one replay in the making would slow every answer severalfold.
 SWITCH_SECONDS = 0.0005
+
+log = logging.getLogger("referee.league")
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -93,11 +97,10 @@ def serving(folder: Path, listener: socket.socket, *, public: bool) -> Iterator[
     """
     _make_room_for_readers()
     site = Site(folder)
-    live = LiveStandings(site)
+    league = League(folder) if site.kind == "league" else None
+    live = LiveStandings(site, league)
     private = not public and is_loopback(listener.getsockname()[0])
-    app: Any = make_app(
-        site, live, League(folder) if is_league(folder) else None, trusts_this_machine=private
-    )
+    app: Any = make_app(live, league, trusts_this_machine=private)
     stopping = threading.Event()
     failures: list[BaseException] = []
 
@@ -136,7 +139,9 @@ def serve_folder(
 
     async def host_the_league(address: str, nursery: trio.Nursery) -> None:
         if is_league(folder):
-            await nursery.start(keep_hosting, folder, ExecutorOptions(jobs))
+            if warning := network_warning(folder):
+                log.warning(warning)
+            await nursery.start(keep_hosting, folder, ExecutorOptions(jobs), log.info)
         on_ready(address)
 
     async def host_until_signalled(address: str) -> None:

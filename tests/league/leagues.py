@@ -1,17 +1,24 @@
 """Small leagues for tests, made through the referee's own API where its commands are not the subject."""
 
+import contextlib
+import dataclasses
 import io
+import json
 import zipfile
 from collections import Counter
 from pathlib import Path
 
+from referee.cli.main import dispatch
 from referee.games import find_game
-from referee.league import copies, registry, store_sync
+from referee.league import copies, final, service, store_sync
 from referee.league.entries import LeagueLimits
 from referee.records.settings import Limits, Settings
+from referee.runs.plain import ScheduledMatches
+from referee.runs.run import ExecutorOptions
 from referee.runs.standings import standings_of
 from referee.store.reader import Store
 from tests.support import BOTS
+from tests.web.sites import random_match
 
 SEED = "the league's secret seed"
 PLAIN = (BOTS / "plain.py").read_text()
@@ -40,7 +47,7 @@ def new_league(teams="", *, sandbox=False, python=None, **limits):
     kind = find_game("oh-well")
     rules = kind.read_rules({"hand_sizes": "2"}, None)
     settings = Settings(kind.name, rules, 3, SEED, PATIENT, python=python, sandbox=sandbox)
-    league = registry.create(Path("league"), settings, LeagueLimits(**limits))
+    league = service.create(Path("league"), settings, LeagueLimits(**limits))
     for team in teams:
         enter(league, team, bot(f"play()  # {team}"))
     return league
@@ -68,3 +75,45 @@ def matches(folder="league"):
 def matches_by_bot(folder="league"):
     with Store(Path(folder)) as store:
         return Counter(result.bot for result in store.seat_results())
+
+
+def command(line, *more, status=0):
+    """Run a command in this process. Returns what it printed, on stdout and on stderr."""
+    with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()) as err:
+        exit_status = dispatch([*line.split(), *map(str, more)])
+    assert exit_status == status, out.getvalue() + err.getvalue()
+    return out.getvalue(), err.getvalue()
+
+
+def statuses():
+    teams = json.loads(command("league status league --format json")[0])["teams"]
+    return {team["team"]: team for team in teams}
+
+
+def play_at_random(league, more, **changes):
+    """Matches of the first three bots in play, with no bot processes. Returns their boards."""
+    with store_sync.hosting(league) as store:
+        seats = tuple(entry.id for entry in league.in_play())[:3]
+        boards = league.take_boards(more)
+        for number, board in enumerate(boards, store.last_number() + 1):
+            store.add(
+                dataclasses.replace(random_match(store.settings, board, seats), number=number, **changes)
+            )
+        store.commit()
+    return boards
+
+
+def final_at_random(league, out="final"):
+    """A finished final, with no bot processes."""
+    with final.begin_final(league, 3, out, ExecutorOptions(1), print) as run:
+        store = run.store
+        for fixture in ScheduledMatches(store).unplayed:
+            store.add(random_match(store.settings, fixture.number, fixture.seats))
+        store.commit()
+        final.write_results(store)
+
+
+def write(name, content=GOOD):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name

@@ -10,9 +10,9 @@ import pytest
 from referee.cli.main import dispatch
 from referee.errors import BadInput
 from referee.league.entries import LeagueLimits
-from referee.league.registry import League
+from referee.league.service import League
 from referee.store.reader import Store
-from tests.league.leagues import enter, matches, new_league, table
+from tests.league.leagues import command, enter, matches, new_league, table
 from tests.support import referee
 
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -86,9 +86,8 @@ def test_bad_input_says_what_is_wrong_and_leaves_nothing(line, words):
 
 def test_too_few_bots_is_said():
     new_league("ab")
-    assert (
-        "a table seats 3, and the league has 2 bots" in referee("league", "play", "league", status=2).stderr
-    )
+    with pytest.RaisesGroup(pytest.RaisesExc(BadInput, match="a table seats 3, and the league has 2 bots")):
+        league_command("play league")
 
 
 def test_a_league_of_format_1_opens_whole_and_plays_on():
@@ -108,9 +107,13 @@ def test_a_league_of_format_1_opens_whole_and_plays_on():
     assert all(league.upload_path(entry).stat().st_size == entry.size for entry in entries)
     assert "Loading model" in entries[2].steps[2].detail
     assert table() == {("ann", 2): 0, ("Бобры", 1): 3, ("cy", 1): 3}
-    standings = json.loads(referee("league", "play", "league", "--more", 1, "--format", "json").stdout)
+    assert "Verified 4 matches" in command("verify league")[0]
+    assert Path("league/league.sqlite").read_bytes() == (FORMAT_1 / "league.sqlite").read_bytes()
+    league.rename("cy", "Cy")
+    assert league.team("Cy").invited_as == "cy" and league.entries_of("ann") == entries[:2]
+    standings = json.loads(command("league play league --more 1 --format json")[0])
     assert {(row["bot"], row["version"]) for row in standings["standings"]} == {
-        *[("ann", 2), ("Бобры", 1), ("cy", 2)]
+        *[("ann", 2), ("Бобры", 1), ("Cy", 2)]
     }
     assert [(match.board, match.forfeits) for match in matches()[4:]] == [(5, [])]
-    assert "Verified 5 matches" in referee("verify", "league").stdout
+    assert "Verified 5 matches" in command("verify league")[0]

@@ -8,12 +8,15 @@ import stat
 import sys
 from pathlib import Path
 
+import pytest
+
+from referee.errors import HostFault
 from referee.league.entries import now
 from referee.store.publish import publish
 from referee.store.reader import Store
-from tests.league.leagues import GOOD, SEED, bot, enter, matches, matches_by_bot, new_league
+from tests.league.leagues import GOOD, SEED, bot, command, enter, matches, matches_by_bot, new_league
 from tests.processes import Background
-from tests.support import referee, wait_until
+from tests.support import wait_until
 
 TALKATIVE = bot("play(lambda turn: os.write(2, b'private log') and move(turn, note='private note'))")
 
@@ -36,9 +39,9 @@ def test_a_final_grades_every_team_and_can_be_published():
     enter(league, "=ann")
     league.close_at(deadline)
 
-    done = referee("league", "final", "league", "--matches", 3, "--out", "final", "--format", "csv")
-    assert "Playing 4 matches, not 3" in done.stderr
-    assert done.stdout == Path("final/gradebook.csv").read_text(encoding="utf-8")
+    printed, said = command("league final league --matches 3 --out final --format csv")
+    assert "Playing 4 matches, not 3" in said and "referee league publish league final" in said
+    assert printed == Path("final/gradebook.csv").read_text(encoding="utf-8")
     rows = gradebook()
     assert {team: (row["status"], row["version"], row["matches"]) for team, row in rows.items()} == {
         "'=ann": ("played", "1", "3"),
@@ -62,20 +65,21 @@ def test_a_final_grades_every_team_and_can_be_published():
     raw = Path("published/run.sqlite").read_bytes()
     for private in (SEED, str(Path.cwd()), sys.executable, "failing", "bot.py"):
         assert private.encode() not in raw
-    audit = referee("verify", "published").stdout
-    assert "Verified 4 matches" in audit and audit == referee("verify", "final").stdout
+    audit = command("verify published")[0]
+    assert "Verified 4 matches" in audit and audit == command("verify final")[0]
 
     with sqlite3.connect("final/run.sqlite") as db:
         db.execute("UPDATE bots SET name = 'usurper' WHERE name = 'bob'")
     db.close()
     with Store(Path("final")) as store:
         publish(store, Path("published"), store.plan)
-    assert "was altered" in referee("verify", "published", status=1).stdout
+    assert "was altered" in command("verify published", status=1)[0]
 
 
+@pytest.mark.slow
 def test_an_interrupted_final_is_finished_by_resume_even_with_the_league_gone():
     league, began, stall = (
-        new_league("ab", matches_a_bot=2),
+        new_league("ab", matches_per_bot=2),
         Path("began").absolute(),
         Path("stall").absolute(),
     )
@@ -92,7 +96,7 @@ def test_an_interrupted_final_is_finished_by_resume_even_with_the_league_gone():
     stall.unlink()
     shutil.rmtree("league")
     Path("started").rename("final")
-    referee("resume", "final")
+    command("resume final")
     assert {team: row["matches"] for team, row in gradebook().items()} == {
         **dict.fromkeys("abc", "2"),
         "absent": "",
@@ -100,17 +104,13 @@ def test_an_interrupted_final_is_finished_by_resume_even_with_the_league_gone():
     assert list(matches_by_bot("final/public").values()) == [2, 2, 2]
 
 
-def test_an_entry_that_the_host_cannot_check_is_not_passed_over_in_silence():
-    league = new_league("abc", matches_a_bot=1)
+@pytest.mark.slow
+def test_an_entry_that_the_host_cannot_check_is_not_passed_over_in_silence(monkeypatch):
+    league = new_league("abc", matches_per_bot=1)
     league.receive("rusty", "bot.rs", b"fn main() {}", now() - datetime.timedelta(hours=1), may_be_new=True)
-    bare = {
-        **os.environ,
-        "PATH": str(Path.cwd()),
-        "HOME": str(Path.cwd()),
-        "CARGO_HOME": "",
-        "RUSTUP_HOME": "",
-    }
-    command = ["league", "final", "league", "--out", "final"]
-    assert "could not check the last entry of rusty" in referee(*command, status=3, env=bare).stderr
-    referee(*command, "--skip-unchecked", env=bare)
+    for name in ("PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME"):
+        monkeypatch.setenv(name, str(Path.cwd()))
+    with pytest.raises(HostFault, match="could not check the last entry of rusty"):
+        command("league final league --out final")
+    command("league final league --out final --skip-unchecked")
     assert gradebook()["rusty"]["status"] == "not checked"

@@ -13,7 +13,8 @@ from referee.league import store_sync
 from referee.league.host import keep_hosting
 from referee.runs.run import ExecutorOptions
 from referee.store.folders import FolderInUse, locked
-from tests.league.leagues import BROKEN, GOOD, bot, enter, matches, matches_by_bot, new_league, table
+from referee.store.reader import Store
+from tests.league.leagues import BROKEN, GOOD, bot, command, enter, matches, matches_by_bot, new_league, table
 from tests.processes import Background, stored_matches
 from tests.support import referee, wait_until
 
@@ -37,8 +38,9 @@ def hear(said, words):
     said.clear()
 
 
+@pytest.mark.slow
 def test_bots_join_and_leave_while_a_host_plays_each_to_its_quota():
-    league = new_league("ab", matches_a_bot=2)
+    league = new_league("ab", matches_per_bot=2)
 
     def story(said):
         hear(said, "a table seats 3, and the league has 2 bots")
@@ -59,11 +61,33 @@ def test_bots_join_and_leave_while_a_host_plays_each_to_its_quota():
 
     while_hosted(story)
     assert [match.number for match in matches()] == [1, 2, 3, 4]
-    assert "Verified 4 matches" in referee("verify", "league").stdout
+    assert "Verified 4 matches" in command("verify league")[0]
 
 
-def test_a_changed_copy_is_mended_and_a_lost_one_benches_its_bot_alone():
-    league = new_league("abcd", matches_a_bot=1)
+@pytest.mark.slow
+def test_a_host_takes_new_limits_quotas_and_names_without_a_restart():
+    league = new_league("ab", matches_per_bot=1_000_000)
+    enter(league, "c", bot("play(lambda turn: os.write(2, b'%d' % turn['time_ms']) and move(turn), at=1)"))
+
+    def story(said):
+        wait_until(lambda: stored_matches("league"), 120)
+        league.rename("a", "ann")
+        command("league set league --move-time 20s")
+        wait_until(lambda: "20000" in matches()[-1].logs, 120)
+        command("league set league --matches-per-bot 1")
+        hear(said, "Idle")
+
+    while_hosted(story)
+    with Store(league.folder) as store:
+        for match in store.matches():
+            told = match.logs[match.seats.index(3)]
+            assert str(store.settings_of(match.number).limits.move_ms) == told
+    assert ("ann", 1) in table() and "Verified" in command("verify league")[0]
+
+
+@pytest.mark.slow
+def test_a_changed_copy_is_made_again_and_a_lost_one_benches_its_bot_alone():
+    league = new_league("abcd", matches_per_bot=1)
     changed, lost, *_ = league.in_play()
     (league.folder / changed.entrant().path / "bot.py").write_text("raise SystemExit(1)")
     shutil.rmtree(league.folder / lost.entrant().path)
@@ -79,8 +103,9 @@ def test_a_changed_copy_is_mended_and_a_lost_one_benches_its_bot_alone():
     assert not any(match.forfeits for match in matches())
 
 
+@pytest.mark.slow
 def test_a_passing_fault_of_the_host_fails_no_entry_and_loses_no_match(monkeypatch):
-    league = new_league("ab", matches_a_bot=2)
+    league = new_league("ab", matches_per_bot=2)
     entry = league.receive("c", "bot.py", GOOD, may_be_new=True)
     Path("cache").write_text("a file where the build cache should be")
     monkeypatch.setenv("REFEREE_CACHE", os.path.abspath("cache"))
@@ -103,6 +128,7 @@ def test_a_passing_fault_of_the_host_fails_no_entry_and_loses_no_match(monkeypat
     assert len({match.board for match in matches()}) == 2
 
 
+@pytest.mark.slow
 def test_a_board_that_a_kill_cut_short_is_never_dealt_again():
     league, seen, stall = new_league("ab"), Path("seen").absolute(), Path("stall").absolute()
     spy = f"""
@@ -122,14 +148,15 @@ play(look, at=1)"""
         play.finish(-signal.SIGKILL)
         play.require_all_gone(30)
     stall.unlink()
-    referee("league", "play", "league", "--more", 2, "--jobs", 1)
+    command("league play league --more 2 --jobs 1")
     hands = seen.read_text().splitlines()
     assert len(hands) == len(set(hands)) == 3
     assert [(match.number, match.board) for match in matches()] == [(1, 2), (2, 3)]
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_what_was_played_and_prints_the_table():
-    new_league("abc", matches_a_bot=1_000_000)
+    new_league("abc", matches_per_bot=1_000_000)
     with Background("league", "play", "league", "--jobs", 1, "--format", "csv") as play:
         wait_until(lambda: stored_matches("league"), 120)
         play.process.send_signal(signal.SIGINT)
@@ -140,12 +167,11 @@ def test_ctrl_c_keeps_what_was_played_and_prints_the_table():
 
 def test_a_brief_writer_is_waited_for():
     league = new_league("a")
-    league.remove("a")
 
     async def main():
         async with trio.open_nursery() as nursery:
             with locked(league.folder):
-                nursery.start_soon(trio.to_thread.run_sync, store_sync.refresh, league)
+                nursery.start_soon(trio.to_thread.run_sync, league.remove, "a")
                 await trio.sleep(0.1)
                 assert table() == {("a", 1): 0}
 
@@ -153,6 +179,7 @@ def test_a_brief_writer_is_waited_for():
     assert table() == {}
 
 
+@pytest.mark.slow
 def test_with_no_sandbox_to_be_had_a_league_neither_plays_nor_judges():
     run = functools.partial(referee, env={**os.environ, "PATH": str(Path.cwd())})
     assert "will not play on this machine" in run("league", "create", "league").stderr

@@ -8,7 +8,7 @@ import pytest
 
 from referee.errors import BadInput
 from referee.league.entries import Refusal, now
-from referee.league.registry import League
+from referee.league.service import League
 from referee.league.uploads import safe_filename
 from tests.league.leagues import GOOD, enter, new_league, zipped
 
@@ -125,7 +125,7 @@ def test_what_is_never_unpacked_is_not_counted():
 
 
 def test_the_rate_is_for_each_team_in_any_hour():
-    league, start = new_league(uploads_an_hour=2), now() - 10 * MINUTE
+    league, start = new_league(uploads_per_hour=2), now() - 10 * MINUTE
     league.invite(["ann", "bob"])
     league.receive("ann", "bot.py", GOOD, start)
     league.receive("ann", "bot.py", GOOD, start + 5 * MINUTE)
@@ -158,7 +158,7 @@ def test_the_last_good_entry_in_time_is_in_play_whatever_order_the_checks_end_in
 
 
 def test_a_rush_of_uploads_loses_none_and_keeps_to_the_rate():
-    teams = list(new_league(uploads_an_hour=5).invite(list("abcd")))
+    teams = list(new_league(uploads_per_hour=5).invite(list("abcd")))
 
     def upload(number):
         with contextlib.suppress(Refusal):

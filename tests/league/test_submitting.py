@@ -1,8 +1,10 @@
 import contextlib
+import gc
 import http.server
 import io
 import json
 import os
+import select
 import socket
 import stat
 import threading
@@ -16,22 +18,16 @@ from referee.cli.main import dispatch
 from referee.errors import BadInput, HostFault
 from referee.league.checking import check_entry
 from referee.league.submitting import pack
-from referee.store.reader import Store
-from tests.league.leagues import BROKEN, GOOD, matches, new_league, table, zipped
+from tests.league.leagues import BROKEN, GOOD, command, matches, new_league, table, write, zipped
 from tests.processes import Background, stored_matches
 from tests.sources.making import need_sandbox
-from tests.support import need, referee, wait_until
+from tests.support import need, wait_until
+from tests.web.sites import serving_here
 
 
 @pytest.fixture(autouse=True)
 def past_any_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
-
-
-def write(name, content):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_bytes(content)
-    return name
 
 
 def link_in_a_zip():
@@ -40,13 +36,15 @@ def link_in_a_zip():
     return zipped({link: "../../run.sqlite"})
 
 
-def test_a_folder_is_checked_in_the_sandbox_and_takes_its_teams_place():
+@pytest.mark.slow
+def test_a_folder_is_checked_in_the_sandbox_and_takes_its_teams_place(monkeypatch):
     need_sandbox()
     league = new_league(["ann"], sandbox=True)
     write("mine/bot.py", b"import brain\nbrain.play()")
     write("mine/brain.py", GOOD)
     token = league.invite(["ann"])["ann"]
-    printed = referee("submit", "mine", "--to", "league", env={**os.environ, "REFEREE_TOKEN": token}).stdout
+    monkeypatch.setenv("REFEREE_TOKEN", token)
+    printed = command("submit mine --to league")[0]
     assert printed.startswith("Received entry 2: ann, version 2, at ")
     assert "pass  legal play at a table of 3" in printed and "is in play" in printed
     assert table() == {("ann", 2): 0}
@@ -56,7 +54,7 @@ def test_a_compilers_error_is_shown_and_the_earlier_entry_stays():
     need("gcc")
     new_league(["ann"])
     write("bot.c", b"int main(void) { return oops; }")
-    printed = referee("submit", "bot.c", "--to", "league", "--name", "ann", status=1).stdout
+    printed = command("submit bot.c --to league --name ann", status=1)[0]
     assert "FAIL  builds" in printed and "oops" in printed
     assert str(Path.cwd()) not in printed and os.environ["REFEREE_CACHE"] not in printed
     assert table() == {("ann", 1): 0} and not list(Path("league").rglob("bot.c"))
@@ -74,9 +72,7 @@ def test_a_compilers_error_is_shown_and_the_earlier_entry_stays():
 )
 def test_an_upload_that_is_no_bot_fails_with_a_reason(filename, data, words):
     league = new_league()
-    with Store(league.folder) as store:
-        entry = league.receive("ann", filename, data, may_be_new=True)
-        entry = trio.run(check_entry, league, store.settings, entry)
+    entry = trio.run(check_entry, league, league.receive("ann", filename, data, may_be_new=True))
     [step] = entry.steps
     assert entry.status == "failed" and words in step.detail and str(Path.cwd()) not in step.detail
     assert not [path for path in Path("league").glob("*/*") if path.is_dir()]
@@ -120,9 +116,10 @@ def test_bad_input_enters_nothing(arguments, words, monkeypatch):
         (202, b'{"id": "../x"}', BadInput, "not as a league does"),
         (502, 100_000 * b"[", HostFault, "answered 502"),
         (403, b'{"error": "\\u001b[2Jno"}', BadInput, r"\\x1b\[2Jno"),
+        (413, b"<h1>413 Request Entity Too Large</h1>", BadInput, "A proxy .* too large"),
         (307, b"", BadInput, "has moved"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_server_that_is_no_league_does_no_harm(status, body, kind, words):
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -149,13 +146,73 @@ def test_a_server_that_is_down_is_named():
 
 
 @contextlib.contextmanager
+def socks_proxy(monkeypatch, port):
+    """A SOCKS5 proxy on loopback that takes one connection, and passes it to this port on loopback alone."""
+
+    def relay():
+        with listener.accept()[0] as near:
+            near.recv(100)
+            near.sendall(b"\5\0" if port else b"HTTP/1.1 400 Bad Request\r\n\r\n")
+            if not port:
+                return
+            asked.append(near.recv(300))
+            near.sendall(b"\5\0\0\1" + bytes(6))
+            with socket.create_connection(("127.0.0.1", port)) as far:
+                while data := (ready := select.select([near, far], [], [], 30)[0][0]).recv(65536):
+                    (far if ready is near else near).sendall(data)
+
+    asked = []
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        use_proxy(monkeypatch, f"socks5://127.0.0.1:{listener.getsockname()[1]}")
+        (thread := threading.Thread(target=relay, daemon=True)).start()
+        yield asked
+        thread.join(30)
+
+
+def use_proxy(monkeypatch, address):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("ALL_PROXY", address)
+
+
+def test_an_upload_goes_through_a_socks_proxy(monkeypatch):
+    league = new_league()
+    token = league.invite(["ann"])["ann"]
+    with serving_here(league) as client, socks_proxy(monkeypatch, client.base_url.port) as asked:
+        command("submit --no-wait --token", token, "--to", client.base_url, write("bot.py"))
+    assert len(asked) == len(league.entries_of("ann")) == 1
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")  # httpcore leaves a refused proxy's socket open
+def test_a_proxy_that_cannot_be_used_is_named_without_its_password(monkeypatch):
+    league = new_league()
+    with serving_here(league) as client:
+        submit = [
+            "submit --no-wait --token",
+            league.invite(["ann"])["ann"],
+            "--to",
+            client.base_url,
+            write("a.py"),
+        ]
+        with socks_proxy(monkeypatch, None), pytest.raises(HostFault, match="through the proxy socks5://"):
+            command(*submit)
+        gc.collect()
+        use_proxy(monkeypatch, "socks4://ann:secret@127.0.0.1:1")
+        with pytest.raises(BadInput, match=r"the proxy 127.0.0.1:1, .* NO_PROXY"):
+            command(*submit)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        assert "Received entry 1" in command(*submit)[0]
+
+
+@contextlib.contextmanager
 def serving():
     with Background("serve", "league", "--port", 0, "--jobs", 1) as server:
         yield server, server.process.stdout.readline().strip()
 
 
+@pytest.mark.slow
 def test_a_killed_server_loses_no_entry_and_no_match(capsys):
-    league = new_league("abc", matches_a_bot=1_000_000, upload_bytes=100_000)
+    league = new_league("abc", matches_per_bot=1_000_000, upload_bytes=100_000)
     token = league.invite(["d"])["d"]
 
     def submit(address, content, *flags):

@@ -12,8 +12,9 @@ from referee.games import load_game
 from referee.records.entrant import Entrant
 from referee.records.match import MatchRecord
 from referee.records.settings import Settings
-from referee.store.plans import RunPlan
+from referee.store.plans import FinalPlan, RunPlan
 from referee.store.writer import StoreWriter
+from referee.web import server
 from tests.processes import Background
 
 SEED = "a seed that is never served"
@@ -45,7 +46,8 @@ def stored_run(folder, game="oh-well", players=3, matches=1, version=None, **rul
     names = [HOSTILE, LONG, *(f"bot{bot}" for bot in range(3, players + 1))][:players]
     path = str(folder.parent / "bot.py")
     bots = [Entrant(bot, name, "file", path, path, "0" * 64, version) for bot, name in enumerate(names, 1)]
-    with StoreWriter.create(folder, settings, bots, RunPlan(matches=matches)) as store:
+    plan = (FinalPlan if version else RunPlan)(matches=matches)
+    with StoreWriter.create(folder, settings, bots, plan) as store:
         add_matches(store, matches)
     return folder
 
@@ -60,13 +62,25 @@ def add_matches(store, more, **changes):
 @contextlib.contextmanager
 def serving(folder, *flags):
     """A client for a real `referee serve`, which must stop cleanly afterwards."""
-    with Background("serve", folder, "--port", 0, "--jobs", 1, *flags) as server:
-        address = server.process.stdout.readline().strip()
-        assert address, server.process.stderr.read()
+    with Background("serve", folder, "--port", 0, "--jobs", 1, *flags) as served:
+        address = served.process.stdout.readline().strip()
+        assert address, served.process.stderr.read()
         with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
             yield client
-        server.process.terminate()
-        server.finish(status=130)
+        served.process.terminate()
+        served.finish(status=130)
+
+
+@contextlib.contextmanager
+def serving_here(league, token=None):
+    """A client for the real server, in this process and with no play, so entries stay waiting."""
+    with server.listen("127.0.0.1", 0) as listener:
+        address, headers = server.address_of(listener), bearer(token) if token else {}
+        with (
+            server.serving(league.folder, listener, public=False),
+            httpx.Client(base_url=address, headers=headers, timeout=60, trust_env=False) as client,
+        ):
+            yield client
 
 
 def bearer(token):

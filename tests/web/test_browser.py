@@ -176,7 +176,7 @@ def test_no_page_is_wider_than_a_phone(page):
 
 
 def test_an_uploaded_zip_enters_the_table_and_its_replay_ends_on_the_stored_score(page):
-    league = new_league("ab", matches_a_bot=2)
+    league = new_league("ab", matches_per_bot=2)
     token = league.invite(["ann"])["ann"]
     source = bot("os.write(2, b'<img src=x>'); play(lambda turn: move(turn, note='<b>why</b>'))")
     Path("mine.zip").write_bytes(zipped({"mine/bot.py": source}))

@@ -5,23 +5,20 @@ import socket
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from referee.league.entries import now
 from referee.store.reader import Store
 from referee.web import league_api
-from referee.web.server import listen, serving
-from tests.league.leagues import GOOD, bot, enter, new_league, zipped
-from tests.support import referee
-from tests.web.sites import Page, bearer
+from tests.league.leagues import GOOD, bot, command, enter, new_league, zipped
+from tests.web.sites import Page, bearer, serving_here
 
 LIMIT = 100_000
 
 
 @pytest.fixture
 def league():
-    return new_league(upload_bytes=LIMIT, files=5, uploads_an_hour=30)
+    return new_league(upload_bytes=LIMIT, files=5, uploads_per_hour=30)
 
 
 @pytest.fixture
@@ -31,16 +28,8 @@ def tokens(league):
 
 @pytest.fixture
 def client(league, tokens):
-    """Ann, at the real server. It runs in this process and with no play, so entries stay waiting."""
-    with listen("127.0.0.1", 0) as listener:
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        with (
-            serving(league.folder, listener, public=False),
-            httpx.Client(
-                base_url=address, headers=bearer(tokens["ann"]), timeout=60, trust_env=False
-            ) as client,
-        ):
-            yield client
+    with serving_here(league, tokens["ann"]) as client:
+        yield client
 
 
 def upload(client, content=GOOD, filename="bot.py", **options):
@@ -154,7 +143,7 @@ def test_a_team_sees_its_own_seat_alone_and_not_once_removed(client, league, tok
             team,
             bot(f"os.write(2, b'{team} log'); play(lambda turn: move(turn, note='{team} note'))"),
         )
-    referee("league", "play", league.folder, "--more", 1, "--jobs", 1)
+    command("league play league --more 1 --jobs 1")
     with Store(league.folder) as store:
         own = [store.names()[bot] for bot in store.match(1).seats].index("ann")
 

@@ -3,18 +3,18 @@
 import argparse
 import dataclasses
 import json
-import textwrap
+import sys
 
 from referee.authoring.check import PLAY_SECONDS, SEED, Report, check, table_sizes
 from referee.cli import options
-from referee.errors import BadInput
+from referee.cli.steps import step_text
+from referee.errors import BadInput, HostFault
 from referee.play.table_process import run_for_command
 from referee.records.settings import Limits, Settings
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.text import count, printable
 
-INDENT = " " * 10
 NEAR_THE_LIMIT = 0.8
 
 
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("bot", metavar="BOT", help="a file, folder, zip or quoted command")
     add("--table-size", type=options.positive, metavar="N", help="default: each that the rules allow")
-    add("--like", metavar="DIR", help="take the match options from this run or league")
+    add("--like", metavar="DIR|URL", help="take the match options from this run or league, or its server")
     add(
         "--play-time",
         type=_play_time,
@@ -57,7 +57,8 @@ def execute(args: argparse.Namespace) -> int:
             if len(report.steps) == 1:
                 confined = ", in the sandbox" if settings.sandbox else ""
                 print(f"Checking {printable(report.bot)} at {game.title}{confined}")
-            print(_last_step(report), flush=True)
+            step = report.steps[-1]
+            print(step_text(step.number, step.name, step.status, step.detail), flush=True)
 
     report = run_for_command(check, args.bot, settings, sizes, args.play_time, on_message=show_step)
     print(json.dumps(report.to_json()) if args.format == "json" else _summary(report, settings.limits))
@@ -71,19 +72,28 @@ def _settings_like(args: argparse.Namespace) -> Settings:
         if getattr(args, name) != default:
             flag = "--" + name.replace("_", "-")
             raise BadInput(f"--like takes the match options from {args.like}. Leave out {flag}, or --like.")
+    if args.like.lower().startswith(("http://", "https://")):
+        settings = _settings_of_server(args.like)
+        args.table_size = args.table_size or settings.players
+        return settings
     with Store(find_run(args.like)) as store:
         return store.settings
 
 
-def _last_step(report: Report) -> str:
-    step = report.steps[-1]
-    if step.status != "fail":
-        return f"{step.number:>2}. {step.status}  {step.name}" + (f" ({step.detail})" if step.detail else "")
-    lines = [f"{step.number:>2}. FAIL  {step.name}"]
-    for line in step.detail.splitlines():
-        is_quoted = line.startswith(" ")  # a compiler's or a bot's own lines are left as they are
-        lines += [INDENT + part for part in ([line] if is_quoted else textwrap.wrap(line, 90))]
-    return "\n".join(lines)
+def _settings_of_server(address: str) -> Settings:
+    from referee.league.client import Server
+    from referee.sandbox.bubblewrap import require_sandbox
+
+    settings, notes = Server(address).settings(SEED)
+    try:
+        if settings.sandbox:
+            require_sandbox()
+    except HostFault:
+        settings = dataclasses.replace(settings, sandbox=False)
+        notes.append("The league runs bots in a sandbox. This machine has none, so the check runs without.")
+    limits = " ".join(f"{flag} {value}" for flag, value in settings.limits.as_options().items())
+    print(*notes, f"The league's limits: {limits}", sep="\n", file=sys.stderr, flush=True)
+    return settings
 
 
 def _summary(report: Report, limits: Limits) -> str:

@@ -1,14 +1,14 @@
 """`referee serve`."""
 
 import argparse
+import logging
 import re
-import sys
 
 from referee.cli import options
 from referee.cli.main import INTERRUPTED
 from referee.store.database import require_run
 from referee.store.folders import find_run
-from referee.text import printable
+from referee.text import printable_lines
 from referee.web.extra import FOR_SERVING, require_extra
 
 
@@ -27,6 +27,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--public", action="store_true", help="hide a plain run's stderr and notes even on this machine")
 
 
+class _TimedLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"{self.formatTime(record, '%Y-%m-%dT%H:%M:%S%z')} {printable_lines(super().format(record))}"
+
+
+def _log_with_times() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_TimedLines())
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("referee.league").setLevel(logging.INFO)
+
+
 def execute(args: argparse.Namespace) -> int:
     require_extra("serve", FOR_SERVING)
     from referee.web.server import serve_folder
@@ -34,9 +46,11 @@ def execute(args: argparse.Namespace) -> int:
     folder = find_run(args.folder)
     require_run(folder)
 
+    _log_with_times()
+
     def announce(address: str) -> None:
         print(address, flush=True)
-        print(printable(f"Serving {folder}. Ctrl-C stops."), file=sys.stderr)
+        logging.warning("Serving %s. Ctrl-C stops.", folder)
 
     serve_folder(folder, args.host, args.port, args.jobs, public=args.public, on_ready=announce)
     return INTERRUPTED

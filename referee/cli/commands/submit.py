@@ -6,11 +6,11 @@ import os
 from pathlib import Path
 
 from referee.cli.progress import say
+from referee.cli.steps import step_text
 from referee.errors import BadInput
-from referee.league.submitting import LocalLeague, Receipt, RemoteLeague, is_address, pack
-from referee.text import printable, printable_lines
-
-INDENT = " " * 10
+from referee.league.client import is_address
+from referee.league.submitting import LocalLeague, Receipt, RemoteLeague, pack
+from referee.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +50,7 @@ def _league(args: argparse.Namespace) -> LocalLeague | RemoteLeague:
         return RemoteLeague(args.to, token)
     if ":" in args.to and not os.path.exists(args.to):
         raise BadInput(f"There is no folder {printable(args.to)}. A server's address starts with http.")
-    return LocalLeague(Path(args.to), token if args.name is None else args.token, args.name)
+    return LocalLeague(Path(args.to), token if args.name is None else args.token, args.name, say)
 
 
 def _label(receipt: Receipt) -> str:
@@ -59,13 +59,10 @@ def _label(receipt: Receipt) -> str:
 
 def _print_check(receipt: Receipt) -> None:
     for step in receipt["steps"]:
-        if step["status"] == "fail":
-            print(f"{step['number']:>2}. FAIL  {printable(step['name'])}")
-            print(printable_lines(step["detail"], INDENT))
-        else:
-            detail = f" ({step['detail']})" if step["detail"] else ""
-            print(printable(f"{step['number']:>2}. {step['status']}  {step['name']}{detail}"))
-    if receipt["status"] == "passed":
+        print(step_text(step["number"], step["name"], step["status"], step["detail"]))
+    if receipt["status"] != "passed":
+        print(f"\n{_label(receipt)}, failed. The team's last good entry, if it has one, stays in play.")
+    elif receipt.get("in_time", True):
         print(f"\n{_label(receipt)}, passed, and is in play.")
     else:
-        print(f"\n{_label(receipt)}, failed. The team's last good entry, if it has one, stays in play.")
+        print(f"\n{_label(receipt)}, passed, but the closing time has moved, and it is now late.")

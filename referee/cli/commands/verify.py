@@ -2,9 +2,11 @@
 
 import argparse
 import re
+from pathlib import Path
 
 from referee.cli import options
 from referee.cli.progress import progress_bar
+from referee.errors import BadInput
 from referee.runs.verify import AuditFailed, verify
 from referee.store.folders import find_run
 from referee.store.reader import Store
@@ -22,9 +24,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed-hash", type=_hash, metavar="HASH", help="as printed when the run started")
 
 
+def _verify_register(folder: Path) -> None:
+    from referee.league.database import is_league
+    from referee.league.registry import Register
+
+    if not is_league(folder):
+        print("These are a league's matches alone, so they were not compared with its league.sqlite.")
+        return
+    try:
+        Register(folder)
+    except BadInput as error:
+        raise AuditFailed(str(error)) from None
+
+
 def execute(args: argparse.Namespace) -> int:
     with Store(find_run(args.folder)) as store:
         try:
+            if store.plan.kind == "league":
+                _verify_register(store.folder)
             with progress_bar(store.count()) as bar:
                 audit = verify(store, args.seed_hash, bar.update)
         except AuditFailed as failure:

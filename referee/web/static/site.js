@@ -36,7 +36,7 @@ function keepToken(token, onThisDevice = false) {
 // A token goes in a header, never a cookie or an address, so no other site can make use of it.
 async function api(path, options = {}) {
   const headers = teamToken ? { Authorization: `Bearer ${teamToken}` } : {};
-  const response = await fetch(new URL(`api/${path}`, siteRoot), { ...options, headers }).catch(() => {
+  const response = await fetch(new URL(`${page.dataset.section ?? ""}api/${path}`, siteRoot), { ...options, headers }).catch(() => {
     throw new Error("The server cannot be reached. Try again shortly.");
   });
   if (response.ok) return response;

@@ -33,7 +33,7 @@ function drawEntry(entry, isInPlay, isOpen) {
     element("b", "", `v${entry.version}`),
     element("bdi", "name", entry.filename),
     element("small", "", inLocalTime(entry.received)),
-    element("span", `status ${entry.status}`, isInPlay ? "In play" : STATUS_WORDS[entry.status]),
+    element("span", `status ${entry.status}`, isInPlay ? "In play" : !entry.in_time ? "Late" : STATUS_WORDS[entry.status]),
   );
   const details = element("details", "panel entry", summary, element("ol", "checks", ...steps), actions);
   return Object.assign(details, { open: isOpen });
@@ -45,7 +45,11 @@ function drawTeam(team) {
   byId("upload").hidden = !team || team.closed;
   byId("team-name").textContent = team?.team ?? "My team";
   const closing = team?.closes_at && `Entries ${team.closed ? "closed" : "close"} ${inLocalTime(team.closes_at)}`;
-  byId("closing").textContent = closing || "";
+  byId("closing").textContent = closing ? closing + (team.extended ? " (your extension)" : "") : "";
+  byId("alias").hidden = !team?.alias;
+  byId("alias").replaceChildren("In public, your team is called ", element("b", "", team?.alias ?? ""), ".");
+  byId("final").hidden = !team?.in_final;
+  byId("final").querySelector("a").href = `final/bots/${team?.in_final}`;
   const entries = team?.entries ?? [];
   if (shownEntries === (shownEntries = JSON.stringify([entries, team?.in_play]))) return;
   byId("entries").replaceChildren(...entries.map((entry, at) => drawEntry(entry, entry.id === team.in_play, !at)));

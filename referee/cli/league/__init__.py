@@ -1,0 +1,1 @@
+"""The actions of `referee league`, in groups. Each module has `add_actions`."""

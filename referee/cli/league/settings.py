@@ -1,0 +1,191 @@
+"""`referee league create`, `set` and `close`."""
+
+import argparse
+from dataclasses import asdict, replace
+from typing import Any
+
+from referee.cli import options, progress
+from referee.cli.league import common
+from referee.cli.progress import say
+from referee.errors import BadInput, HostFault
+from referee.league import service
+from referee.league.entries import MEBIBYTE, LeagueLimits, now
+from referee.league.service import League
+from referee.records.settings import Settings
+from referee.text import count, printable, printable_lines
+
+USUAL_GROWTH = LeagueLimits().unpacked_bytes // LeagueLimits().upload_bytes
+LARGEST_UPLOAD_MIB = 1024  # an upload is held in memory
+_FIXED = ("--game", "--rule", "--table-size", "--seed")
+
+
+def add_actions(action: common.AddAction) -> None:
+    create = action("create", _create, "make a league, in a new folder")
+    create.add_argument("--table-size", type=options.positive, metavar="N", help="default: 4")
+    create.add_argument("--no-sandbox", action="store_true", help="run entries unconfined, as you")
+    _add_quotas(create, LeagueLimits())
+    options.add_match_options(create)
+
+    change = action("set", _set, "change limits, quotas or the bots' Python; with no option, show them")
+    change.argument_default = argparse.SUPPRESS
+    add = change.add_argument
+    add("--move-time", dest="move_ms", type=options.time_limit, metavar="TIME", help="250ms, 2s or none")
+    add("--time-bank", dest="bank_ms", type=options.duration, metavar="TIME", help="a match's reserve")
+    add("--start-time", dest="start_ms", type=options.time_limit, metavar="TIME", help="to get ready")
+    add("--memory", dest="memory_mb", type=options.size, metavar="SIZE", help="a bot, children included")
+    add("--python", metavar="PATH", help="the interpreter for Python bots, or `default` for the referee's")
+    add("--anonymous", action=argparse.BooleanOptionalAction, help="show aliases in public, not names")
+    add(*_FIXED, dest="fixed", help=argparse.SUPPRESS)
+    _add_quotas(change, None)
+
+    close = action("close", _close, "stop uploads, now or at a given time")
+    close.add_argument("--at", metavar="TIME", help="2031-05-04T17:00 (local, or add Z or +02:00), or never")
+
+
+def _add_quotas(parser: argparse.ArgumentParser, usual: LeagueLimits | None) -> None:
+    group = parser.add_argument_group("the league's quotas", argument_default=argparse.SUPPRESS)
+    for flags, field, summary in (
+        (("--matches-per-bot", "--matches-a-bot"), "matches_per_bot", "after which play idles"),
+        (("--uploads-per-hour", "--uploads-an-hour"), "uploads_per_hour", "for each team"),
+        (("--max-files",), "files", "in a zip"),
+    ):
+        summary += f" (default: {getattr(usual, field)})" if usual else ""
+        group.add_argument(flags[0], dest=field, type=options.positive, metavar="N", help=summary)
+        for old_spelling in flags[1:]:
+            group.add_argument(old_spelling, dest=field, type=options.positive, help=argparse.SUPPRESS)
+    sent = "as sent" + (f" (default: {usual.upload_bytes // MEBIBYTE}M)" if usual else "")
+    unpacked = f"default: {USUAL_GROWTH} times --max-upload"
+    group.add_argument("--max-upload", dest="upload_bytes", type=_size, metavar="SIZE", help=sent)
+    group.add_argument("--max-unpacked", dest="unpacked_bytes", type=_size, metavar="SIZE", help=unpacked)
+
+
+def _size(text: str) -> int:
+    mebibytes = options.size(text)
+    if mebibytes is None:
+        raise argparse.ArgumentTypeError("a league needs a limit here; write a size such as 20M")
+    return mebibytes * MEBIBYTE
+
+
+def _given(args: argparse.Namespace, record: Any) -> dict[str, Any]:
+    """The options that were passed for this dataclass's fields."""
+    return {field: getattr(args, field) for field in asdict(record) if field in args}
+
+
+def _quotas_from(args: argparse.Namespace, quotas: LeagueLimits) -> LeagueLimits:
+    given = _given(args, quotas)
+    if given.get("upload_bytes", 0) > LARGEST_UPLOAD_MIB * MEBIBYTE:
+        raise BadInput(f"--max-upload can be at most {LARGEST_UPLOAD_MIB}M, as an upload is held in memory.")
+    if "upload_bytes" in given and quotas.unpacked_bytes == USUAL_GROWTH * quotas.upload_bytes:
+        given.setdefault("unpacked_bytes", USUAL_GROWTH * given["upload_bytes"])
+    return replace(quotas, **given)
+
+
+def _create(args: argparse.Namespace) -> int:
+    if args.sandbox and args.no_sandbox:
+        raise BadInput(
+            "Pass --sandbox or --no-sandbox, not both. A league has the sandbox unless told not to."
+        )
+    args.sandbox = not args.no_sandbox
+    game = options.game_from(args)
+    settings = options.settings_from(args, game, args.table_size or options.usual_table_size(game))
+    service.create(args.folder, settings, _quotas_from(args, LeagueLimits()))
+    print(printable(f"Made a league of {game.title}, at tables of {settings.players}, in {args.folder}"))
+    print(f"Seed hash: {settings.seed_hash}")
+    print(f"Next: {common.command('invite', args.folder)} TEAM... > tokens.csv   (or --from ROSTER.csv)")
+    print(f"Then: {progress.command_for('serve', args.folder)}")
+    common.warn_of_network_folder(args.folder)
+    if args.seed is not None:
+        say(
+            "Whoever guesses the seed can work out every hand, and its hash is public. Keep it hard to guess."
+        )
+    if args.no_sandbox:
+        say("There is no sandbox: an entry can read and do all that you can. Take code only from friends.")
+        return 0
+    from referee.sandbox.bubblewrap import require_sandbox
+
+    try:
+        require_sandbox()
+    except HostFault as error:
+        say(printable_lines(f"The league will not play on this machine as it is. {error}"))
+    return 0
+
+
+def _as_options(settings: Settings, quotas: LeagueLimits, anonymous: bool) -> dict[str, str]:
+    return settings.limits.as_options() | {
+        "--python": settings.python or "default",
+        "--matches-per-bot": str(quotas.matches_per_bot),
+        "--uploads-per-hour": str(quotas.uploads_per_hour),
+        "--max-files": str(quotas.files),
+        "--max-upload": f"{quotas.upload_bytes / MEBIBYTE:g}M",
+        "--max-unpacked": f"{quotas.unpacked_bytes / MEBIBYTE:g}M",
+        "--anonymous": "yes" if anonymous else "no",
+    }
+
+
+def _python_from(args: argparse.Namespace, python: str | None) -> str | None:
+    from referee.build.toolchains import MissingToolchain, find_python
+
+    if "python" not in args:
+        return python
+    python = None if args.python == "default" else options.find_python(args.python, on_this_machine=True)
+    try:
+        find_python(python)
+    except MissingToolchain as error:
+        raise BadInput(f"Nothing was changed: a Python bot {error}") from None
+    return python
+
+
+def _set(args: argparse.Namespace) -> int:
+    if "fixed" in args:
+        raise BadInput(
+            "The game, its rules, the table size and the seed cannot change, as the table would then mix "
+            "two contests. Make a new league for that."
+        )
+    league = League(args.folder)
+    old, old_quotas, was_anonymous = league.settings(), league.limits, league.is_anonymous
+    limits = replace(old.limits, **_given(args, old.limits))
+    if limits.bank_ms is None:
+        raise BadInput("--time-bank cannot be endless. For no clock, pass --move-time none; for no bank, 0s.")
+    new = replace(old, limits=limits, python=_python_from(args, old.python))
+    quotas, anonymous = _quotas_from(args, old_quotas), getattr(args, "anonymous", was_anonymous)
+    before, after = _as_options(old, old_quotas, was_anonymous), _as_options(new, quotas, anonymous)
+    changes = [
+        f"{flag} from {before[flag]} to {after[flag]}" for flag in after if before[flag] != after[flag]
+    ]
+    if not changes:
+        print("\n".join(printable(f"{flag:<20}{value}") for flag, value in after.items()))
+        say("Nothing was changed.")
+        return 0
+    playing, summary = common.versions_in_play(league), printable(", ".join(changes))
+    league.change(new, quotas, anonymous=anonymous, summary=summary)
+    print(f"Changed {summary}.", flush=True)
+    if anonymous and not was_anonymous:
+        say("Reports and public/ folders that were written earlier still have the teams' names.")
+    if new != old:
+        say("Checking the entries again. If you stop this, the server or the final checks the rest.")
+        unchecked = league.check_waiting(lambda text: say(printable_lines(text)))
+        if not common.print_changes_in_play(league, playing) and not unchecked:
+            print("The change puts nobody out.")
+        if unchecked:
+            teams = ", ".join(sorted({entry.team for entry in unchecked}))
+            raise HostFault(f"The change is made, but this machine could not check {teams}. See above.")
+    return 0
+
+
+def _close(args: argparse.Namespace) -> int:
+    league = League(args.folder)
+    if args.at is None:  # a league that has closed already keeps its deadline
+        moment = min(now(), league.closes_at or now())
+    elif args.at.lower() == "never":
+        league.close_at(None)
+        print("Uploads are open, with no closing time.")
+        return 0
+    else:
+        moment = common.read_time(args.at)
+    league.close_at(moment)
+    print(f"Uploads {'closed' if moment <= now() else 'close'} at {common.time_in_words(moment)}.")
+    if extended := [team.name for team in league.teams() if team.deadline != moment]:
+        print(printable(f"These have an extension past that: {', '.join(extended)}."))
+    if late := sum(not entry.in_time for entry in league.entries()):
+        say(f"That leaves out {count(late, 'upload')} already received. A later --at brings them back.")
+    return 0

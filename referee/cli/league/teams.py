@@ -1,0 +1,165 @@
+"""`referee league invite`, `import`, `extend`, `use`, `rename` and `remove`."""
+
+import argparse
+import csv
+import sys
+from collections import Counter
+from pathlib import Path
+
+from referee.cli import options
+from referee.cli.league import common
+from referee.cli.progress import say
+from referee.errors import BadInput
+from referee.league.importing import import_download
+from referee.league.roster import read_roster
+from referee.league.service import League
+from referee.text import count, printable, printable_lines
+
+_ROSTER_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods")
+
+
+def add_actions(action: common.AddAction) -> None:
+    add = action("invite", _invite, "add teams, and print their tokens as CSV").add_argument
+    add(
+        "teams",
+        nargs="*",
+        metavar="TEAM",
+        help="a known team gets a new token, and its old one stops working",
+    )
+    add("--from", dest="roster", type=Path, metavar="ROSTER.csv", help="add the teams that are new in it")
+    add("--column", metavar="NAME", help="the roster's column that names the teams (default: the first)")
+
+    add = action("import", _import, "enter a download from Moodle, Canvas or GitHub Classroom").add_argument
+    add("download", type=Path, metavar="FOLDER|ZIP")
+    add("--dry-run", action="store_true", help="only show what would be entered, and for whom")
+    add("--no-wait", action="store_true", help="leave the checks to the server or the final")
+
+    add = action("extend", _extend, "give one team a later deadline").add_argument
+    add("team", metavar="TEAM")
+    add("--until", required=True, metavar="TIME", help="as for close --at, or none to take it back")
+
+    add = action("use", _use, "put an earlier good version of a team's bot in play").add_argument
+    add("team", metavar="TEAM")
+    add("version", type=lambda text: options.positive(text.removeprefix("v")), metavar="VERSION")
+
+    add = action("rename", _rename, "give a team a new name, keeping its record and token").add_argument
+    add("team", metavar="TEAM")
+    add("name", metavar="NAME")
+
+    add = action("remove", _remove, "take a team out of the table, keeping its matches").add_argument
+    add("team", metavar="TEAM")
+
+
+def _print_tokens(tokens: dict[str, str]) -> None:
+    from referee.render.grids import spreadsheet_text
+
+    rows = [(spreadsheet_text(name), token) for name, token in tokens.items()]
+    csv.writer(sys.stdout, lineterminator="\n").writerows([("team", "token"), *rows])
+    sys.stdout.flush()
+
+
+def _invite(args: argparse.Namespace) -> int:
+    if bool(args.teams) == (args.roster is not None) or (args.teams and args.column):
+        raise BadInput("Name the teams, or else pass --from ROSTER.csv, with --column if it needs one.")
+    league = League(args.folder)
+    if args.roster is not None:
+        return _invite_from_roster(league, args)
+    known = {team.name: team for team in league.teams()}
+    for name in args.teams:
+        if name.lower().endswith(_ROSTER_SUFFIXES) and name not in known:
+            cure = common.command("invite", args.folder, "--from", name)
+            raise BadInput(f"{printable(name)} looks like a file, not a team. To read a roster: {cure}")
+    tokens = league.invite(args.teams)
+    _print_tokens(tokens)
+    for team in (known[name] for name in tokens if name in known):
+        say(f"{team.name} is back in the league." if team.removed else f"{team.name}'s old token is void.")
+    return 0
+
+
+def _invite_from_roster(league: League, args: argparse.Namespace) -> int:
+    roster = read_roster(args.roster, args.column)
+    tokens = league.invite_roster(roster.teams)
+    _print_tokens(tokens)
+    listed = {name.casefold() for name in roster.teams}
+    teams = league.teams()
+    absent = [
+        t.name
+        for t in teams
+        if t.details is not None and not t.removed and t.invited_as.casefold() not in listed
+    ]
+    removed = [team.name for team in teams if team.removed and team.invited_as.casefold() in listed]
+    lines = [
+        *roster.notes,
+        f'Read {count(len(roster.teams), "team")} from the column "{roster.column}": '
+        f"{len(tokens):,} new, and {len(roster.teams) - len(tokens):,} left as they were.",
+        *([f"Not in this roster, but still in the league: {', '.join(absent)}."] if absent else []),
+        *(
+            [f"Removed earlier, so invite them by name to bring them back: {', '.join(removed)}."]
+            if removed
+            else []
+        ),
+    ]
+    say("\n".join(map(printable, lines)))
+    return 0
+
+
+def _import(args: argparse.Namespace) -> int:
+    league = League(args.folder)
+    results = import_download(league, args.download, dry_run=args.dry_run)
+    for result in sorted(results, key=lambda result: result.outcome not in ("new", "unchanged")):
+        team = f" for {result.team}" if result.team else ""
+        remark = f" ({result.remark})" if result.remark else ""
+        print(printable(f"{result.outcome:<10} {result.label}{team}{remark}"))
+    totals = Counter(result.outcome for result in results)
+    summary = ", ".join(f"{number:,} {outcome}" for outcome, number in totals.items())
+    print(
+        f"\n{summary}." + (" This was a dry run, so nothing was entered." if args.dry_run else ""), flush=True
+    )
+    if totals["unmatched"] or totals["ambiguous"]:
+        say(printable(f"To enter one yourself: referee submit PATH --to {args.folder} --name TEAM"))
+    if totals["new"] and not (args.dry_run or args.no_wait):
+        league.check_waiting(lambda text: say(printable_lines(text)))
+        say(f"See where each team stands: {common.command('status', args.folder)}")
+    return 0
+
+
+def _extend(args: argparse.Namespace) -> int:
+    league = League(args.folder)
+    moment = None if args.until.lower() == "none" else common.read_time(args.until)
+    playing = common.versions_in_play(league)
+    team = league.extend(args.team, moment)
+    if moment is None:
+        print(f"{team.name} has the league's closing time again.")
+    else:
+        print(f"{team.name} has until {common.time_in_words(moment)}.")
+        if team.deadline != moment:
+            closing = "closes later than that" if team.deadline else "has no closing time"
+            say(f"The league {closing}, and an extension never shortens a team's time.")
+    common.print_changes_in_play(league, playing)
+    return 0
+
+
+def _use(args: argparse.Namespace) -> int:
+    league = League(args.folder)
+    entry = league.use(args.team, args.version)
+    if entry.outdated:
+        say("The limits have changed since its check, so it is checked again.")
+        league.check_waiting(lambda text: say(printable_lines(text)), entry.team)
+        if common.versions_in_play(league).get(entry.team) != entry.version:
+            raise BadInput(
+                f"It fails under the present limits. See: {common.command('status', args.folder, entry.team)}"
+            )
+    print(f"{entry.team} plays version {entry.version}, until it sends a new one that passes.")
+    return 0
+
+
+def _rename(args: argparse.Namespace) -> int:
+    name = League(args.folder).rename(args.team, args.name)
+    print(printable(f"{args.team} is now {name}. Its record and its token are kept."))
+    return 0
+
+
+def _remove(args: argparse.Namespace) -> int:
+    name = League(args.folder).remove(args.team)
+    print(f"{name} has left the table, and its token is void. Its matches are kept.")
+    return 0

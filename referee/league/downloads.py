@@ -1,0 +1,162 @@
+"""Telling whose work is whose in a download from Moodle, Canvas or GitHub Classroom.
+
+Each system names what it hands out in its own way:
+
+    Moodle      Full Name_4411_assignsubmission_file/bot.py, or the same as one file's name
+    Canvas      lastfirst_LATE_1003_55502_bot-2.py, where 1003 is the student's ID
+    Classroom   assignment-login/
+
+A file or folder that has just a team's name is that team's.
+"""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from referee.league.entries import Team
+from referee.sources.excludes import is_clutter
+
+_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_(?P<kind>[a-z]+)_?(?P<file>.*)", re.DOTALL)
+_CANVAS = re.compile(r"(?P<name>[^_]*)_(?P<late>(?i:late)_)?(?P<id>\d+)_\d+_(?P<file>.+)", re.DOTALL)
+_CANVAS_RESENT = re.compile(r"-\d+(?=(\.tar)?\.\w+$)")  # bot-2.py is the third bot.py that was sent
+_NAME_COLUMN = re.compile(r"(?<!user)(?<!user.)name|student$|navn|nom|nimi|naam", re.IGNORECASE)
+_LOGIN_COLUMN = re.compile(r"github|login|user|identifier", re.IGNORECASE)
+
+
+@dataclass
+class Submission:
+    """One student's part of a download."""
+
+    label: str  # as the download names it
+    teams: list[str]  # all that it could belong to
+    late: bool = False
+    files: dict[str, Path] = field(default_factory=dict)  # by the name that the student gave. Or else:
+    folder: Path | None = None
+
+
+def find_submissions(download: Path, teams: Sequence[Team]) -> list[Submission]:
+    paths = _children(download)
+    found: dict[object, Submission] = {}
+    assignment = _assignment(paths, teams)
+    for path in paths:
+        name = unicodedata.normalize("NFC", path.name)
+        moodle, canvas = _MOODLE.fullmatch(name), path.is_file() and _CANVAS.fullmatch(name)
+        if moodle and moodle["kind"] != "file":  # online text and comments
+            continue
+        if moodle:
+            owners = _by_moodle_name(moodle["name"], moodle["id"], teams)
+            submission = found.setdefault(("moodle", moodle["id"]), Submission(name, owners))
+            name = moodle["file"] or name
+        elif canvas:
+            owners = _by_canvas_id(canvas["name"], canvas["id"], teams)
+            submission = found.setdefault(("canvas", canvas["id"]), Submission(name, owners))
+            submission.late |= bool(canvas["late"])
+            name = _CANVAS_RESENT.sub("", canvas["file"])
+            name = canvas["file"] if name in submission.files else name
+        else:
+            submission = found[name] = Submission(name, _by_login(path, assignment, teams))
+        if path.is_dir():
+            submission.folder = path
+        else:
+            submission.files[name] = path
+    submissions = list(found.values())
+    # A zip often wraps everything in one folder.
+    if len(paths) == 1 and paths[0].is_dir() and not any(submission.teams for submission in submissions):
+        inner = [] if _MOODLE.fullmatch(paths[0].name) else find_submissions(paths[0], teams)
+        return inner if any(submission.teams for submission in inner) else submissions
+    return submissions
+
+
+def _children(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not is_clutter(path.name))
+
+
+def _cells(team: Team, heading: re.Pattern[str]) -> list[str]:
+    return [cell for column, cell in (team.details or {}).items() if cell and heading.search(column)]
+
+
+def _logins(team: Team) -> set[str]:
+    return {login.casefold() for login in (team.name, team.invited_as, *_cells(team, _LOGIN_COLUMN))}
+
+
+def _full_names(team: Team) -> list[str]:
+    """A roster may have a name in one cell, or its parts in two."""
+    parts = _cells(team, _NAME_COLUMN)
+    pairs = [f"{one} {other}" for one in parts for other in parts if one is not other]
+    own = [team.name, team.invited_as]
+    return [*own, *(team.details or {}).values(), *pairs]
+
+
+def _words(name: str) -> list[str]:
+    """Moodle leaves apostrophes out of a file's name, and a roster may put the family name first."""
+    return re.findall(r"[^\W_]+", re.sub(r"['’`]", "", unicodedata.normalize("NFC", name)).casefold())
+
+
+def _without_accents(name: str) -> str:
+    return "".join(char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))
+
+
+def _first_that_fit(teams: Sequence[Team], *tests: Callable[[Team], bool]) -> list[str]:
+    """The teams that pass the first test that any team passes."""
+    return next(filter(None, ([team.name for team in teams if test(team)] for test in tests)), [])
+
+
+def _by_moodle_name(name: str, number: str, teams: Sequence[Team]) -> list[str]:
+    def is_named(team: Team, spell: Callable[[str], str]) -> bool:
+        return sorted(_words(spell(name))) in [sorted(_words(spell(its))) for its in _full_names(team)]
+
+    return _first_that_fit(
+        teams,
+        # The number is the assignment's own, and only its grading worksheet has it.
+        lambda team: f"Participant {number}" in (team.invited_as, *(team.details or {}).values()),
+        lambda team: is_named(team, str),
+        lambda team: is_named(team, _without_accents),
+    )
+
+
+def _by_canvas_id(name: str, number: str, teams: Sequence[Team]) -> list[str]:
+    id_column = re.compile(r"^(canvas[ _]?(user[ _]?)?)?id$", re.IGNORECASE)
+
+    def is_named(team: Team) -> bool:
+        spellings = [_words(_without_accents(its)) for its in _full_names(team)]
+        joined = {"".join(words[at:] + words[:at]) for words in spellings for at in range(len(words))}
+        return "".join(_words(_without_accents(name))) in joined
+
+    return _first_that_fit(
+        teams,
+        lambda team: bool({number, f"{number}.0"} & set(_cells(team, id_column) or [team.invited_as])),
+        lambda team: not _cells(team, id_column) and is_named(team),  # another ID means another student
+    )
+
+
+def _assignment(paths: list[Path], teams: Sequence[Team]) -> set[str]:
+    """What stands before the login in most of the folders' names. More than one, if that is unclear."""
+    logins = {login for team in teams for login in _logins(team)}
+    prefixes = Counter(
+        name[: at + 1]
+        for name in (path.name.casefold() for path in paths if path.is_dir())
+        for at, char in enumerate(name)
+        if char == "-" and name[at + 1 :] in logins
+    )
+    return {prefix for prefix, times in prefixes.items() if times == max(prefixes.values())}
+
+
+def _by_login(path: Path, assignment: set[str], teams: Sequence[Team]) -> list[str]:
+    name = unicodedata.normalize("NFC", path.name).casefold()
+    if path.is_dir():
+        spellings = {name, *(name.removeprefix(prefix) for prefix in assignment)}
+    else:
+        spellings = {re.sub(r"(\.tar)?\.\w+$", "", name)}
+    return [team.name for team in teams if spellings & _logins(team)]
+
+
+def rivals(submissions: list[Submission]) -> dict[str, list[str]]:
+    """For each team that several submissions seem to be from, their labels."""
+    labels = defaultdict(list)
+    for submission in submissions:
+        if len(submission.teams) == 1:
+            labels[submission.teams[0]].append(submission.label)
+    return {team: its for team, its in labels.items() if len(its) > 1}

@@ -1,0 +1,98 @@
+import io
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from referee.league.entries import now
+from referee.league.importing import import_download
+from tests.league.leagues import GOOD, command, new_league, statuses, table, write, zipped
+
+ROSTER = {
+    "j1123": {"First name": "Élève", "Last name": "Un", "ID": "1001"},
+    "k77": {"Student": "Three, Student", "ID": "1003"},
+    "twin1": {"Student": "Same Name"},
+    "twin2": {"Student": "Same Name"},
+    "blue": {},
+    "dark-blue": {"github_username": "Navy"},
+}
+
+
+@pytest.fixture
+def league():
+    league = new_league(uploads_per_hour=1)
+    league.invite_roster(ROSTER)
+    return league
+
+
+def outcomes(league, *names):
+    for name in names:
+        write(f"download/{name}")
+    return [
+        result.team or result.outcome for result in import_download(league, Path("download"), dry_run=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["Élève Un_4411_assignsubmission_file/bot.py"], ["j1123"]),
+        (["Un E\u0301le\u0300ve_4411_assignsubmission_file_bot.py"], ["j1123"]),
+        (
+            ["Student Three_1_assignsubmission_file_/a.py", "Student Three_1_assignsubmission_onlinetext_/a"],
+            ["k77"],
+        ),
+        (["Same Name_1_assignsubmission_file/bot.py"], ["ambiguous"]),
+        (
+            ["Student Three_1_assignsubmission_file/a.py", "Student Three_2_assignsubmission_file/a.py"],
+            2 * ["ambiguous"],
+        ),
+        (["Nobody Enrolled_1003_assignsubmission_file/blue.py"], ["unmatched"]),
+        (["anyname_1003_55502_bot.py", "anyname_1003_55503_brain.py"], ["k77"]),
+        (["threestudent_9999_55502_bot.py"], ["unmatched"]),
+        (["samename_7_55502_bot.py"], ["ambiguous"]),
+        (["cardbot-k77/bot.py"], ["k77"]),
+        (["all/cardbot-k77/bot.py", "all/cardbot-navy/bot.py"], ["k77", "dark-blue"]),
+        (["cardbot-dark-blue/bot.py"], ["ambiguous"]),
+        (
+            ["cardbot-dark-blue/bot.py", "cardbot-k77/bot.py", "cardbot-pale-blue/bot.py"],
+            ["dark-blue", "k77", "unmatched"],
+        ),
+        (["blue.py", "k77/bot.py", "notes.txt"], ["blue", "k77", "unmatched"]),
+    ],
+    ids=range(14),
+)
+def test_each_submission_finds_its_team_or_is_listed(league, names, expected):
+    assert outcomes(league, *names) == expected
+    assert league.entries() == [] and len(league.teams()) == len(ROSTER)
+
+
+def test_a_zip_is_entered_once_even_after_the_closing_time(league):
+    league.close_at(now())
+    files = {"x_LATE_1003_1_bot-2.py": GOOD, "x_LATE_1003_2_brain.py": GOOD, "y_1001_3_bot-1.py": GOOD}
+    write("all.zip", zipped(files))
+    assert "for k77 (marked late)" in command("league import league all.zip --no-wait")[0]
+    assert "2 unchanged" in command("league import league all.zip --no-wait")[0]
+    late, punctual = league.entries()
+    assert zipfile.ZipFile(io.BytesIO(league.upload_path(late).read_bytes())).namelist() == [
+        "bot.py",
+        "brain.py",
+    ]
+    assert (punctual.filename, punctual.marked_late, late.marked_late) == ("bot.py", False, True)
+    assert league.contenders() == [late, punctual] and statuses()["k77"]["marked_late"]
+
+
+def test_a_link_in_a_students_repository_reads_nothing(league):
+    write("download/cardbot-k77/bot.py")
+    Path("download/cardbot-k77/seed").symlink_to("../../league/run.sqlite")
+    Path("download/blue.py").symlink_to("../league/run.sqlite")
+    assert [result.outcome for result in import_download(league, Path("download"))] == 2 * ["refused"]
+    assert league.entries() == [] and "link" in statuses()["k77"]["problems"][0]
+
+
+@pytest.mark.slow
+def test_an_imported_entry_is_checked_and_plays(league):
+    write("download/cardbot-k77/bot.py")
+    write("download/cardbot-k77/.git/HEAD")
+    command("league import league download")
+    assert table() == {("k77", 1): 0}
