@@ -8,7 +8,7 @@ import math
 import time
 
 from referee.bot import Bot, run
-from referee.games import find_game
+from referee.games import RuleError, find_game
 
 PLAYOUTS = 500  # per decision
 
@@ -16,7 +16,10 @@ PLAYOUTS = 500  # per decision
 class Search(Bot):
     def start(self, match):
         self.seat = match.seat
-        self.tracker = find_game(match.game)(match.rules).tracker(match.players, match.seat)
+        try:
+            self.tracker = find_game(match.game)(match.rules).tracker(match.players, match.seat)
+        except RuleError:  # a sandbox may hide an outside game's package
+            self.tracker = None
 
     def move(self, turn):
         if self.tracker is None:

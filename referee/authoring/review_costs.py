@@ -77,7 +77,8 @@ def confirm(task: Decisions) -> Finding | None:
         return None
     cost, low, high = (round(cost + margin * error, 2) for margin in (0, -1.96, 1.96))
     position = _in_words(state.scene(seat), seat)
-    return Finding(task.record.number, seat, at, move, task.better, cost, low, high, position)
+    deal = len(state.parts()) + 1 if task.settings.load_game().part_lead_range(state.players) else None
+    return Finding(task.record.number, seat, at, deal, move, task.better, cost, low, high, position)
 
 
 def _positions(task: Decisions) -> Iterator[tuple[int, Tracker, State]]:
@@ -123,10 +124,11 @@ def _in_words(scene: Scene | None, seat: int) -> list[str]:
         return []
     own = scene.seats[seat]
     figures = [f"{name} {value}" for name, value in own.figures.items() if value != "-"]
-    figures += [f"{pile.label} {pile.top.card}" for pile in scene.piles if pile.top]
     lines = [scene.caption + (f" ({', '.join(figures)})" if figures else "")]
     if hand := [face.card for face in own.hand if face]:
         lines.append(f"Hand: {' '.join(hand)}")
+    if tops := [f"{pile.top.card} ({pile.label})" for pile in scene.piles if pile.top]:
+        lines.append(f"Face up: {', '.join(tops)}")
     # In the order of play. If this seat has a card there too, they are left from a finished round.
     table = [other.played.card for other in scene.seats[seat:] + scene.seats[:seat] if other.played]
     if table and not own.played:

@@ -10,6 +10,7 @@ class Finding:
     match: int
     seat: int
     at: int  # an index into the match's moves, so also the number of moves before it
+    deal: int | None  # from 1; None in a game that is not scored in parts
     move: str
     better: str
     cost: float  # in the seat's own points

@@ -70,6 +70,7 @@ def test_a_finding_names_a_stored_move_and_a_legal_better_one_whatever_the_cores
             again = replay.Replay(store.settings, store.match(each.match))
             next(at for at in again.steps() if at == each.at)
             assert (again.state.to_move, again.record.moves[each.at]) == (each.seat, each.move)
+            assert each.deal == again.state.view(0)["deal"]
             assert each.better in again.state.legal() and 0 < each.low <= each.cost <= each.high
 
 

@@ -51,7 +51,8 @@ def execute(args: argparse.Namespace) -> int:
     path = save_review(folder, found)
 
     def replay_command(finding: Finding) -> str:
-        return command_for("replay", folder, "--match", finding.match, "--seat", finding.seat)
+        deal = () if finding.deal is None else ("--deal", finding.deal)
+        return command_for("replay", folder, "--match", finding.match, *deal, "--seat", finding.seat)
 
     print(review_json(found) if args.format == "json" else render_review(found, replay_command), flush=True)
     if path and not args.quiet:
