@@ -34,6 +34,7 @@ COMMANDS = {
     "submit": "enter a bot in a league",
     "serve": "show a run or a league in the browser",
 }
+_NEED_A_TABLE = {"run", "compare", "tune", "resume", "check"}
 INTERRUPTED = 130
 
 
@@ -129,6 +130,10 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _open_standard_streams()
     try:
+        if os.name == "posix" and _NEED_A_TABLE.intersection(sys.argv[1:2]):
+            from referee.play.table_launch import launch_early
+
+            launch_early()
         status = dispatch(sys.argv[1:])
     except (Exception, BaseExceptionGroup, KeyboardInterrupt) as error:
         status = report(error)

@@ -7,6 +7,7 @@ from time import monotonic
 
 import trio
 
+from referee.build.prepare import BuildError, prepare
 from referee.errors import BadInput
 from referee.play.match import Match
 from referee.play.orders import Sitting, TableTime
@@ -21,8 +22,6 @@ REPORT_EVERY_SECONDS = 0.5
 
 async def build(table: Table, entrant: Entrant, folder: Path, settings: Settings) -> Program | BadInput:
     """The bot's program, or the BuildError that is its own fault."""
-    from referee.build.prepare import BuildError, prepare
-
     try:
         return await table.run_blocking(
             lambda: prepare(entrant, folder, python=settings.python, sandbox=settings.sandbox)

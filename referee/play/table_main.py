@@ -10,6 +10,7 @@ from typing import Any
 
 import trio
 
+import referee.play.sitting  # noqa: F401 (now, while the parent is loading too)
 from referee.errors import HostFault, RefereeError, errors_in
 from referee.play.channel import Done, Inbox, frame
 from referee.play.table import Table

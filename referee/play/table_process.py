@@ -10,27 +10,19 @@ import signal
 import subprocess
 import sys
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import trio
 
-import referee
 from referee.errors import HostFault
 from referee.play.channel import Done, Inbox, frame
 from referee.play.signals import obey_signals
+from referee.play.table_launch import MARK, launch
 
 T = TypeVar("T")
 # A job is a module's own async function. It is called in the table process, with the `Table` first.
 Job = Callable[..., Awaitable[T]]
 OnMessage = Callable[[Any], object]
-
-_MARK = "REFEREE_TABLE"
-# -P keeps a user's own random.py, in the current folder, from being imported.
-_BOOT = """import sys
-if sys.argv[1] not in sys.path: sys.path.insert(0, sys.argv[1])
-from referee.play.table_main import main
-main(int(sys.argv[2]), int(sys.argv[3]))"""
 
 
 class TableDied(HostFault):
@@ -47,27 +39,8 @@ class TableProcess:
     """
 
     def __init__(self, *, terminal: bool = False) -> None:
-        self._mark = os.urandom(8).hex()
-        with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
-            their_jobs, jobs = os.pipe()
-            theirs.callback(os.close, their_jobs)
-            self._jobs = ours.enter_context(open(jobs, "wb", buffering=0))
-            results, their_results = os.pipe()
-            theirs.callback(os.close, their_results)
-            self._results = ours.enter_context(open(results, "rb", buffering=0))
-            root = Path(referee.__file__).parent.parent
-            # In a session of its own, it outlives a kill of the referee's group, and can clear up.
-            self._popen = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOT, str(root), str(their_jobs), str(their_results)],
-                stdin=None if terminal else subprocess.DEVNULL,
-                stdout=None if terminal else 2,  # a third-party game may print
-                pass_fds=(their_jobs, their_results),
-                env={**os.environ, _MARK: self._mark},
-                start_new_session=True,
-            )
-            ours.pop_all()
-        os.set_blocking(jobs, False)
-        self._inbox = Inbox(results)
+        self._popen, self._jobs, self._results, self._mark = launch(terminal=terminal)
+        self._inbox = Inbox(self._results.fileno())
 
     async def run(self, job: Job[T], *arguments: object, on_message: OnMessage = lambda message: None) -> T:
         """Give the job's result, or raise its RefereeError. `on_message` gets what it passes to `send`."""
@@ -108,7 +81,7 @@ class TableProcess:
 
             self._popen.kill()
             self._popen.wait()
-            kill_marked(_MARK, self._mark)
+            kill_marked(MARK, self._mark)
 
 
 async def run_in_new_table(

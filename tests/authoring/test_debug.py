@@ -181,9 +181,10 @@ def test_a_sandboxed_bot_cannot_read_what_is_typed():
 
 
 def test_all_lists_every_move_that_differs():
-    with Store(STORED_SEAT[0]) as store:
-        turns = [sent for sent in seat_inputs(store.settings, store.match(1), 0) if sent.recorded]
-    expected = [sent.at for sent in turns if sent.recorded != sent.message["legal"][-1]]
+    [match] = play_against_plain(PLAIN, "--rule", "hand_sizes=8")
+    with Store(Path("run")) as store:
+        inputs = seat_inputs(store.settings, store.match(1), match["seats"].index("it"))
+        expected = [sent.at for sent in inputs if sent.recorded and len(sent.message["legal"]) > 1]
     last = write_bot("last.py", "from plain import *; play(lambda turn: move(turn, move=turn['legal'][-1]))")
-    listed = re.findall(r"move (\d+): \S+ where the record has", said(*STORED_SEAT, "--bot", last, "--all"))
+    listed = re.findall(r"move (\d+): \S+ where the record", said(*seat_of(match), "--bot", last, "--all"))
     assert list(map(int, listed)) == expected and len(expected) > 1
