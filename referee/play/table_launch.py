@@ -33,7 +33,12 @@ def launch_early() -> None:
     """Start the next table now, so that it loads while this process does."""
     with contextlib.suppress(OSError):  # it will come up again, where it can be explained
         _early.append(launch(terminal=False))
-        atexit.register(lambda: [unused.process.kill() for unused in _early])
+        atexit.register(_kill_unused)
+
+
+def _kill_unused() -> None:
+    for table in _early:
+        table.process.kill()
 
 
 def launch(*, terminal: bool) -> Launched:
