@@ -15,7 +15,6 @@ import pytest
 from referee.authoring import review_costs
 from referee.authoring.review import review
 from referee.authoring.review_patterns import clearest_weakness, find_patterns
-from referee.cli.main import dispatch
 from referee.errors import BadInput
 from referee.games import Situation, load_game
 from referee.games.oh_well import OhWell
@@ -27,7 +26,7 @@ from referee.store.reader import Store
 from referee.store.reviews import save_review, saved_review
 from referee.system.workers import Workers
 from tests.selfplay.storing import played, stored
-from tests.support import REFEREE, ROOT, wait_until
+from tests.support import REFEREE, ROOT, referee, wait_until
 
 SHORT = load_game("oh-well", hand_sizes=[4, 3])
 HEURISTICS = [sample_bot("heuristic")] * 3
@@ -43,9 +42,8 @@ def reviewed(folder, name="bot0", jobs=1, **options):
         return review(store, name, workers, **{"top": 2, **options})
 
 
-def printed(capsys, *arguments):
-    assert dispatch(list(map(str, arguments))) == 0
-    return capsys.readouterr().out
+def printed(*arguments):
+    return referee(*arguments).stdout
 
 
 @pytest.mark.slow
@@ -138,14 +136,14 @@ def test_a_weakness_is_named_only_if_luck_cannot_explain_it(own, field, said):
     assert sentence is None if said is None else said in sentence
 
 
-def test_the_command_saves_what_it_prints_and_its_replay_commands_work(run, capsys):
-    data = json.loads(printed(capsys, "review", run, "--bot", "bot0", "--top", 1, "--format", "json"))
+def test_the_command_saves_what_it_prints_and_its_replay_commands_work(run):
+    data = json.loads(printed("review", run, "--bot", "bot0", "--top", 1, "--format", "json"))
     assert data == {"schema": 1, **dataclasses.asdict(saved_review(run, 0))}
-    text = printed(capsys, "review", run, "--bot", "bot0", "--top", 1, "--match", 2)
+    text = printed("review", run, "--bot", "bot0", "--top", 1, "--match", 2)
     assert "trumps held" in text and "estimates" in text and "built-in quick player" in text
     assert saved_review(run, 0).match is None
     (command,) = [shlex.split(line) for line in text.splitlines() if "referee replay" in line]
-    assert "match 2" in printed(capsys, *command[1:])
+    assert "match 2" in printed(*command[1:])
 
 
 def test_a_review_that_cannot_be_saved_or_read_is_passed_over(run, tmp_path):
@@ -159,12 +157,12 @@ def test_a_review_that_cannot_be_saved_or_read_is_passed_over(run, tmp_path):
     assert save_review(path, found) is None
 
 
-def test_a_short_time_gives_a_review_that_says_so(run, capsys):
-    text = printed(capsys, "review", run, "--bot", "bot1", "--time", "1ms", "--jobs", 1)
+def test_a_short_time_gives_a_review_that_says_so(run):
+    text = printed("review", run, "--bot", "bot1", "--time", "1ms", "--jobs", 1)
     assert "raise --time" in text and "in its latest 1 match" in text
 
 
-def test_smartmatch_is_reviewed_and_a_game_with_no_tracker_gets_its_patterns(tmp_path, capsys, monkeypatch):
+def test_smartmatch_is_reviewed_and_a_game_with_no_tracker_gets_its_patterns(tmp_path, monkeypatch):
     def never_calls(turn):
         return next(move for move in turn.legal if "!" not in move)
 
@@ -173,7 +171,7 @@ def test_smartmatch_is_reviewed_and_a_game_with_no_tracker_gets_its_patterns(tmp
     (found,) = reviewed(tmp_path, top=1).costliest
     assert found.better.endswith("!")
     monkeypatch.setattr(type(game), "tracker", lambda *_: None)
-    text = printed(capsys, "review", tmp_path, "--bot", "bot0", "--jobs", 1)
+    text = printed("review", tmp_path, "--bot", "bot0", "--jobs", 1)
     assert "missed calls" in text and "has no tracker" in text
 
 

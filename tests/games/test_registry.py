@@ -9,9 +9,15 @@ import tomllib
 import pytest
 
 from referee.games import RuleError, all_games, find_game
-from tests.support import ROOT, referee
+from tests import support
+from tests.support import ROOT
 
 MANUAL = (ROOT / "docs" / "games.md").read_text()
+
+
+def referee(*arguments, **options):
+    """In a process of its own, which reads PYTHONPATH as it starts."""
+    return support.referee(*arguments, env=os.environ, **options)
 
 
 def examples(language):
