@@ -18,9 +18,10 @@ from referee.league.checking import check_entry
 from referee.league.client import NoAnswer, Server, fits
 from referee.league.entries import Refusal, Team
 from referee.league.service import League
-from referee.sources.archives import archive_stem, is_archive, make_zip
+from referee.league.uploads import TOO_LARGE
+from referee.sources.archives import archive_stem, is_archive, list_archive, make_zip
 from referee.sources.copies import list_copy
-from referee.sources.size_limits import SizeLimits
+from referee.sources.size_limits import SizeLimits, largest_files
 from referee.sources.spec import find_bot, sample_path
 from referee.sources.syntax import parse_spec
 from referee.text import printable
@@ -62,6 +63,20 @@ def pack(text: str) -> Upload:
             return Upload(f"{bot.place.name.removesuffix('.zip')}.zip", data, spec.name or bot.name)
         file = sample_path(bot.path) if bot.kind == "sample" else Path(bot.path)
         return Upload(file.name, file.read_bytes(), spec.name or bot.name)
+
+
+def send(upload: Upload, league: "LocalLeague | RemoteLeague") -> Receipt:
+    """A league refuses an oversized upload unread, so only we can name its largest files."""
+    try:
+        return league.send(upload)
+    except BadInput as error:
+        if not (str(error).startswith(TOO_LARGE) and is_archive(upload.filename)):
+            raise
+        try:
+            largest = largest_files(list_archive(upload.data, MAX_PACKED))
+        except BadInput:
+            raise error from None
+        raise BadInput(f"{error} {largest}".strip()) from None
 
 
 def is_settled(receipt: Receipt) -> bool:

@@ -26,6 +26,7 @@ from referee.text import printable
 
 UPLOADS = "uploads"
 MAX_FILENAME_BYTES = 150
+TOO_LARGE = "The upload is over this league's limit of"
 _UNFINISHED = ".unfinished"
 
 
@@ -52,7 +53,7 @@ def require_small(size: int, limits: LeagueLimits) -> None:
     if size > limits.upload_bytes:
         raise Refusal(
             "size",
-            f"The upload is over this league's limit of {mebibytes(limits.upload_bytes)}. "
+            f"{TOO_LARGE} {mebibytes(limits.upload_bytes)}. "
             "Leave out build products, virtual environments and data that the bot does not need.",
         )
 

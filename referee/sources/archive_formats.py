@@ -19,8 +19,8 @@ from referee.errors import BadInput
 from referee.sources.size_limits import SizeLimits
 
 # A tar has no index, so even what is left out must be decompressed. This much of that is allowed.
-_SPARE_BYTES = 256 << 20
-_SPARE_MEMBERS = 30_000
+_SPARE_BYTES = 64 << 20
+_SPARE_MEMBERS = 10_000
 _MAX_HEADER_BYTES = 64 * 1024  # for one member of a tar: its long name, its attributes, its map of holes
 _UTF8_FLAG = 0x800
 _ENCRYPTED_FLAG = 0x1

@@ -1,5 +1,6 @@
 """What a team sends is read in a process of its own, which is all that it can cost."""
 
+import random
 import tarfile
 import tomllib
 import zipfile
@@ -10,9 +11,10 @@ import pytest
 from referee.errors import BadInput
 from referee.league import copies
 from referee.league.entries import Refusal
+from referee.league.submitting import LocalLeague, pack, send
 from referee.system import isolation
 from tests.league.leagues import GOOD, new_league
-from tests.sources.making import names_in, write_tar, write_zip
+from tests.sources.making import names_in, write, write_tar, write_zip
 
 
 def unpacked(league, path):
@@ -20,15 +22,15 @@ def unpacked(league, path):
     return names_in(Path("out/bots", copies.unpack(league, entry, Path("out"))))
 
 
-@pytest.mark.parametrize(("name", "pack"), [("a.zip", write_zip), ("a.tar.gz", write_tar)])
-def test_the_server_parses_no_archive_and_counts_only_what_is_kept(name, pack, monkeypatch):
+@pytest.mark.parametrize(("name", "archive"), [("a.zip", write_zip), ("a.tar.gz", write_tar)])
+def test_the_server_parses_no_archive_and_counts_only_what_is_kept(name, archive, monkeypatch):
     files = {
         "bot.py": GOOD,
         "bot.toml": "exclude = 'big'",
         "big": bytes(20_000),
         "venv/pyvenv.cfg": bytes(20_000),
     }
-    path, league = pack(name, files), new_league(unpacked_bytes=8192, files=2)
+    path, league = archive(name, files), new_league(unpacked_bytes=8192, files=2)
     for module, reader in ((zipfile, "ZipFile"), (tarfile, "TarFile"), (tomllib, "loads")):
         monkeypatch.delattr(module, reader)
     assert unpacked(league, path) == ["bot.py", "bot.toml"]
@@ -39,6 +41,13 @@ def test_a_refusal_for_size_names_the_largest_files():
     with pytest.raises(Refusal, match=r"Largest: data/weights \(20 KiB\), bot.py") as refusal:
         unpacked(new_league(unpacked_bytes=8192), path)
     assert refusal.value.http_status == 413
+
+
+def test_submit_names_the_largest_files_of_what_is_too_large_to_send():
+    league = new_league(upload_bytes=5000)
+    upload = pack(str(write("mine", {"bot.py": GOOD, "book": random.Random(1).randbytes(9000)})))
+    with pytest.raises(BadInput, match=r"over this league's limit.*Largest: book \(9 KiB\)"):
+        send(upload, LocalLeague(league.folder, None, None, print))
 
 
 def test_a_bot_toml_bomb_fails_its_check():

@@ -14,6 +14,7 @@ import pytest
 
 from referee.build import compiling
 from referee.build.prepare import BuildError
+from referee.cli.options import find_python
 from referee.errors import HostFault
 from referee.sandbox.bubblewrap import exit_status, kernel_memory, require_sandbox, spawn_sandbox
 from referee.sandbox.seccomp import compiled_filter
@@ -198,6 +199,40 @@ def test_what_a_bot_writes_beside_itself_is_scratch(host, monkeypatch):
     )
     for _ in range(2):
         assert output_of(program, sandbox=True).split() == ["old", "more", str(9 << 20), "fits", "full"]
+
+
+def install_tools(monkeypatch, folder, scripts):
+    for name, script in scripts.items():
+        write(folder, {name: f"#!/bin/sh\n{script}"}).joinpath(name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path(folder).resolve()}/bin:{os.environ['PATH']}")
+
+
+def test_a_jdk_laid_out_as_by_conda(monkeypatch):
+    write("conda", {"conda-meta/history": "", "lib/libz.so": "hello"})
+    java = f"cat {Path.cwd()}/conda/lib/libz.so"
+    install_tools(monkeypatch, "conda", {"lib/jvm/bin/java": java, "lib/jvm/bin/javac": ""})
+    Path("conda/bin").mkdir()
+    for name in ("java", "javac"):
+        os.symlink(f"../lib/jvm/bin/{name}", f"conda/bin/{name}")
+    assert says(write("bot", {"Main.java": "void main() {}"}), sandbox=True) == "hello"
+
+
+def test_gos_standard_library_is_compiled_once_and_no_build_can_change_it(monkeypatch):
+    go = f"""case "$*" in
+        "env GOROOT") echo {Path.cwd()}/go;;
+        "build fmt") mkdir "$GOCACHE"; echo compiled $(date +%N) > "$GOCACHE/fmt";;
+        *) (echo changed > "$GOCACHE/fmt") 2>&-; cat "$GOCACHE/fmt" > seen;;
+    esac"""
+    install_tools(monkeypatch, write("go", {"src/fmt/print.go": ""}), {"bin/go": go})
+    manifest = 'build = "go build ."\nrun = "cat seen"'
+    [seen] = {says(write(name, {"bot.toml": manifest, "a.go": name}), sandbox=True) for name in "ab"}
+    assert seen.startswith("compiled")
+
+
+def test_python_may_be_given_as_a_virtual_environments_folder():
+    make_venv("contest", offered="print('hello')")
+    python = find_python("contest", on_this_machine=True)
+    assert says(write("bot", {"bot.py": "import offered"}), sandbox=True, python=python) == "hello"
 
 
 def test_a_low_limit_on_open_files_is_passed_on_or_named():

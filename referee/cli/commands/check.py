@@ -20,7 +20,7 @@ NEAR_THE_LIMIT = 0.8
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("bot", metavar="BOT", help="a file, folder, zip or quoted command")
+    add("bot", metavar="BOT", help="a file, folder, zip, tar or quoted command")
     add("--table-size", type=options.positive, metavar="N", help="default: each that the rules allow")
     add("--like", metavar="DIR|URL", help="take the match options from this run or league, or its server")
     add(

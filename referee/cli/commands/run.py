@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="extend",
         required=True,
         metavar="BOT",
-        help="[NAME=] a file, folder, zip, quoted command or sample:random|heuristic|montecarlo|search",
+        help="[NAME=] a file, folder, zip, tar, quoted command or sample:random|heuristic|montecarlo|search",
     )
     parser.add_argument("--gauntlet", metavar="BOT", help="seat this bot in every match, against the --bots")
     parser.add_argument("--matches", type=options.positive, metavar="N", help="default: about 60 a bot")

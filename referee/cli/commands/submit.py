@@ -9,13 +9,13 @@ from referee.cli.progress import say
 from referee.cli.steps import step_text
 from referee.errors import BadInput
 from referee.league.client import is_address
-from referee.league.submitting import LocalLeague, Receipt, RemoteLeague, pack
+from referee.league.submitting import LocalLeague, Receipt, RemoteLeague, pack, send
 from referee.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("bot", metavar="BOT", help="a source file, a folder or a zip")
+    add("bot", metavar="BOT", help="a source file, a folder, a zip or a tar")
     add("--to", required=True, metavar="DIR|URL", help="the league's folder, or its server")
     add("--token", help="your team's (default: $REFEREE_TOKEN)")
     add("--name", help="the team, for an organiser who submits to the folder with no token")
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     league = _league(args)
-    receipt = league.send(pack(args.bot))
+    receipt = send(pack(args.bot), league)
     words = printable(f"Received entry {receipt['id']}: {_label(receipt)}, at {receipt['received']}.")
     if args.format == "text":
         print(words, flush=True)
