@@ -20,7 +20,7 @@ from referee.build.cache import cache_root
 from referee.errors import BadInput, HostFault, RefereeError
 from referee.league import copies
 from referee.league.entries import Entry, Step
-from referee.league.faults import FAULTS, Backoff, words_of
+from referee.league.faults import FAULTS, Backoff, describe_error
 from referee.league.registry import Register
 from referee.play.table import Table
 from referee.play.table_process import run_in_new_table
@@ -139,9 +139,9 @@ class Checker:
             checked = await check_entry(self._league, entry)
         except FAULTS as error:
             self._retries[entry.team].fail()
-            if self._complaints.get(entry.id) != words_of(error):
-                self._say(f"{label}, is waiting, as this machine could not check it: {words_of(error)}")
-            self._complaints[entry.id] = words_of(error)
+            if self._complaints.get(entry.id) != describe_error(error):
+                self._say(f"{label}, is waiting, as this machine could not check it: {describe_error(error)}")
+            self._complaints[entry.id] = describe_error(error)
             return None
         failure = checked.failure
         self._say(
@@ -160,7 +160,7 @@ class Checker:
             async with turns:
                 await self.check(entry)
 
-        newest = max((entry.id for entry in await trio.to_thread.run_sync(self._league.entries)), default=0)
+        newest = max(await trio.to_thread.run_sync(self._league.teams_of_entries), default=0)
         while True:  # uploads that come meanwhile are left out, or this might never end
             waiting = [entry for entry in await trio.to_thread.run_sync(wanted) if entry.id <= newest]
             if not (untried := [entry for entry in waiting if entry.id not in tried]):

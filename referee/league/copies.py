@@ -26,7 +26,7 @@ def unpack(league: Register, entry: Entry, folder: Path) -> str:
 
 
 def provide(league: Register, entry: Entry, folder: Path) -> None:
-    """See that `folder` (the league's own, or its final's) has a true copy of a good entry."""
+    """Make sure that `folder` (the league's own, or its final's) has a true copy of a good entry."""
     entrant = entry.entrant()
     if has_hash(folder / entrant.path, entrant.sha256):
         return

@@ -20,10 +20,11 @@ from referee.system.files import atomic_write
 HOST_LOCK = "host.lock"
 # SQLite's max() is NULL if either side is, and a league with no closing time has none for any team.
 DEADLINE = "max(league.closes_at, coalesce(teams.extended_to, 0))"
+IN_TIME = f"imported OR received < coalesce({DEADLINE}, 9e99)"
 _ENTRIES = f"""SELECT id, team, version, status, received, filename, size, sha256, steps, upload, bot_sha256,
     delayed, precedence, imported, marked_late, limits_number,
     CASE WHEN anonymous THEN alias END AS alias,
-    imported OR received < coalesce({DEADLINE}, 9e99) AS in_time,
+    {IN_TIME} AS in_time,
     status IN ('passed', 'failed') AND checked_under < limits_number AS outdated
     FROM entries JOIN teams ON teams.name = team, league"""
 

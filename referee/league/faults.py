@@ -1,4 +1,4 @@
-"""What a league outlasts, and how long it waits before it tries again."""
+"""The errors that a running league survives, and how long it waits before it tries again."""
 
 import math
 import traceback
@@ -14,7 +14,8 @@ FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 60.0
 
 
-def words_of(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
+    """The error, or each in a group, as text for the organiser."""
     return "\n".join(
         str(one)
         if isinstance(one, RefereeError | OSError)
@@ -24,7 +25,7 @@ def words_of(error: BaseException) -> str:
 
 
 class Backoff:
-    """Due at once, until it has failed."""
+    """Says when to try again: at once at first, then after a wait that doubles with each failure."""
 
     def __init__(self) -> None:
         self.failures = 0

@@ -13,7 +13,7 @@ from referee.errors import BadInput, HostFault
 from referee.league import store_sync
 from referee.league.checking import Checker
 from referee.league.entries import Entry
-from referee.league.faults import FAULTS, Backoff, words_of
+from referee.league.faults import FAULTS, Backoff, describe_error
 from referee.league.matches import LeagueMatches
 from referee.league.registry import Register
 from referee.play.executor import Executor
@@ -42,7 +42,7 @@ async def keep_hosting(
     """Check entries and play matches until cancelled. `say` gets what the organiser should hear of.
 
     Use `nursery.start`: before it reports that it has started, it raises BadInput if another referee
-    has the league, and HostFault if the sandbox cannot work. After that, it outlasts every fault.
+    has the league, and HostFault if the sandbox cannot work. After that, it survives every fault.
     """
     async with open_host(Register(folder), where, say) as host:
         task_status.started()
@@ -76,8 +76,9 @@ async def open_host(
 
 
 class Host:
-    """After a fault it waits, makes its executor anew, and tries alone each bot that was at that table.
+    """Runs a league's checks and matches.
 
+    After a fault it waits, makes its executor anew, and tries alone each bot that was at that table.
     So one bad entry holds up no other.
     """
 
@@ -166,7 +167,7 @@ class Host:
             if self._matches.last_number > last_before:
                 self._recovery = Backoff()
             self._recovery.fail()
-            self._fault = words_of(faults)
+            self._fault = describe_error(faults)
             self._say_once(f"Play is held up, and will be tried again. {self._fault}")
         return self._fault is None
 
@@ -199,7 +200,7 @@ class Host:
             self._matches.benched.pop(entry.id, None)
         except* FAULTS as faults:
             if not wait.failures:
-                self._say(f"{entry.team} sits out until this is fixed: {words_of(faults)}")
+                self._say(f"{entry.team} sits out until this is fixed: {describe_error(faults)}")
             wait.fail()
 
     def _shortage(self) -> str | None:

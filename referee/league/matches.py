@@ -50,7 +50,8 @@ class LeagueMatches(MatchSource):
         return self._wanted_settings != self.store.settings
 
     def field(self) -> list[int]:
-        return [bot for bot in self.in_play if bot not in self.benched]
+        """Those who can be seated. After a change of limits, a bot waits for its new check."""
+        return [bot for bot, entry in self.in_play.items() if bot not in self.benched and not entry.outdated]
 
     async def refresh(self) -> None:
         def read() -> tuple[list[Entry], Settings, int]:

@@ -32,7 +32,7 @@ class Matchmaker:
         return max(1, min(MAX_REPEATS, self.quota // 8))
 
     def recall(self, results: Iterable[SeatResult]) -> int:
-        """Count the stored matches. Gives the highest board among them."""
+        """Count the stored matches. Returns the highest board among them."""
         last_board = 0
         for (_, board), seats in itertools.groupby(results, lambda result: (result.match, result.board)):
             self.book([result.bot for result in seats], 1)

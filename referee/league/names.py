@@ -53,7 +53,8 @@ def _looks_of(name: str) -> set[str]:
 def require_distinct(
     db: sqlite3.Connection, name: str, *, apart_from: str | None = None, from_roster: bool = False
 ) -> None:
-    """Logins, and all that a roster lists, are given out by others, so only their case must not mislead."""
+    """Raise if another team's name looks like this one. Logins and a roster's names are compared by case
+    alone, as the organiser cannot choose them."""
     for (other,) in db.execute("SELECT name FROM teams WHERE name IS NOT ?", [apart_from]).fetchall():
         if other == name:
             raise BadInput(f'There is already a team "{name}". Choose another name.')
@@ -76,7 +77,7 @@ def add_team(db: sqlite3.Connection, name: str, *, from_roster: bool = False) ->
 
 
 def give_aliases(db: sqlite3.Connection) -> None:
-    """To each team that has none. They are drawn at random, so nothing about a team gives its alias away."""
+    """Draw an alias for each team that has none. It is random, so nothing about a team gives it away."""
     rows = db.execute("SELECT name, alias FROM teams").fetchall()
     taken = {word for row in rows for word in row}
     for name in (name for name, alias in rows if alias is None):

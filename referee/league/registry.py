@@ -31,10 +31,13 @@ MOST_REFUSALS_KEPT = 100  # for each team
 # A copy of a league skips a random number of these blocks of boards, far past all that the original deals.
 BOARD_BLOCK = 10**8
 MOST_BLOCKS_SKIPPED = 10**6
-_IN_PLAY = f"""id IN (SELECT id FROM (
-    SELECT id, max(precedence) FROM entries JOIN teams ON teams.name = team, league
-    WHERE status = 'passed' AND NOT removed AND (imported OR received < coalesce({database.DEADLINE}, 9e99))
-    GROUP BY team))"""
+_IN_PLAY = f"""SELECT id AS playing, team, max(precedence) AS top
+    FROM entries JOIN teams ON teams.name = team, league
+    WHERE status = 'passed' AND NOT removed AND ({database.IN_TIME}) GROUP BY team"""
+_NOT_BELOW_THE_ONE_IN_PLAY = f"""SELECT id FROM entries LEFT JOIN ({_IN_PLAY}) USING (team)
+    WHERE precedence >= coalesce(top, precedence)"""
+_UNCHECKED = f"""NOT removed AND id IN (SELECT id FROM entries WHERE status IN ('waiting', 'checking')
+    UNION ALL {_NOT_BELOW_THE_ONE_IN_PLAY} AND checked_under < (SELECT limits_number FROM league))"""
 
 
 class Register:
@@ -226,27 +229,28 @@ class Register:
         """The earliest first."""
         return self._select("1")
 
+    def teams_of_entries(self) -> dict[int, Team]:
+        """By each entry's id. This is far quicker than reading the entries whole."""
+        with database.transaction(self.folder) as db:
+            teams = {team.name: team for team in database.teams(db)}
+            return {number: teams[name] for number, name in db.execute("SELECT id, team FROM entries")}
+
     def entries_of(self, team: str) -> list[Entry]:
         """The latest first."""
         return self._select("team = ?", team)[::-1]
 
     def in_play(self) -> list[Entry]:
         """For each current team, the good entry that was last sent or chosen, of those that came in time."""
-        return self._select(_IN_PLAY)
+        return self._select(f"id IN (SELECT playing FROM ({_IN_PLAY}))")
 
     def unchecked(self) -> list[Entry]:
         """Of current teams, the earliest first. A verdict from before the limits changed no longer counts,
         but is renewed only if it could decide which entry plays."""
-        with database.transaction(self.folder) as db:
-            found = database.entries(db, "NOT removed AND (status IN ('waiting', 'checking') OR outdated)")
-            playing = _precedence_in_play(db) if found else {}
-        return [e for e in found if not e.outdated or e.precedence >= playing.get(e.team, -math.inf)]
+        return self._select(_UNCHECKED)
 
     def contenders(self) -> list[Entry]:
         """The unchecked entries that would be in play if they passed."""
-        with database.transaction(self.folder) as db:
-            playing = _precedence_in_play(db)
-        return [e for e in self.unchecked() if e.in_time and e.precedence >= playing.get(e.team, -math.inf)]
+        return self._select(f"{_UNCHECKED} AND in_time AND id IN ({_NOT_BELOW_THE_ONE_IN_PLAY})")
 
     def set_status(
         self,
@@ -280,10 +284,6 @@ class Register:
 def hash_of(token: str) -> bytes:
     """A token is 128 random bits, so it needs no salt and no slow hash."""
     return hashlib.sha256(token.strip().encode(errors="replace")).digest()
-
-
-def _precedence_in_play(db: sqlite3.Connection) -> dict[str, int]:
-    return dict(db.execute(f"SELECT team, precedence FROM entries WHERE {_IN_PLAY}"))
 
 
 def _admit(db: sqlite3.Connection, team: str, moment: datetime.datetime, limits: LeagueLimits) -> None:

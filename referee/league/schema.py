@@ -52,6 +52,10 @@ MIGRATIONS = [
         "ALTER TABLE entries ADD COLUMN imported INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE entries ADD COLUMN marked_late INTEGER NOT NULL DEFAULT 0",
         "UPDATE entries SET precedence = version",
+        # A host asks several times a second who plays and who needs a check. This answers both alone.
+        "DROP INDEX entries_by_status",
+        """CREATE INDEX entries_by_status
+        ON entries (status, team, precedence, received, imported, checked_under)""",
         """CREATE TABLE events (
             id INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, team TEXT, text TEXT NOT NULL
         )""",

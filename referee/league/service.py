@@ -16,7 +16,7 @@ from pathlib import Path
 
 import trio
 
-from referee.errors import BadInput
+from referee.errors import BadInput, HostFault
 from referee.league import agreement, database, names, store_sync, uploads
 from referee.league.checking import Checker
 from referee.league.entries import Entry, LeagueLimits, Team, in_words
@@ -58,7 +58,10 @@ class League(Register):
         with self._changing() as db:
             yield db
             revision = database.revision(db)
-        store_sync.refresh(self)
+        try:
+            store_sync.refresh(self)
+        except HostFault:  # the change is made, and new tokens must not be lost. The next writer follows it
+            return
         deadline = time.monotonic() + HOST_FOLLOWS_SECONDS
         while self._followed() < revision and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -91,6 +94,7 @@ class League(Register):
                 team = known.get(listed.casefold())
                 name = team.name if team else listed
                 if team is None:
+                    names.require_distinct(db, name, from_roster=True)  # another may have taken its name
                     names.add_team(db, name, from_roster=True)
                 lacks_token = "SELECT token_sha256 IS NULL AND NOT removed FROM teams WHERE name = ?"
                 if database.value(db, lacks_token, name):
@@ -248,6 +252,7 @@ class League(Register):
                     store.copy_to(out / final)
             (draft / store_schema.FILE_NAME).rename(out / store_schema.FILE_NAME)
             draft.rmdir()
+            (out / store_schema.STARTING).unlink()
             flush(out)
         with database.transaction(self.folder, write=True) as db:
             database.log(
@@ -268,7 +273,7 @@ class League(Register):
                 copy.execute("UPDATE league SET fingerprint = 'backup'")
 
     def _copy_files(self, entries: list[Entry], out: Path) -> None:
-        """These never change once they are written. A lost one is missed only when it is needed, as here."""
+        """These never change once they are written. One that the league has lost is left out."""
         (out / uploads.UPLOADS).mkdir()
         for entry in entries:
             if self.upload_path(entry).exists():

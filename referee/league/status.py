@@ -9,11 +9,11 @@ from referee.league.entries import Entry, Event, Step, Team, in_words, iso
 from referee.league.registry import Register
 from referee.records.match import FORFEIT_KINDS
 from referee.store.reader import Store
-from referee.text import count
+from referee.text import count, printable
 
 # Those who need attention come first.
 STATUSES = ("no entry", "failed check", "late", "not checked", "waiting", "in play", "removed")
-GIST_CHARACTERS = 200
+GIST_CHARACTERS = 160
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def history(register: Register, one: TeamStatus) -> list[tuple[datetime.datetime
 
 
 def gist(step: Step) -> str:
-    """A failed step in one line: its first sentence, or else the error among the lines that it quotes."""
+    """A failed step in one line: the error among the lines that it quotes, or else its first line."""
     lines = [line.strip() for line in step.detail.splitlines() if line.strip()]
     errors = [line for line in lines[1:] if "error" in line.casefold() and ":" in line.rstrip(":")]
-    return ": ".join([step.name, *(errors or lines)[:1]])[:GIST_CHARACTERS]
+    return printable(": ".join([step.name, *(errors or lines)[:1]]), GIST_CHARACTERS)

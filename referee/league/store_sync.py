@@ -87,11 +87,11 @@ def follow(register: Register, store: StoreWriter) -> list[Entry]:
 
 def follow_names(register: Register, store: StoreWriter) -> None:
     """For the league's store, or for a final's, whose bots have the same ids."""
-    entries = {entry.id: entry for entry in register.entries()}
-    pairs = [(bot, entries[bot.id]) for bot in store.entrants()]
-    if aliases := {bot.id: entry.alias for bot, entry in pairs if bot.alias != entry.alias}:
+    teams = register.teams_of_entries()
+    pairs = [(bot, teams[bot.id]) for bot in store.entrants()]
+    if aliases := {bot.id: team.alias for bot, team in pairs if bot.alias != team.alias}:
         store.set_aliases(aliases)
-    if names := {bot.id: entry.team for bot, entry in pairs if bot.name != entry.team}:
+    if names := {bot.id: team.name for bot, team in pairs if bot.name != team.name}:
         store.rename(names)
 
 

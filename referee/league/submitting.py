@@ -100,7 +100,7 @@ class LocalLeague:
         is_known = any(known.name == team for known in teams)
         is_outsider = not is_known and any(known.details is not None for known in teams)
         if is_outsider:
-            self._require_no_slip(team, teams)
+            self._refuse_a_typing_error(team, teams)
         league.remove_unfinished_uploads()
         try:
             self._entry = league.receive(team, upload.filename, upload.data, may_be_new=self._is_organiser)
@@ -113,18 +113,16 @@ class LocalLeague:
         store_sync.refresh(league)
         return self._entry.to_json()
 
-    def _require_no_slip(self, name: str, teams: list[Team]) -> None:
-        """Where there is a roster, a name that is near a team's, or is in its row, is no new team."""
-        owners = {
-            text.casefold(): team.name
-            for team in teams
-            for text in (*(team.details or {}).values(), team.invited_as, team.name)
-        }
-        if near := difflib.get_close_matches(name.casefold(), owners, n=1):
-            raise BadInput(
-                f'The league has no team "{name}". Did you mean {owners[near[0]]}? To add a team that is not '
-                f"in the roster: referee league invite {self._league.folder} {shlex.quote(name)}"
-            )
+    def _refuse_a_typing_error(self, name: str, teams: list[Team]) -> None:
+        """Raise if the name is close to a team's, or to a cell in a team's row of the roster."""
+        by_name = {text.casefold(): team.name for team in teams for text in (team.invited_as, team.name)}
+        by_cell = {cell.casefold(): team.name for team in teams for cell in (team.details or {}).values()}
+        for owners, likeness in ((by_name, 0.65), (by_cell, 0.9)):
+            if near := difflib.get_close_matches(name.casefold(), owners, 1, likeness):
+                raise BadInput(
+                    f'The league has no team "{name}". Did you mean {owners[near[0]]}? To add a team that is '
+                    f"not in the roster: referee league invite {self._league.folder} {shlex.quote(name)}"
+                )
 
     def verdict(self) -> Receipt:
         league, entry = self._league, self._entry

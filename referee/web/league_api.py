@@ -66,8 +66,9 @@ class LeagueApi:
         team = await self._tokens.team(request)
         try:
             return await self._upload(request, team)
-        except Refusal as refusal:
-            await in_thread(functools.partial(self._league.log_refusal, team, str(refusal)), self._writers)
+        except (Refusal, HTTPException) as refusal:
+            words = refusal.detail if isinstance(refusal, HTTPException) else str(refusal)
+            await in_thread(functools.partial(self._league.log_refusal, team, words), self._writers)
             raise
 
     async def _upload(self, request: Request, team: str) -> Response:

@@ -12,7 +12,7 @@ from referee.errors import BadInput
 from referee.league.entries import LeagueLimits
 from referee.league.service import League
 from referee.store.reader import Store
-from tests.league.leagues import command, enter, matches, new_league, table
+from tests.league.leagues import command, enter, matches, new_league, statuses, table
 from tests.support import referee
 
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -117,3 +117,24 @@ def test_a_league_of_format_1_opens_whole_and_plays_on():
     }
     assert [(match.board, match.forfeits) for match in matches()[4:]] == [(5, [])]
     assert "Verified 5 matches" in command("verify league")[0]
+
+
+def test_a_league_of_format_2_opens_whole_and_plays_on():
+    shutil.copytree(FORMAT_1.with_name("format-2"), "league")
+    league = League(Path("league"))
+    assert league.team_for(Path("league/token-of-red.txt").read_text()) == "red"
+    keys = ("alias", "version", "entries", "refused", "marked_late", "deadline")
+    assert {name: [team[key] for key in keys] for name, team in statuses().items()} == {
+        "idle": ["Red Badger", None, 0, 1, False, "2999-02-01T00:00:00Z"],
+        "red": ["Amber Wolf", 1, 2, 0, False, "2999-01-01T00:00:00Z"],
+        "Бобры": ["Ivory Seal", 1, 1, 0, False, "2999-01-01T00:00:00Z"],
+        "green": ["Silver Turtle", 1, 1, 0, True, "2999-01-01T00:00:00Z"],
+    }
+    assert league.team("red").details == {"Name": "Élève Un", "ID": "0041"}
+    assert league.team("Бобры").invited_as == "blue" and league.unchecked() == []
+    assert "Put version 1 in play." in [event.text for event in league.events()]
+    command("league play league --more 1 --jobs 1")
+    assert matches()[3].board > 10**8 and not matches()[3].forfeits  # it is a copy
+    with Store(Path("league")) as store:
+        assert [store.settings_of(number).limits.move_ms for number in (2, 3, 4)] == [20_000, 30_000, 30_000]
+    assert "Verified 4 matches" in command("verify league")[0]

@@ -93,6 +93,8 @@ def test_a_longer_roster_adds_the_new_team_alone():
     assert {name: team["status"] for name, team in statuses().items()} == {
         **{"Sharks": "no entry", "jl123": "removed", "k77": "no entry"}
     }
+    with pytest.raises(BadInput, match='already a team "Sharks"'):
+        invite(saved(below="Sharks,Someone Else,0044\n"))
     assert statuses()["Sharks"]["details"] == TEAMS["j1123"]
 
 
