@@ -83,8 +83,8 @@ def repair(folder: Path) -> list[str]:
             db.execute("INSERT INTO events VALUES (?, ?, 'act', NULL, ?)", [number, now().timestamp(), text])
     return [
         *notes,
-        "Tokens, extensions, removals, names and quotas are as in the restored copy: make later changes "
-        "again. Later uploads that never played are not listed. Their files are still in uploads/.",
+        "Tokens, deadlines, removals, names, quotas and the published final are as in the restored copy: "
+        "make later changes again. Later uploads that never played are not listed, but are in uploads/.",
     ]
 
 

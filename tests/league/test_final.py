@@ -26,6 +26,7 @@ def gradebook():
         return {row["team"]: row for row in csv.DictReader(file)}
 
 
+@pytest.mark.slow
 def test_a_final_grades_every_team_and_can_be_published():
     league = new_league(["=ann", "bob", "gone"], python=sys.executable)
     enter(league, "Чита", TALKATIVE)

@@ -52,7 +52,7 @@ def host(monkeypatch):
         return work(*arguments)
 
     monkeypatch.setattr(trio.to_thread, "run_sync", at_once)
-    league = new_league("abcdefgh", matches_a_bot=1_000_000)
+    league = new_league("abcdefgh", matches_per_bot=1_000_000)
 
     def host(tables, seconds, meanwhile=trio.sleep_forever):
         async def main():
