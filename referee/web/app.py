@@ -26,7 +26,14 @@ from referee.web.links import FINAL
 from referee.web.live import LiveStandings, PublishedFinal, Shown
 from referee.web.match_api import MatchApi
 from referee.web.pages import STATIC, LeagueFacts, NoSuchPage, Site
-from referee.web.responses import HTML, PageCache, Ready, api_answer, in_thread, with_common_care
+from referee.web.responses import (
+    HTML,
+    PageCache,
+    PreparedResponse,
+    api_answer,
+    in_thread,
+    with_safety_headers,
+)
 from referee.web.snapshot import Snapshot
 from referee.web.wheels import wheels
 
@@ -117,7 +124,7 @@ class AuthorPages:
         self._league = league
         self._pages = PageCache(CACHE_BYTES)
         self._static = {
-            path.name: Ready(path.read_bytes(), MEDIA_TYPES[path.suffix])
+            path.name: PreparedResponse(path.read_bytes(), MEDIA_TYPES[path.suffix])
             for path in STATIC.iterdir()
             if path.suffix in MEDIA_TYPES
         }
@@ -230,7 +237,7 @@ def make_app(live: LiveStandings, league: League | None, *, trusts_this_machine:
     expected = (HTTPException, RefereeError, OSError, ClientDisconnect)
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(expected, answer_error))
     app.router.redirect_slashes = False  # its redirects are absolute, and wrong behind a proxy
-    return with_common_care(app)
+    return with_safety_headers(app)
 
 
 async def to_the_final(request: Request) -> Response:

@@ -75,7 +75,7 @@ def unwrap_form(content_type: str, body: bytes, limits: LeagueLimits) -> Upload:
         )
         parser.write(body)
         parser.finalize()
-    except (FormParserError, ValueError):
+    except (FormParserError, ValueError, TypeError, LookupError):  # the last two come from odd headers
         raise Refusal("malformed", "The form is not well-formed multipart data. Send it again.") from None
     if not files:
         raise Refusal("malformed", "The form has no file in its field `file`. Choose a file or a folder.")

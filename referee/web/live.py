@@ -11,7 +11,7 @@ from referee.league.service import League
 from referee.store.reader import PublicStore, Store
 from referee.web.links import FINAL
 from referee.web.pages import NoSuchPage, Site
-from referee.web.responses import Ready, in_thread
+from referee.web.responses import PreparedResponse, in_thread
 from referee.web.snapshot import Snapshot, contents_of, take_snapshot
 
 LOOK_EVERY_SECONDS = 1.0
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 class Edition(NamedTuple):
     number: int
     snapshot: Snapshot
-    table: Ready
+    table: PreparedResponse
     look: int  # changes with whatever shows on pages that are otherwise fixed: names, and a link to the final
 
 
@@ -40,7 +40,7 @@ class LiveStandings:
         snapshot = take_snapshot(store)
         names = dict.fromkeys(entrant.name for entrant in snapshot.contents.entrants)
         return Edition(
-            number, snapshot, Ready(self.site.table(snapshot)), hash((*names, self.site.has_final))
+            number, snapshot, PreparedResponse(self.site.table(snapshot)), hash((*names, self.site.has_final))
         )
 
     def _look_for_a_final(self) -> bool:

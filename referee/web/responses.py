@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import re
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
@@ -30,7 +31,18 @@ SAFETY_HEADERS = {
 }
 
 
-class Ready:
+def accepts_gzip(accept_encoding: str) -> bool:
+    """Whether this header allows gzip, and does not prefer the plain text. A bad weight counts as 0."""
+    weights = {}
+    for choice in accept_encoding.lower().replace(" ", "").replace("\t", "").split(","):
+        coding, _, parameter = choice.partition(";")
+        weight = re.fullmatch(r"q=([01](?:\.[0-9]*)?)", parameter or "q=1")
+        weights[coding.removeprefix("x-")] = float(weight[1]) if weight else 0.0
+    for_gzip = weights.get("gzip", weights.get("*", 0))
+    return for_gzip > 0 and for_gzip >= weights.get("identity", 0)
+
+
+class PreparedResponse:
     """A public response, compressed and tagged once for all its readers."""
 
     def __init__(self, content: str | bytes, media_type: str = HTML) -> None:
@@ -44,7 +56,7 @@ class Ready:
         headers = {"etag": self._tag, "cache-control": "no-cache", "vary": "accept-encoding"}
         if self._tag in request.headers.get("if-none-match", ""):
             return Response(status_code=304, headers=headers)
-        if "gzip" in request.headers.get("accept-encoding", ""):
+        if accepts_gzip(",".join(request.headers.getlist("accept-encoding"))):
             return Response(self._gzipped, 200, {**headers, "content-encoding": "gzip"}, self._media_type)
         return Response(self._plain, 200, headers, self._media_type)
 
@@ -54,24 +66,26 @@ class PageCache:
 
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
-        self._pages: OrderedDict[Hashable, Ready] = OrderedDict()
+        self._pages: OrderedDict[Hashable, PreparedResponse] = OrderedDict()
         self._turn = trio.Lock()
         self.size = 0
 
-    async def get(self, key: Hashable, make: Callable[[], str | bytes], media_type: str = HTML) -> Ready:
+    async def get(
+        self, key: Hashable, make: Callable[[], str | bytes], media_type: str = HTML
+    ) -> PreparedResponse:
         if key not in self._pages:
             if self._turn.statistics().tasks_waiting >= MOST_WAITING:
                 raise HTTPException(503, "The server is busy. Try again shortly.", {"retry-after": "5"})
             async with self._turn:
                 if key not in self._pages:  # or someone ahead in line wanted the same
-                    page = await in_thread(lambda: Ready(make(), media_type))
+                    page = await in_thread(lambda: PreparedResponse(make(), media_type))
                     self._keep(key, page)
                     return page
                 return self._pages[key]
         self._pages.move_to_end(key)
         return self._pages[key]
 
-    def _keep(self, key: Hashable, page: Ready) -> None:
+    def _keep(self, key: Hashable, page: PreparedResponse) -> None:
         self._pages[key] = page
         self.size += page.size
         while self.size > self._most_bytes:
@@ -95,14 +109,14 @@ def download(content: bytes, filename: str) -> Response:
     return Response(content, 200, headers, "application/octet-stream")
 
 
-def with_common_care(app: ASGIApp) -> ASGIApp:
+def with_safety_headers(app: ASGIApp) -> ASGIApp:
     """Adds SAFETY_HEADERS, and lets a client that is still sending hear that it was refused.
 
     Closing a socket with unread data resets it, and the client may then never see the answer.
     So the answer goes out at once, and the rest of the request is thrown away for a short while.
     """
 
-    async def careful_app(scope: Scope, receive: Receive, send: Send) -> None:
+    async def wrapped_app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await app(scope, receive, send)
         headers = Headers(scope=scope)
@@ -114,7 +128,7 @@ def with_common_care(app: ASGIApp) -> ASGIApp:
             unread = message.get("more_body", False)
             return message
 
-        async def careful_send(message: Message) -> None:
+        async def wrapped_send(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(
                     SAFETY_HEADERS | ({"connection": "close"} if unread else {})
@@ -127,6 +141,6 @@ def with_common_care(app: ASGIApp) -> ASGIApp:
                 message = {"type": "http.response.body"}
             await send(message)
 
-        await app(scope, watched_receive, careful_send)
+        await app(scope, watched_receive, wrapped_send)
 
-    return careful_app
+    return wrapped_app

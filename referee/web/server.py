@@ -11,11 +11,8 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import trio
-from hypercorn.config import Config, Sockets
-from hypercorn.trio import serve
 
 from referee.errors import BadInput
 from referee.league.database import is_league
@@ -25,13 +22,13 @@ from referee.league.store_sync import network_warning
 from referee.runs.run import ExecutorOptions
 from referee.web.access import is_loopback
 from referee.web.app import make_app
+from referee.web.connections import GRACE_SECONDS, serve_until
 from referee.web.live import LiveStandings
 from referee.web.pages import Site
 
 BACKLOG = 1024
 ENOUGH_DESCRIPTORS = 8192
 STALLED_READER_MS = 30_000
-GRACE_SECONDS = 0.4
 # A thread that wants Python's lock waits this long for a busy one, after each system call.
 # At the usual 5 ms, one replay in the making would slow every answer severalfold.
 SWITCH_SECONDS = 0.0005
@@ -65,42 +62,29 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-class _OnListener(Config):
-    include_server_header = False
-    graceful_timeout = GRACE_SECONDS
-    backlog = BACKLOG
-    errorlog = logging.getLogger(__name__)
-
-    def __init__(self, listener: socket.socket) -> None:
-        self._listener = listener
-
-    def create_sockets(self) -> Sockets:
-        return Sockets([], [self._listener], [])
-
-
-def _make_room_for_readers() -> None:
-    """Each holds a descriptor, and the tables draw on the same allowance."""
+def _raise_open_file_limit() -> None:
+    """Each reader holds a descriptor, and the tables count against the same limit."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = ENOUGH_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, ENOUGH_DESCRIPTORS)
     if 0 <= soft < wanted:
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-    sys.setswitchinterval(SWITCH_SECONDS)
 
 
 @contextlib.contextmanager
 def serving(folder: Path, listener: socket.socket, *, public: bool) -> Iterator[None]:
-    """Serve while the main thread does as it likes. Should the server fail, that thread gets a SIGTERM.
+    """Serve in a thread until the block ends. If the server fails, the process gets a SIGTERM.
 
     With a loop of its own, no page or upload waits for a commit, and no match for a page. It also lets
     us stop on time: Hypercorn's writes to a stalled reader cannot be cancelled, but can be left behind.
     """
-    _make_room_for_readers()
+    _raise_open_file_limit()
+    sys.setswitchinterval(SWITCH_SECONDS)
     site = Site(folder)
     league = League(folder) if site.kind == "league" else None
     live = LiveStandings(site, league)
     private = not public and is_loopback(listener.getsockname()[0])
-    app: Any = make_app(live, league, trusts_this_machine=private)
+    app = make_app(live, league, trusts_this_machine=private)
     stopping = threading.Event()
     failures: list[BaseException] = []
 
@@ -110,7 +94,7 @@ def serving(folder: Path, listener: socket.socket, *, public: bool) -> Iterator[
     async def serve_until_stopped() -> None:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(live.keep_fresh)
-            await serve(app, _OnListener(listener), shutdown_trigger=stopped)
+            await serve_until(stopped, app, listener)
             nursery.cancel_scope.cancel()
 
     def run() -> None:
@@ -135,7 +119,7 @@ def serving(folder: Path, listener: socket.socket, *, public: bool) -> Iterator[
 def serve_folder(
     folder: Path, host: str, port: int, jobs: int | None, *, public: bool, on_ready: Callable[[str], None]
 ) -> None:
-    """Until Ctrl-C or SIGTERM. A league is played meanwhile. `on_ready` is given the pages' address."""
+    """Serve, and play a league, until Ctrl-C or SIGTERM. `on_ready` is given the pages' address."""
 
     async def host_the_league(address: str, nursery: trio.Nursery) -> None:
         if is_league(folder):
