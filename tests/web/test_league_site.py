@@ -15,9 +15,9 @@ from referee.errors import BadInput
 from referee.league.entries import now
 from referee.store.reader import Store
 from referee.web import live
-from tests.games.test_registry import site  # noqa: F401
+from tests.games.test_registry import referee, site  # noqa: F401
 from tests.league.leagues import bot, command, final_at_random, new_league, play_at_random, write
-from tests.support import referee, wait_until
+from tests.support import wait_until
 from tests.web.sites import SECRET_LOG, Page, bearer, serving, serving_here
 
 TEAMS = ["login-one", "login-two", "login-three"]
