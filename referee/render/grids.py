@@ -35,6 +35,9 @@ class Column(NamedTuple):
 
 def cut(text: str, width: int) -> Iterator[str]:
     """Printable text in pieces no wider than `width`."""
+    if display_width(text) <= width:
+        yield text
+        return
     piece = ""
     for char in text:
         if piece and display_width(piece + char) > width:

@@ -39,7 +39,7 @@ def tuning_data(result: TuningResult, folder: Path) -> dict[str, Any]:
 def warnings(result: TuningResult, folder: Path) -> list[str]:
     """About variables that the bot ignores, and values at which it forfeits."""
     lines = [
-        f"The bot seems to ignore {name}: at {low}, {start} and {high} it made the same moves on "
+        f"The bot seems to ignore {name}: from {low} to {high} it made the same moves on "
         f"{count(result.probe_boards, 'board')}, so {name} was left at {start}. "
         "Check that the bot reads this environment variable."
         for name, low, high, start in result.parameters

@@ -33,10 +33,11 @@ T_QUANTILES = {
     math.inf: 1.960, 30: 2.042, 15: 2.131, 10: 2.228, 7: 2.365, 5: 2.571, 4: 2.776,
     3.5: 2.940, 3: 3.182, 2.5: 3.575, 2.25: 3.875, 2: 4.303, 1.75: 4.949,
 }  # fmt: skip
+_T_POINTS = 1 / np.array(list(T_QUANTILES)), np.array(list(T_QUANTILES.values()))
 
 
 def t_quantile(freedom: float) -> float:
-    return float(np.interp(1 / freedom, [1 / known for known in T_QUANTILES], list(T_QUANTILES.values())))
+    return float(np.interp(1 / freedom, *_T_POINTS))
 
 
 class Noise(NamedTuple):

@@ -1,6 +1,7 @@
 """`referee tune`."""
 
 import argparse
+import contextlib
 import json
 import math
 import re
@@ -85,8 +86,16 @@ def execute(args: argparse.Namespace) -> int:
     settings, field = settings_and_field(args)
     plan = plan_tuning(settings, parameters, len(field), args.max_matches)
     variables = dict(spec.variables) | {parameter.name: parameter.start for parameter in parameters}
-    specs = [f"start={with_variables(spec.bot, variables)}", *field]
-    with begin(settings, specs, plan, args.out, ExecutorOptions(args.jobs, args.cluster)) as run:
+    start, where = with_variables(spec.bot, variables), ExecutorOptions(args.jobs, args.cluster)
+    with contextlib.ExitStack() as held:
+        try:
+            run = held.enter_context(begin(settings, [f"start={start}", *field], plan, args.out, where))
+        except BadInput as error:
+            if str(error).startswith("start "):  # the user never gave the bot this name
+                raise BadInput(
+                    f"{error}\n`start` is {printable(start)}: your bot at its START values."
+                ) from None
+            raise
         return _play_and_print(run, TuningMatches(run.store), args)
 
 
