@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.boards import load_bot
@@ -37,7 +38,9 @@ def test_one_table_plays_nothing_past_the_verdict_and_more_tables_change_nothing
 
 
 def test_the_table_gives_the_verdict_and_counts_only_judged_matches():
-    with compared("run", "new", tables=4) as store:
+    with compared("run", "new") as store:
+        store.add(replace(store.match(1), number=21))  # as another table may, before the verdict is known
+        store.commit()
         data = json.loads(table_of(store, "json", stats=True))
         assert data["identical"] and data["played"] > data["matches"] == 20
         new, old = ({**row, "bot": "", "sha256": ""} for row in data["standings"] if len(row["bot"]) == 3)
