@@ -40,6 +40,22 @@ def round_up_evenly(settings: Settings, bots: int, matches: int) -> int:
     return math.ceil(matches / step) * step
 
 
+def check_contenders(
+    league: League, run: str, where: ExecutorOptions, say: Callable[[str], None], *, skip_unchecked: bool
+) -> None:
+    """Check the entries that would play if they passed. `run` is what they are wanted for, in a word."""
+    if owed := league.contenders():
+        say(f"Checking {count(len(owed), 'upload')} received in time.")
+        unchecked = trio.run(Checker(league, say, where.jobs).check_all, league.contenders)
+        store_sync.refresh(league)
+        if unchecked and not skip_unchecked:
+            teams = ", ".join(sorted({entry.team for entry in unchecked}))
+            raise HostFault(
+                f"This machine could not check the last entry of {teams}, so the {run} has not begun. "
+                "Fix that, or pass --skip-unchecked to play each team's last good entry all the same."
+            )
+
+
 @contextlib.contextmanager
 def begin_final(
     league: League,
@@ -52,16 +68,7 @@ def begin_final(
 ) -> Iterator[Run]:
     settings = dataclasses.replace(league.settings(), seed=secrets.token_hex(16))
     with new_folder(out) as folder, open_executor(settings, folder, where) as executor:
-        if owed := league.contenders():
-            say(f"Checking {count(len(owed), 'upload')} received in time.")
-            unchecked = trio.run(Checker(league, say, where.jobs).check_all, league.contenders)
-            store_sync.refresh(league)
-            if unchecked and not skip_unchecked:
-                teams = ", ".join(sorted({entry.team for entry in unchecked}))
-                raise HostFault(
-                    f"This machine could not check the last entry of {teams}, so the final has not begun. "
-                    "Fix that, or pass --skip-unchecked to play each team's last good entry all the same."
-                )
+        check_contenders(league, "final", where, say, skip_unchecked=skip_unchecked)
         roll, entries = team_rows(league)
         if len(entries) < settings.players:
             raise BadInput(

@@ -39,8 +39,9 @@ def team_rows(register: Register) -> tuple[list[Row], list[Entry]]:
 
 def with_details(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[Row]]:
     """Spread each row's `details` over further columns. A heading that is taken gets `roster_` before it."""
+    taken = {column.casefold() for column in columns}
     headings = {
-        heading: f"roster_{heading}" if heading.casefold() in columns else heading
+        heading: f"roster_{heading}" if heading.casefold() in taken else heading
         for row in rows
         for heading in row.get("details") or {}
     }
@@ -50,13 +51,18 @@ def with_details(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> t
     return [*columns, *headings.values()], spread
 
 
-def write_gradebook(folder: Path, columns: Sequence[str], rows: Sequence[Row]) -> Path:
-    """Write GRADEBOOK and WORKBOOK, and return the first. `rows` are `team_rows` with results added.
+def gradebook_cells(columns: Sequence[str], rows: Sequence[Row]) -> tuple[list[str], list[Row]]:
+    """The headings and the rows. `rows` are `team_rows` with results added.
 
     `columns` come first, then the deadline, lateness and alias where any team has one, then the roster's.
     """
     used = [column for column in ("deadline", "marked_late", "alias") if any(row.get(column) for row in rows)]
-    headings, cells = with_details([*columns, *used], rows)
+    return with_details([*columns, *used], rows)
+
+
+def write_gradebook(folder: Path, columns: Sequence[str], rows: Sequence[Row]) -> Path:
+    """Write the `gradebook_cells` as GRADEBOOK and WORKBOOK, and return the first."""
+    headings, cells = gradebook_cells(columns, rows)
     # Excel needs a byte order mark to read UTF-8, but scripts that read the gradebooks of earlier
     # releases expect none. No such script has met a league with a roster.
     has_roster = any(row.get("details") is not None for row in rows)

@@ -12,6 +12,7 @@ _SOURCES = {
     "compare": "referee.runs.compare:PairedMatches",
     "gauntlet": "referee.runs.gauntlet:GauntletMatches",
     "tune": "referee.runs.tune:TuningMatches",
+    "grade": "referee.runs.grade:GradingMatches",
     # A league's own source needs its register. A stored league has no fixtures to work out again.
     "league": "referee.runs.source:MatchSource",
 }

@@ -26,6 +26,7 @@ class MatchSource:
         self.seconds_per_match: float | None = None  # at one table, lately
         self._entrants: dict[int, Entrant] = {}
         self._handed_out = 0
+        self._boards_verified: set[int] = set()
 
     def fixtures(self) -> Iterator[Fixture] | None:
         """Every match in rising order, played or not. `verify` holds a stored run to them.
@@ -51,6 +52,17 @@ class MatchSource:
         stored = set(self.store.numbers())
         planned = itertools.takewhile(lambda fixture: fixture.number <= self.total, self.fixtures() or ())
         return (fixture for fixture in planned if fixture.number not in stored)
+
+    def seating_fault(self, record: MatchRecord) -> str | None:
+        """What is wrong with a match's seating. `verify` asks, in order, if `fixtures` is None."""
+        if record.board in self._boards_verified:
+            return f"board {record.board} had been played before"
+        self._boards_verified.add(record.board)
+        return None
+
+    def result_fault(self) -> str | None:
+        """What is wrong with any result that is stored beside the matches. `verify` asks last."""
+        return None
 
     # The rest is for a source that makes its own sittings, as a league does.
 

@@ -49,6 +49,8 @@ def verify(store: Store, seed_hash: str | None, on_match: Callable[[], object] =
         on_match()
     if checked < complete_to:
         raise AuditFailed(f"Match {checked + 1} was removed: this run had finished {complete_to:,} matches.")
+    if fault := auditor.source.result_fault():
+        raise AuditFailed(fault)
     return Audit(checked, whole.hexdigest())
 
 
@@ -57,9 +59,9 @@ class _Auditor:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._fixtures = source_for(store).fixtures()
+        self.source = source_for(store)
+        self._fixtures = self.source.fixtures()
         self._entrants: dict[int, Entrant] = {}
-        self._boards: set[int] = set()
 
     def check(self, number: int) -> bytes:
         store = self._store
@@ -86,9 +88,8 @@ class _Auditor:
 
     def _check_seating(self, record: MatchRecord) -> None:
         if self._fixtures is None:
-            if record.board in self._boards:
-                raise _Altered(f"board {record.board} had been played before")
-            self._boards.add(record.board)
+            if fault := self.source.seating_fault(record):
+                raise _Altered(fault)
             return
         if not 0 < record.number <= self._store.plan.matches:
             raise _Altered("the run planned no such match")

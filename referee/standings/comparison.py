@@ -159,6 +159,7 @@ class Comparison:
         lowest, highest = score_range or (1, players)
         # A forfeit scores 0, whatever the game's range. A margin can be a whole span either way.
         span = max(highest, 0) - min(lowest, 0) if score_range else highest - lowest
+        self._span = span
         self.test = DealTest(scorer.bound) if scorer and by == "deal" else BettingTest(2 * span)
         self.is_settled = False
         self.worst_boards: list[Board] = []
@@ -176,10 +177,11 @@ class Comparison:
         by: By | None = None,
         identical_after: int = DEFAULT_IDENTICAL_AFTER,
         question: Question | None = None,
+        scorer: DealScorer | None = None,
     ) -> Self:
         """For matches played with these settings. `by` is `default_by` unless it is given."""
         usual = default_by(settings)
-        scorer = DealScorer(settings) if "deal" in (by, usual) else None
+        scorer = scorer or (DealScorer(settings) if "deal" in (by, usual) else None)
         score_range = settings.load_game().score_range(settings.players)
         return cls(settings.players, score_range, identical_after, question, scorer, by or usual)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import trio
 
 from referee.cli import options, progress
-from referee.cli.league import common, copies, settings, status, teams
+from referee.cli.league import common, copies, grade, settings, status, teams
 from referee.cli.main import INTERRUPTED
 from referee.cli.progress import say
 from referee.league import final
@@ -49,6 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--skip-unchecked", action="store_true", help="pass over entries that this machine cannot check"
     )
     options.add_run_options(last)
+    grade.add_actions(action)
     copies.add_actions(action)
 
 

@@ -22,6 +22,10 @@ def execute(args: argparse.Namespace) -> int:
         store = run.store
         if store.plan.kind == "league":
             raise BadInput(f"{store.folder} is a league. To play more: referee league play {store.folder}")
+        if store.plan.kind == "grade":
+            from referee.cli.league import grade
+
+            return grade.carry_on(run, args)
         total = args.matches or store.plan.matches
         if total < store.last_number():
             more = command_for("resume", store.folder, "--matches", store.last_number() + total)

@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from referee.cli import options
@@ -81,6 +82,14 @@ def _own_result(store: Store, exclude: Collection[str]) -> OwnResult | None:
 
             gauntlet = gauntlet_of(store, exclude)
             return OwnResult(gauntlet_data(gauntlet), lambda format: render_gauntlet(gauntlet, format))
+        case "grade":
+            from referee.cli.league.grade import grading_text
+            from referee.render.grading import grading_data
+            from referee.runs.grade import grading_of
+
+            grading = grading_of(store)
+            grading = replace(grading, teams=[team for team in grading.teams if team.team not in exclude])
+            return OwnResult(grading_data(grading), lambda format: grading_text(grading, format))
         case "tune":
             from referee.render.tuning import render_tuning, tuning_data
             from referee.runs.tune import tuning_of

@@ -1,0 +1,170 @@
+"""Grading a league: starting it, taking in late entries, and writing its gradebook and public copy."""
+
+import contextlib
+import secrets
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from referee.errors import BadInput
+from referee.league import copies
+from referee.league.final import PUBLIC
+from referee.league.gradebook import team_rows
+from referee.league.service import League
+from referee.records.entrant import Entrant
+from referee.runs.grade import baseline_entrants, baselines_of, first_entry_id, plan_of, public_teams
+from referee.runs.run import ExecutorOptions, Run, open_executor, reopen, require_starting
+from referee.sources.spec import require_unchanged, resolve_bots
+from referee.standings.comparison import DEFAULT_IDENTICAL_AFTER, default_by
+from referee.store.folders import new_folder
+from referee.store.plans import GradePlan
+from referee.store.publish import publish
+from referee.store.reader import Store
+from referee.store.writer import StoreWriter
+from referee.text import command_for, printable
+
+
+@contextlib.contextmanager
+def begin_grading(
+    league: League,
+    baselines: Mapping[str, str],
+    boards: int | None,
+    out: str | None,
+    where: ExecutorOptions,
+    check_entries: Callable[[], None],
+) -> Iterator[Run]:
+    """A new grading whose baselines, given as specs by label, all start. It has no entries yet."""
+    settings = replace(league.settings(), seed=secrets.token_hex(16))
+    with new_folder(out) as folder, open_executor(settings, folder, where) as executor:
+        bots = _resolve(baselines, folder, portable=settings.sandbox or where.cluster is not None)
+        entrants = baseline_entrants(bots, settings.players)
+        require_starting(executor, entrants[: len(bots)])
+        check_entries()
+        if not league.in_play():
+            status = command_for("league", Path("status"), league.folder)
+            raise BadInput(f"{league.folder} has no entry in play to grade. To see why: {status}")
+        folder.chmod(0o700)  # it will hold the seed and every team's source
+        plan = GradePlan(
+            matches=0,
+            boards=boards or GradePlan.boards,
+            baselines=len(bots),
+            by=default_by(settings),
+            identical_after=DEFAULT_IDENTICAL_AFTER,
+            teams=[],
+            league_seed_hash=league.settings().seed_hash,
+        )
+        with StoreWriter.create(folder, settings, entrants, plan) as writer:
+            yield Run(writer, executor)
+
+
+def _resolve(baselines: Mapping[str, str], folder: Path, *, portable: bool) -> dict[str, Entrant]:
+    bots = dict(
+        zip(baselines, resolve_bots(list(baselines.values()), folder, portable=portable), strict=True)
+    )
+    labels: dict[object, str] = {}
+    for label, bot in bots.items():
+        if (first := labels.setdefault((bot.sha256, bot.variables), label)) != label:
+            raise BadInput(f"The baselines {first} and {label} are the same bot. Give each label its own.")
+    return bots
+
+
+@contextlib.contextmanager
+def reopen_grading(
+    league: League,
+    baselines: Mapping[str, str],
+    folder: Path,
+    where: ExecutorOptions,
+    check_entries: Callable[[], None],
+) -> Iterator[Run]:
+    """An earlier grading of this league. Any baselines that are given must be the ones that it has."""
+    with Store(folder) as store:
+        plan = store.plan
+        if not isinstance(plan, GradePlan) or plan.league_seed_hash != league.settings().seed_hash:
+            raise BadInput(f"{folder} is not a grading of {league.folder}. Name a new folder with --out.")
+        if baselines:
+            _require_same_baselines(store, baselines)
+    with reopen(folder, where) as run:
+        check_entries()
+        yield run
+
+
+def _require_same_baselines(store: Store, baselines: Mapping[str, str]) -> None:
+    stored = baselines_of(store)
+    with tempfile.TemporaryDirectory() as scratch:
+        given = _resolve(baselines, Path(scratch), portable=False)
+    if given.keys() != stored.keys():
+        problem = f"has the baselines {', '.join(stored)}"
+    elif changed := [
+        label
+        for label, bot in given.items()
+        if (bot.sha256, bot.variables) != (stored[label].sha256, stored[label].variables)
+    ]:
+        problem = (
+            f"began with another bot as {changed[0]} ({printable(stored[changed[0]].spec, 80)} as it was)"
+        )
+    else:
+        return
+    raise BadInput(
+        f"{store.folder} {problem}, and all teams must meet the same ones. Leave --baseline out to go on "
+        "with those, or grade everyone again in a new folder."
+    )
+
+
+def take_entries(league: League, store: StoreWriter, boards: int | None) -> None:
+    """Bring a grading up to date with the league's teams and entries, and with a new limit if one is given.
+
+    A team's earlier entries keep their matches, so sending the same files again gives no second chance.
+    """
+    plan, teams = plan_of(store), league.teams_of_entries()
+    boards = checked_limit(store, boards)
+    rows, entries = team_rows(league)
+    stored, ids = store.entrants(), dict(plan.entries)
+    owners = {bot: teams[ids[str(bot.id)]] for bot in stored if ids.get(str(bot.id)) in teams}
+    known = {(team.name, bot.sha256): bot.id for bot, team in owners.items()}
+    new = [entry for entry in entries if (entry.team, entry.bot_sha256) not in known]
+    if new and plan.revealed:
+        raise BadInput(
+            f"The boards of {store.folder} are no longer secret, since --public, so it cannot grade the new "
+            f"entry of {', '.join(entry.team for entry in new)}. Grade in a new folder."
+        )
+    for entry in entries:
+        copies.provide(league, entry, store.folder)
+    for number, entry in enumerate(new, stored[-1].id + 1):
+        store.add_entrant(replace(entry.entrant(), id=number))
+        known[entry.team, entry.entrant().sha256], ids[str(number)] = number, entry.id
+    store.set_aliases({bot.id: team.alias for bot, team in owners.items()})
+    if renamed := {bot.id: team.name for bot, team in owners.items() if bot.name != team.name}:
+        store.rename(renamed)
+    playing = {entry.team: known[entry.team, entry.entrant().sha256] for entry in entries}
+    store.set_retired({bot for bot in store.names() if bot >= first_entry_id(store)} - set(playing.values()))
+    rows = [row | {"bot": playing.get(row["team"])} for row in rows]
+    store.set_plan(replace(plan, teams=rows, entries=ids, boards=boards))
+
+
+def checked_limit(store: StoreWriter, boards: int | None) -> int:
+    """The most matches for each entry from now on. It is the same for all, so it can only rise."""
+    before = plan_of(store).boards
+    if boards is not None and boards < before:
+        raise BadInput(
+            f"{store.folder} gives each entry up to {before:,} matches, and all must have the same chance. "
+            "Leave the number out, or give a higher one."
+        )
+    return boards or before
+
+
+def require_same_bots(run: Run) -> None:
+    """Raise unless the bots are unchanged and the baselines start. An entry that does not just forfeits."""
+    retired = run.store.retired()
+    for entrant in run.store.entrants():
+        if entrant.id not in retired:
+            require_unchanged(entrant, run.store.folder)
+    require_starting(run.executor, list(baselines_of(run.store).values()))
+
+
+def write_public_copy(store: StoreWriter) -> Path:
+    """It gives away the boards, so the grading takes no new entry from then on."""
+    store.set_plan(replace(plan_of(store), revealed=True))
+    plan = replace(plan_of(store), teams=public_teams(store), entries={}, league_seed_hash=None)
+    publish(store, store.folder / PUBLIC, plan)
+    return store.folder / PUBLIC
