@@ -24,6 +24,7 @@ COMMANDS = {
     "review": "find where a bot loses its points",
     "export": "print every match or decision as JSON lines",
     "verify": "re-referee a run and check that nothing was altered",
+    "audit": "look for help between entries, and for copies",
     "report": "write a run as static web pages",
     "new": "write a working starter bot",
     "check": "test one bot, step by step",

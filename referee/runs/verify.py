@@ -1,4 +1,4 @@
-"""Auditing a run: dealing and refereeing every stored match again."""
+"""Verifying a run: dealing and refereeing every stored match again."""
 
 import hashlib
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from referee.store.reader import NoSuchMatch, Store
 from referee.text import printable
 
 
-class AuditFailed(BadInput):
+class NotVerified(BadInput):
     exit_status = 1
 
 
@@ -23,16 +23,16 @@ class _Altered(Exception):
 
 
 @dataclass(frozen=True)
-class Audit:
+class Verified:
     matches: int
     digest: str  # of all the matches' digests, in order: one line that pins the whole run
 
 
-def verify(store: Store, seed_hash: str | None, on_match: Callable[[], object] = lambda: None) -> Audit:
-    """Raise AuditFailed at the first thing that is wrong."""
+def verify(store: Store, seed_hash: str | None, on_match: Callable[[], object] = lambda: None) -> Verified:
+    """Raise NotVerified at the first thing that is wrong."""
     if seed_hash is not None and seed_hash != store.settings.seed_hash:
-        raise AuditFailed(f"The seed is not the one announced: its hash is {store.settings.seed_hash}.")
-    auditor = _Auditor(store)
+        raise NotVerified(f"The seed is not the one announced: its hash is {store.settings.seed_hash}.")
+    verifier = _Verifier(store)
     whole = hashlib.sha256()
     # A finished run has no gaps. An unfinished one may, past the point where it last finished.
     complete_to = store.plan.complete_to
@@ -41,20 +41,20 @@ def verify(store: Store, seed_hash: str | None, on_match: Callable[[], object] =
         if checked < complete_to and number != checked + 1:
             break
         try:
-            whole.update(auditor.check(number))
+            whole.update(verifier.check(number))
         except (_Altered, DamagedStore, NoSuchMatch) as error:
             reason = error if isinstance(error, _Altered) else "its record cannot be read"
-            raise AuditFailed(f"Match {number} was altered: {reason}.") from None
+            raise NotVerified(f"Match {number} was altered: {reason}.") from None
         checked += 1
         on_match()
     if checked < complete_to:
-        raise AuditFailed(f"Match {checked + 1} was removed: this run had finished {complete_to:,} matches.")
-    if fault := auditor.source.result_fault():
-        raise AuditFailed(fault)
-    return Audit(checked, whole.hexdigest())
+        raise NotVerified(f"Match {checked + 1} was removed: this run had finished {complete_to:,} matches.")
+    if fault := verifier.source.result_fault():
+        raise NotVerified(fault)
+    return Verified(checked, whole.hexdigest())
 
 
-class _Auditor:
+class _Verifier:
     """Takes matches in rising order."""
 
     def __init__(self, store: Store) -> None:

@@ -47,13 +47,17 @@ def test_an_interrupted_match_is_not_scored():
 
 
 def test_a_finished_match_is_committed_without_waiting_for_the_next():
-    source = """import os, time
+    source = """import time
 from plain import move, play
-play(lambda turn: time.sleep(60) if os.path.exists("ended") else move(turn), None, lambda: open("ended", "w"))
+def stall_in_the_second_match(turn):
+    with open("begun", "a") as file:
+        file.write("+")
+    return time.sleep(60) if open("begun").read() == "++" else move(turn)
+play(stall_in_the_second_match, at=1)
 """
     bots = [write_bot("once.py", source), PLAIN, PLAIN]
     with Background("run", "--bots", *bots, *SHORT, "--move-time", "none", "--jobs", 1, "--out", "run"):
-        wait_until(Path("ended").exists)
+        wait_until(lambda: Path("begun").exists() and Path("begun").read_text() == "++")
         assert wait_until(lambda: stored_matches("run"), seconds=5) == 1
 
 

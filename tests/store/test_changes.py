@@ -10,7 +10,7 @@ import pytest
 from referee.games import load_game
 from referee.records.entrant import Entrant
 from referee.records.settings import Limits, Settings
-from referee.runs.verify import AuditFailed, verify
+from referee.runs.verify import NotVerified, verify
 from referee.store.plans import LeaguePlan
 from referee.store.publish import publish
 from referee.store.reader import PublicStore, Store
@@ -48,7 +48,7 @@ def test_each_match_keeps_its_own_limits_even_for_a_reader_that_opened_earlier(s
         assert verify(early, None).matches == 4
         assert [early.settings_of(number).limits.move_ms for number in (1, 2, 3, 4)] == [1000, 1000, 200, 300]
     alter("UPDATE meta SET value = json_set(value, '$[0][0]', 1) WHERE key = 'earlier_settings'")
-    with pytest.raises(AuditFailed, match="Match 2 was altered"):
+    with pytest.raises(NotVerified, match="Match 2 was altered"):
         verified()
 
 
@@ -57,7 +57,7 @@ def test_a_new_name_verifies_and_hides_no_altered_match(store):
         assert verify(early, None, lambda: store.rename({1: "new"})).matches == 2
     alter("UPDATE matches SET digest = x'00' WHERE number = 2")
     store.rename({1: "newer"})
-    with pytest.raises(AuditFailed, match="Match 2 was altered"):
+    with pytest.raises(NotVerified, match="Match 2 was altered"):
         verified()
 
 

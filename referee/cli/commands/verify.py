@@ -7,7 +7,7 @@ from pathlib import Path
 from referee.cli import options
 from referee.cli.progress import progress_bar
 from referee.errors import BadInput
-from referee.runs.verify import AuditFailed, verify
+from referee.runs.verify import NotVerified, verify
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.text import count, printable
@@ -34,7 +34,7 @@ def _verify_register(folder: Path) -> None:
     try:
         Register(folder)
     except BadInput as error:
-        raise AuditFailed(str(error)) from None
+        raise NotVerified(str(error)) from None
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -43,13 +43,13 @@ def execute(args: argparse.Namespace) -> int:
             if store.plan.kind == "league":
                 _verify_register(store.folder)
             with progress_bar(store.count()) as bar:
-                audit = verify(store, args.seed_hash, bar.update)
-        except AuditFailed as failure:
+                verified = verify(store, args.seed_hash, bar.update)
+        except NotVerified as failure:
             print(printable(str(failure)))
             return failure.exit_status
-        print(f"Verified {count(audit.matches, 'match')}: every deal, move, result and digest holds.")
-        if store.plan.kind in ("run", "final") and audit.matches < store.plan.matches:
+        print(f"Verified {count(verified.matches, 'match')}: every deal, move, result and digest holds.")
+        if store.plan.kind in ("run", "final") and verified.matches < store.plan.matches:
             print(f"The run is unfinished: it planned {store.plan.matches:,}.")
         print(f"Seed hash:  {store.settings.seed_hash}" + (" (as given)" if args.seed_hash else ""))
-        print(f"Run digest: {audit.digest}")
+        print(f"Run digest: {verified.digest}")
     return 0

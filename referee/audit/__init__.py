@@ -1,0 +1,1 @@
+"""Leads for a person to follow: help between entries, and copies."""
