@@ -22,7 +22,8 @@ MEASURES = len(get_args(Measure))
 FALSE_ALARMS = 0.05  # the share of honest leagues that may get any lead
 FEWEST_SETS = 5  # with the other, and as many without
 # How much honest pairs are taken to differ, in standard deviations of one match's result.
-HONEST_SPREAD = 0.07
+HONEST_SPREAD = 0.085
+MAX_BEND = 0.1  # in the same unit
 MAX_LEADS = 20
 _FIT_ROUNDS = 50
 
@@ -142,7 +143,12 @@ class _Differences:
     def z(self, testable: NDArray[np.bool_], matches_per_set: float) -> Floats:
         honest = HONEST_SPREAD**2 * self.variance_of_a_set * matches_per_set
         t = self.means / np.sqrt(self.variances + honest + 1e-12)
-        t /= max(1, np.median(np.abs(t[testable])) / NormalDist().inv_cdf(0.75))
+        # The strongest pair bends the figures of all others in its row and its column.
+        is_elsewhere = testable.copy()
+        bot, team = np.unravel_index(np.abs(t * testable).argmax(), t.shape)
+        is_elsewhere[bot, :] = is_elsewhere[:, team] = False
+        if is_elsewhere.any():
+            t /= max(1, np.median(np.abs(t[is_elsewhere])) / NormalDist().inv_cdf(0.75))
         # Student's t as a normal z, by Wallace's (1959) lower bound.
         freedom = np.maximum(self.freedom, 1)
         z = np.sign(t) * np.sqrt((freedom - 0.5) * np.log1p(t**2 / freedom))
@@ -194,7 +200,10 @@ def _unexplained(bots: Ints, results: Floats) -> Floats:
     best = np.max([np.roll(strength, step, axis=1) for step in range(1, others + 1)], axis=0)
     terms = [strength**power * field for power in range(3) for field in (faced, faced**2, best, 1)]
     design = np.column_stack([term.ravel() for term in terms])
-    left = left - (design @ np.linalg.lstsq(design, left.ravel(), rcond=1e-6)[0]).reshape(left.shape)
+    bend = (design @ np.linalg.lstsq(design, left.ravel(), rcond=1e-6)[0]).reshape(left.shape)
+    # Among few bots these terms could explain a cheat away too.
+    most = MAX_BEND * left.std()
+    left = left - bend.clip(-most, most)
     return np.asarray(left - (np.bincount(flat, left.ravel(), count) / sets)[bots])
 
 
