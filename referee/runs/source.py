@@ -36,7 +36,7 @@ class MatchSource:
         return None
 
     def more_fixtures(self, wanted: int) -> list[Fixture]:
-        """Up to `wanted` matches that have not been given yet. None, to wait for those under way."""
+        """Up to `wanted` matches that have not been given yet. Empty, to wait for those under way."""
         return list(itertools.islice(self.unplayed, wanted))
 
     def hear(self, record: MatchRecord) -> None:

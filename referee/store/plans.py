@@ -17,6 +17,11 @@ class Plan:
     def to_data(self) -> dict[str, Any]:
         return asdict(self)
 
+    @property
+    def sharing_warning(self) -> str | None:
+        """For whoever is about to show this run's matches to others."""
+        return None
+
 
 @dataclass(frozen=True, kw_only=True)
 class RunPlan(Plan):
@@ -72,7 +77,7 @@ class GradePlan(Plan):
     """Its first bots are the baselines, then come their copies that fill the tables, then the entries."""
 
     kind = "grade"
-    boards: int = 1000  # the most matches of one entry
+    boards: int = 400  # the most matches of one entry
     baselines: int
     by: Literal["deal", "match"]
     identical_after: int
@@ -83,6 +88,12 @@ class GradePlan(Plan):
     # A public copy has neither of these.
     league_seed_hash: str | None = None
     entries: dict[str, int] = field(default_factory=dict)  # by a bot's id, its id in the league
+
+    @property
+    def sharing_warning(self) -> str | None:
+        if self.revealed:
+            return None
+        return "Keep this from the teams: it shows the cards that a late entry of this grading would play."
 
 
 def read_plan(kind: str, data: dict[str, Any]) -> Plan:

@@ -24,6 +24,7 @@ from referee.games import load_game
 from referee.play.orders import Sitting
 from referee.records.match import Fixture
 from referee.records.settings import Limits, Settings
+from referee.runs.grade import grading_of
 from referee.runs.run import ExecutorOptions, open_executor
 from referee.sources.spec import resolve_bots
 from referee.store.reader import Store
@@ -399,7 +400,7 @@ def test_tune_and_a_gauntlet_give_the_local_results(cluster):
         assert referee(*command, "--cluster", cluster.address).stdout == referee(*command).stdout
 
 
-def test_a_league_and_its_final_play_on_the_cluster(cluster):
+def test_a_league_its_final_and_its_grading_play_on_the_cluster(cluster):
     need("bwrap")
     referee("league", "create", "cup", "--game", "smartmatch", "--table-size", 2, "--move-time", "none")
     for team in ("ann", "bob"):
@@ -411,6 +412,13 @@ def test_a_league_and_its_final_play_on_the_cluster(cluster):
         with Store(Path(folder)) as store:
             assert store.count() == 2 and not store.has_forfeits()
             assert set(store.match(1).notes.values()) == {"ann", "bob"}
+    baseline = ["--baseline", "pass=sample:random", "--max-matches", 3]
+    referee("league", "grade", "cup", *baseline, "--out", "grades", "--cluster", cluster.address)
+    with Store(Path("grades")) as store:
+        ann, bob = grading_of(store).teams
+        assert store.count() == 9 and not store.has_forfeits()
+        assert ann.matches == 3 and ann.results == bob.results
+    referee("verify", "grades")
 
 
 def test_waiting_for_a_worker_can_be_cancelled_from_trio(cluster):

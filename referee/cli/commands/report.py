@@ -38,7 +38,7 @@ def execute(args: argparse.Namespace) -> int:
 
     folder = find_run(args.folder)
     with Store(folder) as store:
-        matches = store.count()
+        matches, warning = store.count(), store.plan.sharing_warning
     expected = matches if args.replays is None else min(matches, args.replays)
     with tqdm(total=expected, unit=" replays", leave=False, disable=None) as progress:
         replays = write_report(folder, args.out, args.replays, progress.update)
@@ -47,4 +47,6 @@ def execute(args: argparse.Namespace) -> int:
         print(
             f"It has replays of {replays:,} of {count(matches, 'match')}. For more, pass --replays N or all."
         )
+    if warning:
+        print(warning)
     return 0

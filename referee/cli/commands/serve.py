@@ -8,6 +8,7 @@ from referee.cli import options
 from referee.cli.main import INTERRUPTED
 from referee.store.database import require_run
 from referee.store.folders import find_run
+from referee.store.reader import Store
 from referee.text import printable_lines
 from referee.web.extra import FOR_SERVING, require_extra
 
@@ -45,12 +46,16 @@ def execute(args: argparse.Namespace) -> int:
 
     folder = find_run(args.folder)
     require_run(folder)
+    with Store(folder) as store:
+        warning = store.plan.sharing_warning
 
     _log_with_times()
 
     def announce(address: str) -> None:
         print(address, flush=True)
         logging.warning("Serving %s. Ctrl-C stops.", folder)
+        if warning:
+            logging.warning(warning)
 
     serve_folder(folder, args.host, args.port, args.jobs, public=args.public, on_ready=announce)
     return INTERRUPTED

@@ -50,6 +50,11 @@ def execute(args: argparse.Namespace) -> int:
         print(f"Verified {count(verified.matches, 'match')}: every deal, move, result and digest holds.")
         if store.plan.kind in ("run", "final") and verified.matches < store.plan.matches:
             print(f"The run is unfinished: it planned {store.plan.matches:,}.")
+        if store.plan.kind == "grade":
+            from referee.runs.grade import grading_of
+
+            finished = grading_of(store).is_finished
+            print("Every grade follows from these matches." if finished else "The grading is unfinished.")
         print(f"Seed hash:  {store.settings.seed_hash}" + (" (as given)" if args.seed_hash else ""))
         print(f"Run digest: {verified.digest}")
     return 0
