@@ -8,7 +8,7 @@ while state.to_move is not None:
 print(state.result())
 """
 
-from referee.games.drawing import Face, Pile, Scene, ScoreSheet, SeatScene, SheetRow
+from referee.games.drawing import Face, Pile, Scene, ScoreSheet, SeatScene, SheetRow, hides_only_hands
 from referee.games.encoding import Encoder
 from referee.games.interface import (
     Attempt,
@@ -54,6 +54,7 @@ __all__ = [
     "View",
     "all_games",
     "find_game",
+    "hides_only_hands",
     "load_game",
     "places_by",
 ]

@@ -1,6 +1,10 @@
 """What a game shows to people, as plain data that a terminal or a web page can draw."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
+
+SceneMethod = TypeVar("SceneMethod", bound=Callable[..., object])
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +31,7 @@ class Pile:
     label: str
     top: Face | None  # None lies face down
     count: int | None = None
+    named_color: str | None = None  # what a wild card on top stands for
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,3 +57,12 @@ class ScoreSheet:
     rows: list[SheetRow]
     measure: str = "points"  # what `totals` count
     target: int | None = None
+
+
+def hides_only_hands(scene: SceneMethod) -> SceneMethod:
+    """Mark a `State.scene` whose picture for a seat is the open one with the other hands face down.
+
+    The web replay then draws each position once. The mark is on the method, so an override loses it.
+    """
+    vars(scene)["hides_only_hands"] = True
+    return scene

@@ -195,6 +195,13 @@ class State(ABC):
         """The table as `seat` sees it, or with all hands open. None if the game does not draw."""
         return None
 
+    def closing_scene(self) -> Scene | None:
+        """If the last move ended a deal and the next is already dealt, the table as that move left it.
+
+        Every seat is shown the same one, so it must hold nothing secret.
+        """
+        return None
+
 
 class Tracker(ABC):
     """What one seat knows of one match. It is told that seat's events, and never sees the true state."""
@@ -296,3 +303,7 @@ class Game(ABC):
     def score_sheet(self, events: Sequence[Event], players: int) -> ScoreSheet | None:
         """The sheet after these events, which may stop in mid-match."""
         return None
+
+    def running_sheet(self, players: int) -> Callable[[Sequence[Event]], ScoreSheet | None]:
+        """`score_sheet` for one match's events as they grow. Override it to read only the new ones."""
+        return lambda events: self.score_sheet(events, players)

@@ -99,6 +99,11 @@ class Register:
         return closes_at is not None and closes_at <= now()
 
     @property
+    def takes_entries(self) -> bool:
+        """From any team, which may have an extension."""
+        return not self.is_closed or any(team.deadline and team.deadline > now() for team in self.teams())
+
+    @property
     def is_anonymous(self) -> bool:
         return bool(self._value("SELECT anonymous FROM league"))
 

@@ -106,13 +106,13 @@ class Match:
                 try:
                     answer = occupant.ask(events, state.view(seat), legal)
                     move = await self._wait_for_move(seat, occupant) if answer is None else answer
+                    if occupant.note is not None:  # with an illegal move too, which it may explain
+                        self._keep_note(seat, occupant.note)
                     if move not in legal:
                         raise BotFault("illegal", printable(state.explain(printable(move, 60)), 400))
                 except BotFault as fault:
                     self._forfeit(seat, fault)
                     continue
-                if occupant.note is not None:
-                    self._keep_note(seat, occupant.note)
                 record.micros.append(occupant.micros)
             record.moves.append(move)
             record.movers.append(seat)

@@ -115,10 +115,15 @@ def story(
         for forfeit in record.forfeits
         if seat in (None, forfeit.seat)
     ]
+    forfeited_at = {(forfeit.seat, forfeit.at) for forfeit in record.forfeits}
     for index, note in record.notes.items():
         if seat in (None, record.movers[index]):
-            text = f"{short_names[record.movers[index]]} on {record.moves[index]}: {note}"
-            asides.append((min(events_before[index] + 1, events_before[index + 1]), text))
+            name, before = short_names[record.movers[index]], events_before[index]
+            if (record.movers[index], index) in forfeited_at:  # the stored move is the stand-in's
+                asides.append((before, f"{name} on its illegal move: {note}"))
+            else:
+                after = min(before + 1, events_before[index + 1])
+                asides.append((after, f"{name} on {record.moves[index]}: {note}"))
     asides.sort(key=lambda aside: aside[0])
     # By its first event. A move that leaves none, such as letting a missed call pass, has no line.
     moves = {

@@ -36,8 +36,8 @@ def tuning_data(result: TuningResult, folder: Path) -> dict[str, Any]:
     }
 
 
-def warnings(result: TuningResult, folder: Path) -> list[str]:
-    """About variables that the bot ignores, and values at which it forfeits."""
+def warnings(result: TuningResult, folder: Path | None = None) -> list[str]:
+    """About variables that the bot ignores, and values at which it forfeits. `folder` adds a command."""
     lines = [
         f"The bot seems to ignore {name}: from {low} to {high} it made the same moves on "
         f"{count(result.probe_boards, 'board')}, so {name} was left at {start}. "
@@ -55,7 +55,8 @@ def warnings(result: TuningResult, folder: Path) -> list[str]:
         for name, low, high in bad_ranges(result.parameters, result.candidates):
             where = f"{name}={low}" if low == high else f"{name} from {low} to {high}"
             lines[-1] += f" Every set with {where} had a forfeit."
-        lines.append(f"See it: {command_for('replay', folder, '--match', failed[0].forfeits[0][0])}")
+        if folder:
+            lines.append(f"See it: {command_for('replay', folder, '--match', failed[0].forfeits[0][0])}")
     return lines
 
 

@@ -6,6 +6,7 @@ import errno
 import itertools
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,13 +33,27 @@ def find_run(given: str | os.PathLike[str] | None) -> Path:
 def locked(folder: Path) -> Iterator[None]:
     """Keep every other referee from writing this run, or raise FolderInUse."""
     with contextlib.ExitStack() as held:
-        try:
-            held.enter_context(file_lock(folder, wait=False))
-        except LockHeld:
-            raise FolderInUse(
-                f"{folder} is in use by another referee. Wait for that one, or stop it."
-            ) from None
+        while True:
+            with contextlib.suppress(LockHeld):
+                held.enter_context(file_lock(folder, wait=False))
+                break
+            if is_being_written(folder):
+                raise FolderInUse(f"{folder} is in use by another referee. Wait for that one, or stop it.")
+            time.sleep(0.005)  # it was only a reader's look
         yield
+
+
+def is_being_written(folder: Path) -> bool:
+    """Whether a referee holds `locked`. The look takes a shared lock, which a writer waits for."""
+    try:
+        if folder.is_dir():
+            with file_lock(folder, wait=False, shared=True):
+                pass
+    except LockHeld:
+        return True
+    except OSError:  # a file system without locks, which has no writer either
+        pass
+    return False
 
 
 def network_warning(folder: Path) -> str | None:

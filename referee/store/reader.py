@@ -153,6 +153,11 @@ class Store:
         query = f"SELECT {_RESULT} FROM seats WHERE bot = ? ORDER BY match DESC LIMIT ? OFFSET ?"
         return [SeatResult(*row) for row in self._rows(query, bot, limit, offset)]
 
+    def places_of(self, bot: int, last: int | None = None) -> dict[int, int]:
+        """How often it took each place, up to match `last`."""
+        query = "SELECT place, count(*) FROM seats WHERE bot = ? AND match <= ? GROUP BY place"
+        return dict(self._rows(query, bot, _LARGEST_INTEGER if last is None else last))
+
     def forfeits_of(self, bot: int, limit: int = -1) -> list[tuple[int, Forfeit]]:
         """With their matches' numbers, the latest first."""
         query = f"SELECT match, {_FORFEIT} FROM forfeits JOIN seats USING (match, seat) WHERE bot = ?"

@@ -42,6 +42,14 @@ def saved_review(folder: Path, bot_id: int) -> Review | None:
     return None
 
 
+def reviews_changed_at(folder: Path) -> int:
+    """A number that changes whenever a review is saved. 0 if none ever was."""
+    try:
+        return _path(folder, 0).parent.stat().st_mtime_ns
+    except OSError:
+        return 0
+
+
 def _has_numbers(finding: Finding) -> bool:
     whole, points = (finding.match, finding.seat, finding.at), (finding.cost, finding.low, finding.high)
     return all(type(value) is int for value in whole) and all(type(value) in (int, float) for value in points)

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from urllib.parse import quote
 
 from starlette.applications import Starlette
 from starlette.convertors import IntegerConvertor, register_url_convertor
@@ -17,7 +18,6 @@ from referee.errors import RefereeError
 from referee.league.entries import Refusal
 from referee.league.environment import probe
 from referee.league.service import League
-from referee.render import standings as formats
 from referee.store.reader import NoSuchMatch
 from referee.text import printable
 from referee.web import access, documents
@@ -25,7 +25,7 @@ from referee.web.league_api import LeagueApi, terms_of
 from referee.web.links import FINAL
 from referee.web.live import LiveStandings, PublishedFinal, Shown
 from referee.web.match_api import MatchApi
-from referee.web.pages import STATIC, LeagueFacts, NoSuchPage, Site
+from referee.web.pages import STATIC, LeagueFacts, NoSuchPage, Site, table_data
 from referee.web.responses import (
     HTML,
     PageCache,
@@ -66,7 +66,7 @@ class RunPages:
         self._pages = PageCache(CACHE_BYTES)
         self._replays = PageCache(CACHE_BYTES)  # apart, as they are slow and must not hold up the rest
         self.routes = [
-            Route(prefix or "/", self.table),
+            Route(prefix or "/", self.first_page),
             Route(prefix + "/table.json", self.table_data),
             Route(prefix + "/table.csv", self.table_data),
             Route(prefix + "/head-to-head", self.head_to_head),
@@ -81,19 +81,19 @@ class RunPages:
         self, request: Request, make: Callable[[Site, Snapshot], str], media_type: str = HTML
     ) -> Response:
         live = await self._shown()
-        edition = live.latest
-        key = (request.scope["path"], live.site.folder, edition.number)
-        page = await self._pages.get(key, lambda: make(live.site, edition.snapshot), media_type)
+        version = live.latest
+        key = (request.scope["path"], live.site.folder, version.number)
+        page = await self._pages.get(key, lambda: make(live.site, version.snapshot), media_type)
         return page.answer(request)
 
-    async def table(self, request: Request) -> Response:
-        return (await self._shown()).latest.table.answer(request)
+    async def first_page(self, request: Request) -> Response:
+        return (await self._shown()).latest.first_page.answer(request)
 
     async def table_data(self, request: Request) -> Response:
         format = request.scope["path"].rpartition(".")[2]
         return await self._of_the_standings(
             request,
-            lambda _, snapshot: formats.render(snapshot.standings, format) + "\n",
+            lambda _, snapshot: table_data(snapshot, format),
             MEDIA_TYPES[f".{format}"],
         )
 
@@ -112,7 +112,7 @@ class RunPages:
 
     async def replay(self, request: Request) -> Response:
         live, number = await self._shown(), request.path_params["match"]
-        key = (number, live.site.folder, live.latest.look)
+        key = (number, live.site.folder, live.latest.names_key)
         return (await self._replays.get(key, lambda: live.site.replay(number))).answer(request)
 
 
@@ -185,7 +185,7 @@ class AuthorPages:
 
 
 def _require_own_address(request: Request, page: int) -> None:
-    """A first page's relative links would not hold at the depth of the later ones."""
+    """Redirect `.../page/1`, where the first page's relative links would lead nowhere."""
     if page == 1 and "page" in request.path_params:
         bot = request.path_params.get("bot")
         raise HTTPException(
@@ -194,7 +194,7 @@ def _require_own_address(request: Request, page: int) -> None:
 
 
 def as_http(error: Exception) -> HTTPException:
-    """Only messages that were written for visitors go out. The referee's others name the host's paths."""
+    """The answer to an error. Only messages written for visitors go out, as others name the host's paths."""
     match error:
         case HTTPException():
             return HTTPException(404, "There is no such page.") if error.detail == "Not Found" else error
@@ -219,13 +219,13 @@ def make_app(live: LiveStandings, league: League | None, *, trusts_this_machine:
         tokens, final = access.Tokens(league), PublishedFinal(league).current
         routes += LeagueApi(league, tokens, site.hide_paths).routes + MatchApi(live.current, tokens).routes
         routes += RunPages(final, f"/{FINAL}").routes + MatchApi(final, tokens, f"/{FINAL}").routes
-        routes.append(Route(f"/{FINAL}/", to_the_final))
     else:
         # A final holds many teams' remarks, and has no tokens to tell the teams apart.
         is_own = trusts_this_machine and not site.is_final
         routes += MatchApi(live.current, access.this_machine if is_own else access.nobody).routes
         routes.append(Route("/api/league", takes_no_entries))
         routes.append(Route("/api/entries", takes_no_entries, methods=["POST"]))
+    routes.append(Route("/{place:path}/", without_closing_slash))
 
     async def answer_error(request: Request, error: Exception) -> Response:
         failure, place = as_http(error), request.scope["path"][1:]
@@ -240,8 +240,8 @@ def make_app(live: LiveStandings, league: League | None, *, trusts_this_machine:
     return with_safety_headers(app)
 
 
-async def to_the_final(request: Request) -> Response:
-    return RedirectResponse(f"../{FINAL}", 308)
+async def without_closing_slash(request: Request) -> Response:
+    return RedirectResponse("../" + quote(request.path_params["place"].rpartition("/")[2], safe=""), 308)
 
 
 async def takes_no_entries(request: Request) -> Response:

@@ -1,4 +1,6 @@
-"""A match as the frames that the viewer draws. Frame k is the table after k moves.
+"""A match as the frames that the viewer draws. There is one at the start and one after each move.
+
+A move that ends a deal has one more before its own, which shows the finished deal. `closings` lists those.
 
 A frame is a row of slots: the SHARED ones, then PER_SEAT for each seat. A slot holds an index into
 `pieces`, where each distinct value stands once, and a frame lists only the slots that changed, as
@@ -11,7 +13,7 @@ by seat and frame, only the slots where the game says otherwise. static/frames.j
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from referee.games import Event, Face, Game, Scene, ScoreSheet, SeatScene
+from referee.games import Event, Face, Scene, ScoreSheet, SeatScene, SheetRow
 from referee.records.match import MatchRecord
 from referee.records.replay import Replay
 from referee.records.settings import Settings
@@ -19,13 +21,16 @@ from referee.text import printable
 
 SHARED = ("sheet", "lines", "caption", "piles")
 PER_SEAT = ("hand", "figures", "tags", "played")
-# A sheet is made from all the events so far. A very long match gets a fresh one only now and then.
-SHEET_BUDGET = 3_000_000  # events read, in all
 
 
 class Pieces:
+    """Gives each distinct value an index, and turns sheets and scenes into slots."""
+
     def __init__(self) -> None:
         self.indices: dict[Hashable, int] = {None: 0}
+        # A move changes one hand and one row at most, so the others' indices are kept.
+        self._hands: dict[int, tuple[list[Face | None], tuple[int, ...]]] = {}
+        self._rows: dict[int, tuple[SheetRow, int]] = {}
 
     def index(self, value: Hashable) -> int:
         return self.indices.setdefault(value, len(self.indices))
@@ -34,20 +39,28 @@ class Pieces:
         return self.index((face.card, face.label, face.symbol, face.color, face.filled)) if face else 0
 
     def sheet(self, sheet: ScoreSheet | None) -> tuple[int, ...]:
-        rows = sheet.rows if sheet else []
-        return tuple(self.index((row.label, tuple(row.cells), tuple(row.totals))) for row in rows)
+        rows, known = sheet.rows if sheet else [], self._rows
+        for at, row in enumerate(rows):
+            if at not in known or known[at][0] is not row:
+                known[at] = row, self.index((row.label, tuple(row.cells), tuple(row.totals)))
+        return tuple([known[at][1] for at in range(len(rows))])
 
     def scene(self, scene: Scene) -> list[Hashable]:
-        piles = tuple((pile.label, self.card(pile.top), pile.count) for pile in scene.piles)
+        card, hands = self.card, self._hands
+        piles = tuple([(pile.label, card(pile.top), pile.count, pile.named_color) for pile in scene.piles])
         slots: list[Hashable] = [scene.caption, piles]
-        for seat in scene.seats:
-            hand = tuple(map(self.card, seat.hand))
-            slots += [hand, tuple(seat.figures.items()), tuple(seat.tags), self.card(seat.played)]
+        for at, seat in enumerate(scene.seats):
+            if at not in hands or hands[at][0] != seat.hand:
+                hands[at] = list(seat.hand), tuple(map(card, seat.hand))
+            slots += hands[at][1], tuple(seat.figures.items()), tuple(seat.tags), card(seat.played)
         return slots
 
     def changes(self, before: Sequence[Hashable], after: Sequence[Hashable]) -> list[int]:
-        changed = (slot for slot, value in enumerate(after) if not before or before[slot] != value)
-        return [number for slot in changed for number in (slot, self.index(after[slot]))]
+        changed: list[int] = []
+        for slot, value in enumerate(after):
+            if not before or before[slot] != value:
+                changed += slot, self.index(value)
+        return changed
 
 
 def with_other_hands_hidden(slots: list[Any], seat: int) -> list[Hashable]:
@@ -56,10 +69,6 @@ def with_other_hands_hidden(slots: list[Any], seat: int) -> list[Hashable]:
         if other != seat:
             hidden[slot] = (0,) * len(slots[slot])
     return hidden
-
-
-def _lines(game: Game, events: Sequence[Event], names: Sequence[str]) -> tuple[str, ...]:
-    return tuple(printable(line) for event in events for line in game.describe(event, names))
 
 
 class _HidesMoreThanHands(Exception):
@@ -72,60 +81,84 @@ def encode_match(settings: Settings, record: MatchRecord, names: Sequence[str]) 
     Drawing is the cost. So only the mover's own scene is drawn, unless one shows that this game needs more.
     """
     try:
-        return _encode(settings, record, names, every_seat=False)
+        return _Encoder(settings, record, names, every_seat=False).encode()
     except _HidesMoreThanHands:
-        return _encode(settings, record, names, every_seat=True)
+        return _Encoder(settings, record, names, every_seat=True).encode()
 
 
-def _encode(
-    settings: Settings, record: MatchRecord, names: Sequence[str], every_seat: bool
-) -> dict[str, Any]:
-    replay = Replay(settings, record)
-    game, state, seats = replay.game, replay.state, range(settings.players)
-    bare = Scene("", [SeatScene([]) for _ in seats])
-    pieces = Pieces()
-    frames: list[list[int]] = []
-    exceptions: list[dict[int, list[int]]] = [{} for _ in seats]
-    sheet_every = 1 + len(record.moves) ** 2 // SHEET_BUDGET
-    shown: list[Hashable] = []
-    told = 0
+class _Encoder:
+    def __init__(
+        self, settings: Settings, record: MatchRecord, names: Sequence[str], every_seat: bool
+    ) -> None:
+        self._replay = Replay(settings, record)
+        self._state = self._replay.state
+        self._names = names
+        self._every_seat = every_seat
+        self._checks_mover = not hasattr(self._state.scene, "hides_only_hands")
+        self._sheet_after = self._replay.game.running_sheet(settings.players)
+        self._bare = Scene("", [SeatScene([]) for _ in names])
+        self._pieces = Pieces()
+        self._frames: list[list[int]] = []
+        self._closings: list[int] = []
+        self._exceptions: list[dict[int, list[int]]] = [{} for _ in names]
+        self._shown: list[Hashable] = []
+        self._told = 0  # events
 
-    def add_frame() -> None:
-        nonlocal shown, told
-        if len(frames) % sheet_every == 0 or state.to_move is None:
-            sheet: Hashable = pieces.sheet(game.score_sheet(state.events, settings.players))
-        else:
-            sheet = shown[0]
-        events = state.events[told:]
-        lines = _lines(game, events, names)
-        slots = [sheet, lines, *pieces.scene(state.scene() or bare)]
-        for seat in seats:
-            seen = state.seen_by(seat, told)
-            its_lines = lines if seen == events else _lines(game, seen, names)
+    def encode(self) -> dict[str, Any]:
+        state, record = self._state, self._replay.record
+        for _ in self._replay.steps():
+            self._add_position()
+        self._add_position()
+        sheet = self._sheet_after(state.events)
+        moves = list(map(self._pieces.index, record.moves))
+        about = ("heading", "legend", "measure", "target")
+        return {
+            "drawn": state.scene() is not None,
+            "sheet": sheet and {key: getattr(sheet, key) for key in about},
+            "pieces": list(self._pieces.indices),
+            "frames": self._frames,
+            "closings": self._closings,
+            "exceptions": self._exceptions,
+            "moves": moves,
+            "movers": record.movers,
+            "micros": record.micros,
+        }
+
+    def _add_position(self) -> None:
+        events = self._state.events
+        sheet = self._pieces.sheet(self._sheet_after(events))
+        if closing := self._state.closing_scene():
+            opens_a_section = (
+                at
+                for at in range(self._told, len(events))
+                if any(line.startswith("# ") for line in self._lines([events[at]]))
+            )
+            self._closings.append(len(self._frames))
+            self._add_frame(sheet, next(opens_a_section, len(events)), closing)
+        self._add_frame(sheet, len(events), None)
+
+    def _add_frame(self, sheet: Hashable, end: int, closing: Scene | None) -> None:
+        """With the events up to `end`."""
+        state, pieces, told = self._state, self._pieces, self._told
+        events = state.events[told:end]
+        slots = [sheet, self._lines(events), *pieces.scene(closing or state.scene() or self._bare)]
+        for seat, exceptions in enumerate(self._exceptions):
+            seen = state.seen_by(seat, told)[: end - told]
+            draws = self._every_seat or (self._checks_mover and seat == state.to_move)
+            if seen == events and not draws:
+                continue
             expected = with_other_hands_hidden(slots, seat)
             its_scene = expected[2:]
-            if every_seat or seat == state.to_move:
-                its_scene = pieces.scene(state.scene(seat) or bare)
-                if not every_seat and its_scene != expected[2:]:
+            if draws and not closing:
+                its_scene = pieces.scene(state.scene(seat) or self._bare)
+                if not self._every_seat and its_scene != expected[2:]:
                     raise _HidesMoreThanHands
-            if (its_slots := [sheet, its_lines, *its_scene]) != expected:
-                exceptions[seat][len(frames)] = pieces.changes(expected, its_slots)
-        frames.append(pieces.changes(shown, slots))
-        shown, told = slots, len(state.events)
+            its_lines = slots[1] if seen == events else self._lines(seen)
+            if changes := pieces.changes(expected, [sheet, its_lines, *its_scene]):
+                exceptions[len(self._frames)] = changes
+        self._frames.append(pieces.changes(self._shown, slots))
+        self._shown, self._told = slots, end
 
-    for _ in replay.steps():
-        add_frame()
-    add_frame()
-
-    sheet = game.score_sheet(state.events, settings.players)
-    moves = [pieces.index(move) for move in record.moves]
-    return {
-        "drawn": state.scene() is not None,
-        "sheet": sheet and {key: getattr(sheet, key) for key in ("heading", "legend", "measure", "target")},
-        "pieces": list(pieces.indices),
-        "frames": frames,
-        "exceptions": exceptions,
-        "moves": moves,
-        "movers": record.movers,
-        "micros": record.micros,
-    }
+    def _lines(self, events: Sequence[Event]) -> tuple[str, ...]:
+        describe, names = self._replay.game.describe, self._names
+        return tuple([printable(line) for event in events for line in describe(event, names)])

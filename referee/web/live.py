@@ -12,7 +12,7 @@ from referee.store.reader import PublicStore, Store
 from referee.web.links import FINAL
 from referee.web.pages import NoSuchPage, Site
 from referee.web.responses import PreparedResponse, in_thread
-from referee.web.snapshot import Snapshot, contents_of, take_snapshot
+from referee.web.snapshot import Snapshot, Snapshots
 
 LOOK_EVERY_SECONDS = 1.0
 REST_FACTOR = 5  # after a refresh, rest this many times as long, to leave the cores to the tables
@@ -21,26 +21,34 @@ LONGEST_REST_SECONDS = 15
 log = logging.getLogger(__name__)
 
 
-class Edition(NamedTuple):
+class Version(NamedTuple):
+    """A snapshot and its first page."""
+
     number: int
     snapshot: Snapshot
-    table: PreparedResponse
-    look: int  # changes with whatever shows on pages that are otherwise fixed: names, and a link to the final
+    first_page: PreparedResponse
+    names_key: int  # changes with all that can change on a replay's page: names, and a link to the final
 
 
 class LiveStandings:
+    """Follows one run's store. `latest` is replaced whole, so any thread may read it."""
+
     def __init__(self, site: Site, league: League | None = None) -> None:
         self.site = site
         self._league = league
+        self._snapshots = Snapshots(league)
         self._look_for_a_final()
         with PublicStore(site.folder) as store:
-            self.latest = self._edition(store, 1)
+            self.latest = self._version(store, 1)
 
-    def _edition(self, store: Store, number: int) -> Edition:
-        snapshot = take_snapshot(store)
+    def _version(self, store: Store, number: int) -> Version:
+        snapshot = self._snapshots.take(store)
         names = dict.fromkeys(entrant.name for entrant in snapshot.contents.entrants)
-        return Edition(
-            number, snapshot, PreparedResponse(self.site.table(snapshot)), hash((*names, self.site.has_final))
+        return Version(
+            number,
+            snapshot,
+            PreparedResponse(self.site.first_page(snapshot)),
+            hash((*names, self.site.has_final)),
         )
 
     def _look_for_a_final(self) -> bool:
@@ -52,8 +60,9 @@ class LiveStandings:
 
     def _refresh(self) -> None:
         with PublicStore(self.site.folder) as store:
-            if self._look_for_a_final() or contents_of(store) != self.latest.snapshot.contents:
-                self.latest = self._edition(store, self.latest.number + 1)
+            has_changed = self._snapshots.contents(store) != self.latest.snapshot.contents
+            if self._look_for_a_final() or has_changed:
+                self.latest = self._version(store, self.latest.number + 1)
 
     async def current(self) -> "LiveStandings":
         return self

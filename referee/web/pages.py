@@ -1,10 +1,9 @@
 """Every page as text. The server and the static report both come here, so they show the same."""
 
 import functools
-import itertools
 import json
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,19 +17,20 @@ from referee.league.environment import Environment
 from referee.records.entrant import Entrant
 from referee.records.match import FORFEIT_KINDS, Forfeit, SeatResult
 from referee.records.settings import Limits, Settings
-from referee.records.story import FORFEIT_WORDS, MAX_NAME_WIDTH
+from referee.records.story import FORFEIT_WORDS
 from referee.render import standings as formats
+from referee.render.standings_data import to_data
 from referee.store.reader import PublicStore, Store
 from referee.text import count, printable
 from referee.web import charts, documents
 from referee.web.frames import encode_match
 from referee.web.links import TABLE, Links, paged, within
+from referee.web.names import short_names
 from referee.web.privacy import PathHider
 from referee.web.snapshot import Snapshot
 
 STATIC = Path(__file__).with_name("static")
 PAGE_SIZE = 50
-LATEST_MATCHES = 8
 SMALL_HEAT_MAP = 10
 LARGEST_HEAT_MAP = 120
 MOST_FORFEITS = 20
@@ -117,6 +117,7 @@ def _templates() -> jinja2.Environment:
     )
     templates.filters |= {
         "figure": lambda value, digits=0: formats.figure(value, digits).replace("-", "−"),
+        "tick": lambda value: f"{value + 0.0:,g}".replace("-", "−"),
         "milliseconds": formats.milliseconds,
         "duration": _duration,
         "counted": count,
@@ -130,6 +131,17 @@ def _templates() -> jinja2.Environment:
 def _embedded(data: object) -> Markup:
     """JSON that cannot close its <script> element."""
     return Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
+
+
+def table_data(snapshot: Snapshot, format: str) -> str:
+    """The standings as CSV, or as JSON with a comparison's or a gauntlet's result."""
+    if format == "json":
+        return json.dumps(to_data(snapshot.standings) | dict(snapshot.outcome.data), allow_nan=False) + "\n"
+    return formats.render(snapshot.standings, format) + "\n"
+
+
+def _short(entrants: Iterable[Entrant]) -> Mapping[str, str]:
+    return short_names(frozenset(entrant.name for entrant in entrants))
 
 
 class Site:
@@ -164,36 +176,50 @@ class Site:
             live=not self.on_disk,
             takes_entries=(self.kind == "league" or bool(self.section)) and not self.on_disk,
             is_practice=self.kind == "league",
+            has_table=self.kind in ("run", "league", "final"),
             has_final=self.has_final,
             policy=self.on_disk and content_policy(on_disk=True),
             **values,
         )
 
-    def table(self, snapshot: Snapshot) -> str:
-        standings = snapshot.standings
+    def first_page(self, snapshot: Snapshot) -> str:
+        standings, outcome = snapshot.standings, snapshot.outcome
         with PublicStore(self.folder) as store:
-            latest = _listed(store, [(snapshot.last_match - LATEST_MATCHES + 1, snapshot.last_match)])
+            latest, entrants = _listed(store, snapshot.latest), store.entrants()
         return self._render(
-            "table",
+            outcome.template,
             TABLE,
+            short=_short(entrants),
             standings=standings,
+            status=snapshot.status,
+            played=snapshot.contents.matches,
             planned=snapshot.contents.planned,
-            axis=charts.Axis(standings.rows),
+            may_end_early=self.kind not in ("run", "final", "gauntlet"),
+            axis=charts.rating_axis(standings.rows),
             heat=list(charts.heat_rows(standings, SMALL_HEAT_MAP)),
             gaps=[formats.describe_gap(gap) for gap in standings.unseparated[:MOST_GAPS]],
             more_gaps=max(0, len(standings.unseparated) - MOST_GAPS),
             latest=latest,
+            reviewed=[snapshot.entrants[bot] for bot in snapshot.reviews],
+            **outcome.values,
         )
 
     def head_to_head(self, snapshot: Snapshot) -> str:
-        heat = list(charts.heat_rows(snapshot.standings, LARGEST_HEAT_MAP))
-        return self._render("head_to_head", "head-to-head", standings=snapshot.standings, heat=heat)
+        return self._render(
+            "head_to_head",
+            "head-to-head",
+            short=_short(snapshot.entrants.values()),
+            standings=snapshot.standings,
+            status=snapshot.status,
+            heat=list(charts.heat_rows(snapshot.standings, LARGEST_HEAT_MAP)),
+        )
 
     def page_count(self, snapshot: Snapshot, bot: int | None = None) -> int:
-        """Of the list of all matches, or of one bot's."""
-        return self._pager(
-            "", 1, snapshot.last_match if bot is None else sum(self._places(snapshot, bot))
-        ).pages
+        """The pages in the list of all matches, or of one bot's."""
+        if bot is None:
+            return self._pager("", 1, len(snapshot.numbers)).pages
+        with PublicStore(self.folder) as store:
+            return self._pager("", 1, sum(store.places_of(bot).values())).pages
 
     def _pager(self, place: str, page: int, items: int) -> Pager:
         needed = max(1, math.ceil(items / PAGE_SIZE))
@@ -202,27 +228,27 @@ class Site:
             raise NoSuchPage(f"There is no page {page}. The last is {pages}.")
         return Pager(place, page, pages, pages < needed)
 
-    def _places(self, snapshot: Snapshot, bot: int) -> list[int]:
-        return [snapshot.places[bot, place] for place in range(1, self.settings.players + 1)]
-
     def matches(self, snapshot: Snapshot, page: int = 1) -> str:
-        pager = self._pager("matches", page, snapshot.last_match)
-        last = snapshot.last_match - (page - 1) * PAGE_SIZE
+        total = len(snapshot.numbers)
+        pager, end = self._pager("matches", page, total), total - (page - 1) * PAGE_SIZE
         with PublicStore(self.folder) as store:
-            listed = _listed(store, [(last - PAGE_SIZE + 1, last)])
-        total = snapshot.standings.matches
-        return self._render("matches", paged("matches", page), listed=listed, pager=pager, total=total)
+            listed = _listed(store, reversed(snapshot.numbers[max(0, end - PAGE_SIZE) : end]))
+            short = _short(store.entrants())
+        place = paged("matches", page)
+        return self._render("matches", place, short=short, listed=listed, pager=pager, total=total)
 
     def bot(self, snapshot: Snapshot, bot: int, page: int = 1) -> str:
-        standings, places = snapshot.standings, self._places(snapshot, bot)
-        pager = self._pager(f"bots/{bot}", page, sum(places))
+        standings = snapshot.standings
         with PublicStore(self.folder) as store:
             entrants = store.entrants()  # it may be newer than the snapshot, and a replay links to it
             entrant = next((entrant for entrant in entrants if entrant.id == bot), None)
             if entrant is None:
                 raise NoSuchPage(f"There is no bot {bot}.")
+            pager = self._pager(f"bots/{bot}", page, sum(store.places_of(bot).values()))
+            counted = snapshot.outcome.last_match
+            places = store.places_of(bot, max(snapshot.numbers, default=0) if counted is None else counted)
             results = store.results_of(bot, (page - 1) * PAGE_SIZE, PAGE_SIZE)
-            listed = _listed(store, [(result.match, result.match) for result in results])
+            listed = _listed(store, [result.match for result in results])
             forfeits = store.forfeits_of(bot, MOST_FORFEITS)
         position = next((at for at, row in enumerate(standings.rows) if row.entrant.id == bot), None)
         opponents = [
@@ -238,7 +264,9 @@ class Site:
             retired=bot in snapshot.contents.retired,
             field=len(standings.rows),
             versions=[other for other in entrants if other.name == entrant.name and other.version],
-            places=places,
+            short=_short(entrants),
+            review=snapshot.reviews.get(bot),
+            places=[places.get(place, 0) for place in range(1, self.settings.players + 1)],
             opponents=opponents,
             forfeits=[(number, self._public(forfeit)) for number, forfeit in forfeits],
             listed=listed,
@@ -251,19 +279,22 @@ class Site:
     def replay(self, number: int) -> str:
         with PublicStore(self.folder) as store:
             record, settings = store.match(number), store.settings_of(number)
-            (listed,) = _listed(store, [(number, number)])
-        names = [seat.entrant.name for seat in sorted(listed.seats, key=lambda seat: seat.number)]
+            (listed,) = _listed(store, [number])
+            short = _short(store.entrants())
+        full_names = [seat.entrant.name for seat in sorted(listed.seats, key=lambda seat: seat.number)]
+        names = [short[name] for name in full_names]
         forfeits = [self._public(forfeit) for forfeit in record.forfeits]
         data = {
             "number": number,
-            "names": [printable(name) for name in names],
+            "names": names,
+            "fullNames": list(map(printable, full_names)),
             "scores": record.scores,
             "places": record.places,
             "forfeits": [
                 {"seat": seat, "at": at, "reason": f"{FORFEIT_WORDS[kind]}. It {detail}."}
                 for seat, kind, at, detail, *_ in forfeits
             ],
-            **encode_match(settings, record, [printable(name, MAX_NAME_WIDTH) for name in names]),
+            **encode_match(settings, record, names),
         }
         return self._render(
             "replay",
@@ -273,6 +304,7 @@ class Site:
             moves=len(record.moves),
             forfeits=forfeits,
             names=names,
+            short=short,
             data=_embedded(data),
         )
 
@@ -312,12 +344,11 @@ class Site:
         return self._render("error", place, status=status, message=message)
 
 
-def _listed(store: Store, spans: Iterable[tuple[int, int]]) -> list[Listed]:
-    """The matches whose numbers lie in these spans, the latest first."""
-    results = [result for first, last in spans for result in store.seat_results(first, last)]
+def _listed(store: Store, numbers: Iterable[int]) -> list[Listed]:
+    results = {number: list(store.seat_results(number, number)) for number in numbers}
     entrants = {entrant.id: entrant for entrant in store.entrants()}
     listed = []
-    for number, its_results in itertools.groupby(results, key=lambda result: result.match):
+    for number, its_results in results.items():
         seats = [Seat(seat, entrants[result.bot], result) for seat, result in enumerate(its_results)]
         listed.append(Listed(number, sorted(seats, key=lambda seat: seat.result.place)))
-    return sorted(listed, key=lambda match: -match.number)
+    return listed

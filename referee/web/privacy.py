@@ -11,10 +11,18 @@ from pathlib import Path
 import referee
 from referee.build.cache import cache_root
 from referee.records.entrant import Entrant
+from referee.sandbox.mounts import BOT_FOLDER, SCRATCH
+
+# Where a bot's copy runs from: the cache or the run's folder once that is hidden, or the sandbox.
+_HASHED = r"(?:…|<cache>|<league>)(?:/[\w.-]+){0,3}?/[0-9a-f]{32,64}(?:/bot)?"
+_BOTS_COPY = re.compile(rf"(?:{_HASHED}|(?:…|{SCRATCH}){BOT_FOLDER.removeprefix(SCRATCH)})/")
 
 
 class PathHider:
-    """Turns `/home/ann/bots/deep.py` into `…/deep.py`, for the folders that a run is known to use."""
+    """Turns `/home/ann/bots/deep.py` into `…/deep.py`, for the folders that a run is known to use.
+
+    A file in the referee's copy of a bot gets the name that it has in the bot's own folder.
+    """
 
     def __init__(self, folder: Path, python: str | None, entrants: Iterable[Entrant]) -> None:
         known: list[str | Path] = [folder, Path(referee.__file__).parent.parent]
@@ -31,4 +39,4 @@ class PathHider:
         self._folders = re.compile(rf"(?<![\w.])(?:{'|'.join(map(re.escape, longest_first))})(?![\w-])")
 
     def __call__(self, text: str) -> str:
-        return self._folders.sub("…", text)
+        return _BOTS_COPY.sub("", self._folders.sub("…", text))

@@ -11,24 +11,23 @@ from pathlib import Path
 
 from referee.authoring.kits import LANGUAGES
 from referee.errors import BadInput
-from referee.render import standings as formats
 from referee.store.reader import PublicStore, Store
 from referee.web import documents
 from referee.web.links import TABLE, file_of, paged
-from referee.web.pages import PAGE_SIZE, STATIC, OnDisk, Site
-from referee.web.snapshot import Snapshot, take_snapshot
+from referee.web.pages import PAGE_SIZE, STATIC, OnDisk, Site, table_data
+from referee.web.snapshot import Snapshot, Snapshots
 
 MANIFEST = ".referee-report"  # lists the report's files, so that a later one replaces those alone
 FEWEST_LIST_PAGES = 2
 
 
 def write_report(folder: Path, out: Path, most_replays: int | None, on_replay: Callable[[], object]) -> int:
-    """Gives the number of replays written. `most_replays` of None is all of them."""
+    """Write the pages, and return the number of replays. `most_replays` of None is all of them."""
     earlier = _earlier_files(out)
     with PublicStore(folder) as store:
-        snapshot = take_snapshot(store)
+        snapshot = Snapshots().take(store)
         replays = choose_replays(store, snapshot, most_replays)
-    listed = snapshot.last_match if most_replays is None else most_replays
+    listed = len(snapshot.numbers) if most_replays is None else most_replays
     site = Site(folder, OnDisk(replays, max(FEWEST_LIST_PAGES, math.ceil(listed / PAGE_SIZE))))
 
     # Drafted apart first, so that an interruption or a broken match leaves an earlier report whole.
@@ -43,12 +42,15 @@ def write_report(folder: Path, out: Path, most_replays: int | None, on_replay: C
 
 
 def choose_replays(store: Store, snapshot: Snapshot, most: int | None) -> set[int]:
-    """Each bot's latest forfeit, then each bot's latest match, then the latest of all."""
+    """Worst deals and findings, then each bot's latest forfeit and latest match, then the latest of all."""
     bots = [row.entrant.id for row in snapshot.standings.rows]
+    found = (finding.match for review in snapshot.reviews.values() for finding in review.costliest)
     wanted = itertools.chain(
+        snapshot.outcome.linked_matches,
+        filter(set(snapshot.numbers).__contains__, found),
         (number for bot in bots for number, _ in store.forfeits_of(bot, 1)),
         (result.match for bot in bots for result in store.results_of(bot, limit=1)),
-        reversed(list(store.numbers())),
+        reversed(snapshot.numbers),
     )
     return set(itertools.islice(dict.fromkeys(wanted), most))
 
@@ -61,10 +63,10 @@ def _files(
     for language in LANGUAGES:
         yield f"kits/{language}.zip", documents.kit_zip(language)
     for format in ("json", "csv"):
-        yield f"table.{format}", formats.render(snapshot.standings, format) + "\n"
+        yield f"table.{format}", table_data(snapshot, format)
     for name in documents.sources(site.game.name):
         yield file_of(f"docs/{name}"), site.document(name)
-    yield file_of(TABLE), site.table(snapshot)
+    yield file_of(TABLE), site.first_page(snapshot)
     yield file_of("head-to-head"), site.head_to_head(snapshot)
     yield file_of("write-a-bot"), site.write_a_bot()
     for page in range(1, site.page_count(snapshot) + 1):

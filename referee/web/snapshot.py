@@ -1,57 +1,113 @@
-"""A run's standings at one moment. Taking one reads every result, so many pages share it."""
+"""A run at one moment. Taking a snapshot reads every result, so many pages share one."""
 
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from referee.league.service import League
 from referee.records.entrant import Entrant
-from referee.records.match import SeatResult
-from referee.standings.ranking import Standings, build_standings
-from referee.store.database import decoding
+from referee.records.review import Review
+from referee.runs.standings import standings_of
+from referee.standings.ranking import Standings
+from referee.store.folders import is_being_written
 from referee.store.reader import Store
+from referee.store.reviews import reviews_changed_at, saved_review
+from referee.text import count
+from referee.web.outcomes import Outcome, OutcomeReader
+
+LATEST_MATCHES = 8
 
 
 class Contents(NamedTuple):
-    """Quick to read, and different whenever the standings are."""
+    """Quick to read, and different whenever a snapshot would be."""
 
+    is_being_written: bool  # read first: if it is false, the count that follows is the last
     matches: int
     entrants: list[Entrant]
     retired: set[int]
-    planned: int | None
+    planned: int
+    reviewed_at: int
+    quota: int | None  # a served league's matches per bot
+    takes_entries: bool
+
+
+class Status(NamedTuple):
+    kind: str  # "live", "finished" or "stopped"
+    words: str
+    note: str = ""
 
 
 @dataclass(frozen=True)
 class Snapshot:
     contents: Contents
     standings: Standings
+    outcome: Outcome
+    status: Status
     entrants: dict[int, Entrant]
-    places: Counter[tuple[int, int]]  # by bot and place, retired bots included
-    last_match: int
+    numbers: list[int]  # of the stored matches, rising. An unfinished run has gaps
+    latest: list[int]  # the last matches to finish, the latest first
+    reviews: dict[int, Review]  # by bot
 
 
-def contents_of(store: Store) -> Contents:
-    # A comparison stops when it is sure, and a league has no end.
-    planned = store.plan.matches if store.plan.kind in ("run", "final", "gauntlet") else None
-    return Contents(store.count(), store.entrants(), store.retired(), planned)
+class Snapshots:
+    """Takes the snapshots of one run, one after another."""
 
+    def __init__(self, league: League | None = None) -> None:
+        self._league = league
+        self._outcomes = OutcomeReader()
+        self._last: Snapshot | None = None
 
-def take_snapshot(store: Store) -> Snapshot:
-    contents = contents_of(store)
-    places: Counter[tuple[int, int]] = Counter()
-    last_match = 0
-
-    def counted_results() -> Iterator[SeatResult]:
-        nonlocal last_match
-        for result in store.seat_results():
-            places[result.bot, result.place] += 1
-            last_match = result.match
-            yield result
-
-    with decoding(store.path):
-        standings = build_standings(
-            store.settings.game, contents.entrants, counted_results(), contents.retired
+    def contents(self, store: Store) -> Contents:
+        league = self._league
+        return Contents(
+            is_being_written(store.folder),
+            store.count(),
+            store.entrants(),
+            store.retired(),
+            store.plan.matches,
+            reviews_changed_at(store.folder),
+            league.limits.matches_per_bot if league else None,
+            league is not None and league.takes_entries,
         )
-    # Read again: a bot may have joined and played meanwhile.
-    entrants = {entrant.id: entrant for entrant in store.entrants()}
-    return Snapshot(contents, standings, entrants, places, last_match)
+
+    def take(self, store: Store) -> Snapshot:
+        contents, numbers = self.contents(store), list(store.numbers())
+        outcome = self._outcomes.read(store)
+        standings = standings_of(store, last=outcome.last_match)
+        # Read again: a bot may have joined and played meanwhile.
+        entrants = {entrant.id: entrant for entrant in store.entrants()}
+        saved = (saved_review(store.folder, bot) for bot in entrants if contents.reviewed_at)
+        reviews = {review.bot_id: review for review in saved if review}
+        if store.plan.kind == "league":
+            status = _league_status(contents, standings, store.settings.players)
+        else:
+            status = _run_status(contents, outcome)
+        latest = self._latest(numbers)
+        self._last = Snapshot(contents, standings, outcome, status, entrants, numbers, latest, reviews)
+        return self._last
+
+    def _latest(self, numbers: list[int]) -> list[int]:
+        """Tables finish their matches out of order, and the store keeps no times. So new ones come first."""
+        known, before = (set(self._last.numbers), self._last.latest) if self._last else (set(), [])
+        return ([number for number in reversed(numbers) if number not in known] + before)[:LATEST_MATCHES]
+
+
+def _run_status(contents: Contents, outcome: Outcome) -> Status:
+    if outcome.is_over or contents.matches >= contents.planned:
+        return Status("finished", "Finished")
+    if contents.is_being_written:
+        return Status("live", "Live")
+    return Status("stopped", f"Stopped at {contents.matches:,} of {contents.planned:,}")
+
+
+def _league_status(contents: Contents, standings: Standings, players: int) -> Status:
+    quota, bots = contents.quota, len(standings.rows)
+    if quota is None:  # in a report
+        return Status("live", "Live") if contents.is_being_written else Status("stopped", "Stopped")
+    is_idle = bots < players or all(row.matches >= quota for row in standings.rows)
+    if is_idle and not contents.takes_entries:
+        return Status("finished", "Finished", "Entries have closed, and no practice match is left to play.")
+    if bots < players:
+        note = f"A match needs {count(players, 'bot')}, and the league has {bots}."
+        return Status("stopped", "Waiting for more bots", note)
+    note = f"Every bot has had its {count(quota, 'match')}. Play goes on when a new entry comes."
+    return Status("live", "Live", note if is_idle else "")

@@ -13,9 +13,9 @@ from referee.games.oh_well import OhWell
 from referee.games.oh_well.state import OhWellState
 from referee.games.registry import BUILT_IN
 from referee.records.replay import Replay
-from referee.records.story import MAX_NAME_WIDTH
 from referee.store.reader import Store
 from referee.text import printable
+from referee.web.names import short_names
 from referee.web.report import write_report
 from tests.league.leagues import GOOD, bot, new_league, zipped
 from tests.web.sites import HOSTILE, serving, stored_run
@@ -99,7 +99,7 @@ def as_the_viewer_has_it(scene):
 def test_every_frame_from_every_seat_is_what_the_game_draws_and_says(page, game, rules):
     folder = stored_run("run", game, **rules)
     replay, names = first_match(folder)
-    names, state, expected, told = [printable(name, MAX_NAME_WIDTH) for name in names], replay.state, [], 0
+    names, state, expected, told = list(map(short_names(frozenset(names)).get, names)), replay.state, [], 0
 
     def note_frame():
         nonlocal told
@@ -115,8 +115,11 @@ def test_every_frame_from_every_seat_is_what_the_game_draws_and_says(page, game,
     note_frame()
     page.goto(from_disk(folder))
     shown = page.evaluate(
-        """JSON.stringify(frames.slots.flatMap((_, at) =>
-        [null, 0, 1, 2].map((seat) => [frames.scene(at, seat), frames.lines(at, seat), frames.rows(at)])))"""
+        """JSON.stringify(frames.byMove.flatMap((at) => [null, 0, 1, 2].map((seat) => [
+          frames.scene(at, seat),
+          [...(frames.closings.has(at - 1) ? frames.lines(at - 1, seat) : []), ...frames.lines(at, seat)],
+          frames.rows(at),
+        ])))"""
     )
     assert json.loads(shown) == expected
 
@@ -129,9 +132,9 @@ def test_a_replay_steps_scrubs_plays_and_links_to_one_move(page):
     expect(page.locator(".bottom .seat")).to_have_attribute("data-seat", "1")
     expect(page.locator(".bottom .back, .top .card:not(.back)")).to_have_count(0)
     expect(page.locator(".spot .card")).to_have_attribute("title", first_match(folder)[0].record.moves[3])
-    assert page.locator('[data-seat="0"] .name').text_content() == printable(HOSTILE)
+    assert page.locator('[data-seat="0"] .name').get_attribute("title") == printable(HOSTILE)
 
-    for key, move in [("ArrowRight", 5), ("PageDown", 12), ("ArrowLeft", 11), ("End", 21), ("Home", 0)]:
+    for key, move in [("ArrowRight", 5), ("PageDown", 12), ("Shift+ArrowLeft", 3), ("End", 21), ("Home", 0)]:
         page.keyboard.press(key)
         expect(counter).to_have_text(f"{move} / 21")
     page.select_option("#seat", "")
@@ -159,7 +162,7 @@ def test_a_game_that_does_not_draw_is_told_in_words(page):
 def test_nothing_overlaps_on_a_phone_a_tablet_or_a_projector(page, game, players):
     rules = {"hand_sizes": 52 // players} if game == "oh-well" else {"end": "first"}
     page.goto(from_disk(stored_run("run", game, players, **rules)))
-    for width, height in [(360, 740), (800, 1100), (1080, 720), (1920, 1080)]:
+    for width, height in [(320, 640), (800, 1100), (1080, 720), (1920, 1080)]:
         page.set_viewport_size({"width": width, "height": height})
         for frame in (2 * players, 9999):
             page.evaluate(f"seeAs(null); jump({frame})")
@@ -169,7 +172,7 @@ def test_nothing_overlaps_on_a_phone_a_tablet_or_a_projector(page, game, players
 
 def test_no_page_is_wider_than_a_phone(page):
     root = from_disk(stored_run("run", players=7, hand_sizes=1), "index").removesuffix("index.html")
-    page.set_viewport_size({"width": 360, "height": 740})
+    page.set_viewport_size({"width": 320, "height": 740})
     for place in ("index", "head-to-head", "matches", "bots/1", "bots/2", "write-a-bot", "docs/protocol"):
         page.goto(f"{root}{place}.html")
         assert not page.evaluate(TOO_WIDE), place

@@ -6,7 +6,7 @@ A player must follow suit, and failing that must trump. A trick scores 1 and an 
 The match ends after the first deal that leaves one player alone in front with 100 or more.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from referee.games.drawing import ScoreSheet
 from referee.games.interface import Attempt, Event, Game, ReadFile, Rule, RuleError, Rules
@@ -111,3 +111,15 @@ class OhWell(Game):
 
     def score_sheet(self, events: Sequence[Event], players: int) -> ScoreSheet:
         return story.score_sheet(events, None if self.rules["hand_sizes"] else self.rules["target"])
+
+    def running_sheet(self, players: int) -> Callable[[Sequence[Event]], ScoreSheet]:
+        sheet, read = self.score_sheet([], players), 0
+
+        def after(events: Sequence[Event]) -> ScoreSheet:
+            nonlocal sheet, read
+            if any(event["type"] == "score" for event in events[read:]):
+                sheet = self.score_sheet(events, players)
+            read = len(events)
+            return sheet
+
+        return after

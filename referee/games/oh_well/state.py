@@ -7,7 +7,7 @@ So those cost no copying, stay true when kept, and can be shared between copies 
 from random import Random
 from typing import Self
 
-from referee.games.drawing import Pile, Scene, SeatScene
+from referee.games.drawing import Pile, Scene, SeatScene, hides_only_hands
 from referee.games.interface import Event, IllegalMove, Part, Result, Rules, State, View, places_by
 from referee.games.luck import Luck
 from referee.games.oh_well import quick_play
@@ -30,6 +30,7 @@ class OhWellState(State):
     _legal: list[str]
     _trick: list[str]
     _leader: int
+    _last_deal: tuple[str, list[int | None], list[int]]  # its trump card, bids and tricks
 
     def __init__(self, players: int, luck: Luck, rules: Rules) -> None:
         super().__init__(players)
@@ -167,6 +168,7 @@ class OhWellState(State):
 
     def _finish_deal(self) -> None:
         bids, tricks = self._bids, self._tricks
+        self._last_deal = self._trump_card, bids, tricks
         misses = [taken - (bid or 0) for taken, bid in zip(tricks, bids, strict=True)]
         self._misses = [*self._misses, misses]
         points = [taken + (0 if miss else EXACT_BONUS) for taken, miss in zip(tricks, misses, strict=True)]
@@ -240,24 +242,43 @@ class OhWellState(State):
     def parts(self) -> list[Part]:
         return self._parts
 
+    @hides_only_hands
     def scene(self, seat: int | None = None) -> Scene:
         # A finished trick stays on the table until the next move, or its last card would never be seen.
-        trick, leader = (self._trick, self._leader) if self._trick else (self._last_trick, self._last_leader)
-        played = {(leader + offset) % self.players: face(card) for offset, card in enumerate(trick)}
-        seats = []
+        shows_last_trick = self._phase == "play" and not self._trick
+        seats = self._seats(self._dealer, self._bids, self._tricks, shows_last_trick)
         for other, hand in enumerate(self._hands):
-            bid = self._bids[other]
-            tags = ["dealer"] if other == self._dealer else []
-            if trick and not self._trick and other == self._last_winner:
+            seats[other].hand.extend(map(face, hand) if seat in (None, other) else [None] * len(hand))
+        return Scene(self._caption(), seats, [Pile("trumps", face(self._trump_card))])
+
+    def closing_scene(self) -> Scene | None:
+        if self._phase != "bid" or not self._last_trick:
+            return None
+        trump_card, bids, tricks = self._last_deal
+        seats = self._seats((self._dealer - 1) % self.players, bids, tricks, shows_last_trick=True)
+        caption = f"Deal {self._deal - 1} is over: {SUIT_NAMES[trump_card[1]]} were trumps"
+        return Scene(caption, seats, [Pile("trumps", face(trump_card))])
+
+    def _seats(
+        self, dealer: int, bids: list[int | None], tricks: list[int], shows_last_trick: bool
+    ) -> list[SeatScene]:
+        """Each seat, with an empty hand."""
+        trick, leader = (
+            (self._last_trick, self._last_leader) if shows_last_trick else (self._trick, self._leader)
+        )
+        seats = []
+        for seat, bid in enumerate(bids):
+            tags = ["dealer"] if seat == dealer else []
+            if trick and shows_last_trick and seat == self._last_winner:
                 tags.append("took the last trick")
             figures = {
                 "bid": "-" if bid is None else str(bid),
-                "tricks": str(self._tricks[other]),
-                "score": str(self._scores[other]),
+                "tricks": str(tricks[seat]),
+                "score": str(self._scores[seat]),
             }
-            faces = [face(card) if seat in (None, other) else None for card in hand]
-            seats.append(SeatScene(faces, figures, tags, played.get(other)))
-        return Scene(self._caption(), seats, [Pile("trumps", face(self._trump_card))])
+            turn = (seat - leader) % self.players
+            seats.append(SeatScene([], figures, tags, face(trick[turn]) if turn < len(trick) else None))
+        return seats
 
     def _caption(self) -> str:
         if self.to_move is None:

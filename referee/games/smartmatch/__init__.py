@@ -77,4 +77,7 @@ class SmartMatch(Game):
         return story.describe(event, names) or super().describe(event, names)
 
     def score_sheet(self, events: Sequence[Event], players: int) -> ScoreSheet:
-        return story.score_sheet(events, players)
+        return story.RunningSheet(players)(events)
+
+    def running_sheet(self, players: int) -> story.RunningSheet:
+        return story.RunningSheet(players)

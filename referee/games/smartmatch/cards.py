@@ -19,6 +19,7 @@ def amount_of(card: str) -> str | None:
     return None if card.startswith("dragon-") else card.split("-")[1]
 
 
+@lru_cache(maxsize=1024)
 def face(card: str) -> Face:
     color, kind = card.split("-")[:2]
     if color == "dragon":

@@ -8,7 +8,7 @@ from bisect import insort
 from random import Random
 from typing import ClassVar, Self
 
-from referee.games.drawing import Pile, Scene, SeatScene
+from referee.games.drawing import Pile, Scene, SeatScene, hides_only_hands
 from referee.games.interface import Event, IllegalMove, Result, State, View, places_by
 from referee.games.luck import Luck
 from referee.games.smartmatch import advice
@@ -251,6 +251,7 @@ class SmartMatchState(State):
         seats = zip(self._draws, self._missed_calls, strict=True)
         return [{"draws": draws, "missed calls": missed} for draws, missed in seats]
 
+    @hides_only_hands
     def scene(self, seat: int | None = None) -> Scene:
         seats = []
         for other, hand in enumerate(self._hands):
@@ -258,11 +259,16 @@ class SmartMatchState(State):
             if other in self._out:
                 tags.append(f"out {advice.ORDINALS[self._out.index(other)]}")
             elif len(hand) == 1:
-                tags.append("did not call" if other == self._target else "last card")
+                tags.append("last card" if self._has_called(other) else "did not call")
             faces = [face(card) if seat in (None, other) else None for card in hand]
             seats.append(SeatScene(faces, {"cards": str(len(hand))}, tags))
-        piles = [Pile("stock", None, len(self._stock)), Pile("pile", face(self._pile[-1]), len(self._pile))]
-        return Scene(self._caption(), seats, piles)
+        top = self._pile[-1]
+        pile = Pile("pile", face(top), len(self._pile), self._color if top in self._deck.wild else None)
+        return Scene(self._caption(), seats, [Pile("stock", None, len(self._stock)), pile])
+
+    def _has_called(self, seat: int) -> bool:
+        plays = (event for event in reversed(self.events) if event["type"] == "play")
+        return next((play["called"] for play in plays if play["seat"] == seat), False)
 
     def _caption(self) -> str:
         if len(self._out) == self._finishers:

@@ -39,24 +39,32 @@ def describe(event: Event, names: Sequence[str]) -> list[str]:
     return []
 
 
-def score_sheet(events: Sequence[Event], players: int) -> ScoreSheet:
-    """The cards that each seat holds, at up to MOST_ROWS evenly spaced turns and at the end."""
-    held = [HAND_SIZE] * players
-    moments = [held.copy()]
-    for event in events:
-        if event["type"] == "play":
-            held[event["seat"]] -= 1
-        elif event["type"] == "draw":
-            held[event["seat"]] += event["count"]
-        if event["type"] in ("play", "pass"):
-            moments.append(held.copy())
-    last = len(moments) - 1
-    moments[last] = held
-    rows = [
-        SheetRow(str(turn), [str(cards or "out") for cards in moments[turn]], moments[turn])
-        for turn in [*range(0, last, players * (1 + last // (players * MOST_ROWS))), last]
-    ]
-    return ScoreSheet("turn", "cards in hand", rows, measure="cards", target=0)
+class RunningSheet:
+    """The cards that each seat holds, at up to MOST_ROWS evenly spaced turns and now.
+
+    Call it with one match's events as they grow.
+    """
+
+    def __init__(self, players: int) -> None:
+        self._held = [HAND_SIZE] * players
+        self._turns = [self._row(0)]
+        self._read = 0
+
+    def __call__(self, events: Sequence[Event]) -> ScoreSheet:
+        for event in events[self._read :]:
+            if event["type"] == "play":
+                self._held[event["seat"]] -= 1
+            elif event["type"] == "draw":
+                self._held[event["seat"]] += event["count"]
+            if event["type"] in ("play", "pass"):
+                self._turns.append(self._row(len(self._turns)))
+        self._read = len(events)
+        last, players = len(self._turns) - 1, len(self._held)
+        earlier = self._turns[: last : players * (1 + last // (players * MOST_ROWS))]
+        return ScoreSheet("turn", "cards in hand", [*earlier, self._row(last)], measure="cards", target=0)
+
+    def _row(self, turn: int) -> SheetRow:
+        return SheetRow(str(turn), [str(cards or "out") for cards in self._held], self._held.copy())
 
 
 def _deal(event: Event, names: Sequence[str]) -> list[str]:

@@ -37,7 +37,7 @@ class Felt {
   constructor(root, frames) {
     this.root = root;
     this.frames = frames;
-    const { names, pieces, drawn } = frames.match;
+    const { names, fullNames, pieces, drawn } = frames.match;
     root.classList.toggle("bare", !drawn);
     const scenes = names.map((_, seat) => frames.scene(frames.fullestHand(seat), null));
     this.fullestHands = scenes.map((scene, seat) => scene.seats[seat].hand);
@@ -47,7 +47,7 @@ class Felt {
     root.classList.toggle("crowded", names.length > 5);
     this.seats = names.map((name, seat) => {
       const [figures, tags, hand] = ["figures", "tags", "hand"].map((part) => element("div", part));
-      const plate = element("div", "plate", Object.assign(element("bdi", "name", name), { title: name }), figures);
+      const plate = element("div", "plate", Object.assign(element("bdi", "name", name), { title: fullNames[seat] }), figures);
       const box = element("div", `seat ${seatColor(seat)}`, plate, hand, tags);
       box.dataset.seat = seat;
       const spot = root.querySelector(".centre").appendChild(element("div", `spot ${seatColor(seat)}`));
@@ -74,19 +74,21 @@ class Felt {
     });
   }
 
-  // `extraTags` are by seat.
-  draw(scene, toMove, extraTags) {
+  // `extraTags` are by seat. The figures of the `forfeited` seats are a stand-in's.
+  draw(scene, toMove, extraTags, forfeited) {
     this.root.querySelector("#caption").textContent = scene.caption;
-    const piles = scene.piles.map(({ label, top, count }) => {
+    const piles = scene.piles.map(({ label, top, count, named_color: color }) => {
       const pile = element("div", "pile", drawCard(top), element("span", "label", count === null ? label : `${label} ${count}`));
       pile.classList.toggle("empty-pile", count === 0);
       pile.classList.toggle("deep", count > 1);
+      if (color) pile.append(element("span", `named ${INKS.includes(color) ? color : "other"}`, color));
       return pile;
     });
     this.root.querySelector("#piles").replaceChildren(...piles);
     scene.seats.forEach((shown, seat) => {
       const { box, figures, tags, hand, spot } = this.seats[seat];
       box.classList.toggle("to-move", seat === toMove);
+      box.classList.toggle("forfeited", forfeited.includes(seat));
       figures.replaceChildren(...shown.figures.map(([name, value]) => element("span", "", `${name} `, element("b", "", value))));
       tags.replaceChildren(...extraTags[seat], ...shown.tags.map((tag) => element("span", "tag", tag)));
       hand.replaceChildren(...shown.hand.map(drawCard));

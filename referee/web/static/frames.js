@@ -10,6 +10,16 @@ class Frames {
     this.last = match.frames.length - 1;
     let slots = [];
     this.slots = match.frames.map((changes) => (slots = Frames.changed(slots, changes)));
+    // A closing frame shows a finished deal, and has made as many moves as the frame after it.
+    this.closings = new Set(match.closings);
+    this.byMove = [...match.frames.keys()].filter((frame) => !this.closings.has(frame));
+    let made = 0;
+    this.movesMade = match.frames.map((_, frame) => (this.closings.has(frame) ? made : made++));
+  }
+
+  // The first frame that shows the outcome of this move.
+  after(move) {
+    return this.byMove[move] + 1;
   }
 
   static changed(slots, changes = []) {
@@ -48,7 +58,7 @@ class Frames {
       const hidden = viewer !== null && viewer !== seat && !(first in excepted);
       return { hand: hand.map((card) => (hidden ? null : this.card(card))), figures, tags, played: this.card(played) };
     });
-    const piles = values[3].map(([label, top, count]) => ({ label, top: this.card(top), count }));
+    const piles = values[3].map(([label, top, count, named_color]) => ({ label, top: this.card(top), count, named_color }));
     return { caption: values[2], piles, seats };
   }
 

@@ -47,16 +47,19 @@ class Sheet {
   }
 
   draw(frame) {
-    const sheet = this.frames.slots[frame][0];
+    // A forfeited seat's column is its stand-in's, so the end needs a row for what counts.
+    const withScores = frame === this.frames.last && this.frames.match.forfeits.length > 0;
+    const sheet = `${this.frames.slots[frame][0]} ${withScores}`;
     if (!this.about || this.shown === (this.shown = sheet)) return;
     const rows = this.frames.rows(frame);
-    this.drawTable(rows);
+    const scores = { label: "final", cells: this.frames.match.scores.map((score) => `score ${score}`) };
+    this.drawTable(withScores ? [...rows, scores] : rows);
     this.drawRace(this.points(rows));
   }
 
   drawTable(rows) {
     const heads = this.frames.match.names.map((name, seat) =>
-      Object.assign(element("th", seatColor(seat), element("bdi", "", name)), { title: name }),
+      Object.assign(element("th", seatColor(seat), element("bdi", "", name)), { title: this.frames.match.fullNames[seat] }),
     );
     // The last word of a cell is its main figure.
     const cell = (text) => {
@@ -80,7 +83,7 @@ class Sheet {
     for (let value = Math.ceil(this.low / step) * step; value <= this.high; value += step) {
       parts.push(across(value, "grid"), shape("text", { class: "end", x: left - 6, y: y(value) + 4 }, value));
     }
-    for (let value = 0; value <= this.length; value += roundStep(this.length, 10)) {
+    for (let value = 0; value <= this.length; value += roundStep(this.length, 8)) {
       parts.push(shape("text", { x: x(value), y: bottom + 17 }, value));
     }
     if (this.about.target !== null) parts.push(across(this.about.target, "target"));

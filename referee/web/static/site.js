@@ -1,9 +1,10 @@
-// What every page shares: the theme, the live table, and a team's token.
+// What every page shares: the theme, times, the search box and live updates.
 // Text from bots reaches a page only through `textContent` and `append`, never as markup.
 "use strict";
 
 const page = document.documentElement;
 const POLL_MS = 2000;
+const byId = (id) => document.getElementById(id);
 
 // Storage throws where a browser's settings forbid it.
 function stored(kind, key, value) {
@@ -23,49 +24,42 @@ function element(tag, className, ...children) {
   return made;
 }
 
-const siteRoot = new URL(page.dataset.root, location.href);
-const tokenKey = `referee token ${siteRoot.pathname}`;
-let teamToken = stored("sessionStorage", tokenKey) ?? stored("localStorage", tokenKey);
-
-function keepToken(token, onThisDevice = false) {
-  teamToken = token;
-  stored("sessionStorage", tokenKey, token);
-  stored("localStorage", tokenKey, onThisDevice ? token : null);
+function inLocalTime(moment) {
+  return new Date(moment).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
 }
 
-// A token goes in a header, never a cookie or an address, so no other site can make use of it.
-async function api(path, options = {}) {
-  const headers = teamToken ? { Authorization: `Bearer ${teamToken}` } : {};
-  const response = await fetch(new URL(`${page.dataset.section ?? ""}api/${path}`, siteRoot), { ...options, headers }).catch(() => {
-    throw new Error("The server cannot be reached. Try again shortly.");
-  });
-  if (response.ok) return response;
-  const refusal = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
-  throw Object.assign(new Error(refusal.error), { status: response.status });
+// The server writes times in UTC, and the pages show them all in the reader's own zone.
+function withLocalTimes(text) {
+  return text.replace(/(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d) UTC/g, (_, day, time) => inLocalTime(`${day}T${time}Z`));
 }
 
-function downloadButton(label, path, filename) {
-  const button = element("button", "", label);
-  button.onclick = async () => {
-    try {
-      const href = URL.createObjectURL(await (await api(path)).blob());
-      Object.assign(element("a"), { href, download: filename }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    } catch (error) {
-      button.textContent = error.message;
-    }
-  };
-  return button;
+function filterRows() {
+  const wanted = byId("search")?.value.trim().toLowerCase() ?? "";
+  const rows = [...document.querySelectorAll("tr[data-name]")];
+  for (const row of rows) row.hidden = !row.dataset.name.toLowerCase().includes(wanted);
+  if (byId("none-found")) byId("none-found").hidden = rows.some((row) => !row.hidden);
 }
 
-function replaceLive(live, html) {
-  const fresh = new DOMParser().parseFromString(html, "text/html").getElementById("live");
-  const focusable = () => [...live.querySelectorAll("a, [tabindex]")];
-  const focused = focusable().indexOf(document.activeElement);
-  const { scrollLeft, scrollTop } = live.querySelector(".scroll") ?? {};
-  live.replaceChildren(...fresh.childNodes);
-  live.querySelector(".scroll")?.scrollTo(scrollLeft ?? 0, scrollTop ?? 0);
-  focusable()[focused]?.focus({ preventScroll: true });
+// Makes one node like another in place, so that scrolling and what was typed are kept.
+function patch(shown, fresh) {
+  if (shown.isEqualNode(fresh)) return;
+  if (shown.nodeName !== fresh.nodeName || !shown.attributes) return shown.replaceWith(fresh);
+  for (const name of shown.getAttributeNames()) if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
+  const [before, after] = [[...shown.childNodes], [...fresh.childNodes]];
+  after.forEach((child, at) => (before[at] ? patch(before[at], child) : shown.append(child)));
+  for (const child of before.slice(after.length)) child.remove();
+}
+
+// Focus follows a link to its new row. If the link has left the page, focus goes to its panel.
+function update(live, html) {
+  const focused = live.contains(document.activeElement) && document.activeElement.closest("a");
+  const [href, panel] = focused ? [focused.href, focused.closest("section, .heading") ?? live] : [];
+  patch(live, new DOMParser().parseFromString(html, "text/html").getElementById("live"));
+  filterRows();
+  if (!focused || (focused.isConnected && focused.href === href)) return;
+  const moved = [...panel.querySelectorAll("a")].find((link) => link.href === href);
+  (moved ?? Object.assign(panel, { tabIndex: -1 })).focus({ preventScroll: true });
 }
 
 async function keepLive(live) {
@@ -73,27 +67,37 @@ async function keepLive(live) {
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     if (document.hidden) continue;
+    let trouble = "";
     try {
       const response = await fetch(location.pathname, { signal: AbortSignal.timeout(5 * POLL_MS) });
       if (!response.ok) throw new Error(response.statusText);
       const html = await response.text();
-      if (html !== shown && getSelection().isCollapsed) replaceLive(live, (shown = html));
-      page.classList.remove("offline");
+      const selection = getSelection();
+      const isSelected = !selection.isCollapsed && selection.containsNode(live, true) && document.activeElement !== byId("search");
+      if (html !== shown && isSelected) trouble = "Paused while text is selected";
+      else if (html !== shown) update(live, (shown = html));
     } catch {
-      page.classList.add("offline");
+      trouble = "No connection";
     }
+    if (!byId("trouble")) continue;
+    byId("trouble").textContent = trouble;
+    byId("status").hidden = Boolean(trouble);
   }
 }
 
 page.dataset.theme = stored("localStorage", "referee theme") ?? "";
 
 addEventListener("DOMContentLoaded", () => {
-  document.getElementById("theme").onclick = () => {
+  byId("theme").onclick = () => {
     const usual = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-    page.dataset.theme = page.dataset.theme ? "" : usual === "dark" ? "light" : "dark";
+    const wanted = (page.dataset.theme || usual) === "dark" ? "light" : "dark";
+    page.dataset.theme = wanted === usual ? "" : wanted;
     stored("localStorage", "referee theme", page.dataset.theme);
   };
-  for (const spot of document.querySelectorAll(".own-address")) spot.textContent = siteRoot.href;
-  const live = document.getElementById("live");
-  if (live) keepLive(live);
+  const root = new URL(page.dataset.root, location.href);
+  for (const spot of document.querySelectorAll(".own-address")) spot.textContent = root.href;
+  for (const spot of document.querySelectorAll(".with-times")) spot.textContent = withLocalTimes(spot.textContent);
+  addEventListener("input", (event) => event.target.id === "search" && filterRows());
+  addEventListener("pageshow", filterRows);
+  if (byId("live")) keepLive(byId("live"));
 });

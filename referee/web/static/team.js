@@ -1,47 +1,52 @@
 // The team's page: signing in, uploading, and following each entry's check.
 "use strict";
 
-const byId = (id) => document.getElementById(id);
-const STATUS_WORDS = { waiting: "Waiting for its check", checking: "Being checked", passed: "Passed", failed: "Failed" };
+const STATUS_WORDS = { waiting: "Waiting for its check", checking: "Being checked", failed: "Failed" };
 const DELAYED =
   "The league's machine could not check this yet, and will try again. It may lack your language: ask the organiser.";
 const CHECK_POLL_MS = 1000;
+const IDLE_POLL_MS = 5000; // for a deadline that passes or moves, and uploads from elsewhere
 let uploadBytes = Infinity;
 let shownEntries = "";
 let nextLook;
+let isUnreachable = false; // as the message says
 
 function say(text, isBad = false) {
-  byId("message").textContent = text;
+  isUnreachable = false;
+  byId("message").textContent = withLocalTimes(text);
   byId("message").className = isBad ? "bad" : "";
 }
 
-function inLocalTime(iso) {
-  return new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
+// A class and a label. Only the entry in play is green.
+function statusOf(entry, inPlay) {
+  if (entry.id === inPlay) return ["passed", "In play"];
+  if (!entry.in_time) return ["failed", "Late"];
+  if (entry.status === "passed") return ["unused", entry.id < inPlay ? "Replaced" : "Not in play"];
+  return [entry.status, STATUS_WORDS[entry.status]];
 }
 
-function drawEntry(entry, isInPlay, isOpen) {
+function drawEntry(entry, inPlay, isOpen) {
+  const [kind, label] = statusOf(entry, inPlay);
   const steps = entry.steps.map(({ name, status, detail }) => {
     const tag = status === "fail" || detail.includes("\n") ? "pre" : "small";
     return element("li", status, `${name} `, detail ? element(tag, "", detail) : "");
   });
   if (entry.delayed) steps.push(element("li", "skip", DELAYED));
   const actions = element("p", "row", downloadButton("Download source", `entries/${entry.id}/source`, entry.filename));
-  if (isInPlay) actions.append(Object.assign(element("a", "button", "See its record"), { href: `bots/${entry.id}` }));
+  if (entry.id === inPlay) actions.append(Object.assign(element("a", "button", "See its record"), { href: `bots/${entry.id}` }));
   const summary = element(
     "summary",
     "",
     element("b", "", `v${entry.version}`),
     element("bdi", "name", entry.filename),
     element("small", "", inLocalTime(entry.received)),
-    element("span", `status ${entry.status}`, isInPlay ? "In play" : !entry.in_time ? "Late" : STATUS_WORDS[entry.status]),
+    element("span", `status ${kind}`, label),
   );
   const details = element("details", "panel entry", summary, element("ol", "checks", ...steps), actions);
-  return Object.assign(details, { open: isOpen });
+  return Object.assign(details, { id: `entry-${entry.id}`, open: isOpen });
 }
 
 function drawTeam(team) {
-  byId("sign-in").hidden = Boolean(team);
-  byId("sign-out").hidden = !team;
   byId("upload").hidden = !team || team.closed;
   byId("team-name").textContent = team?.team ?? "My team";
   const closing = team?.closes_at && `Entries ${team.closed ? "closed" : "close"} ${inLocalTime(team.closes_at)}`;
@@ -52,26 +57,32 @@ function drawTeam(team) {
   byId("final").querySelector("a").href = `final/bots/${team?.in_final}`;
   const entries = team?.entries ?? [];
   if (shownEntries === (shownEntries = JSON.stringify([entries, team?.in_play]))) return;
-  byId("entries").replaceChildren(...entries.map((entry, at) => drawEntry(entry, entry.id === team.in_play, !at)));
+  const focused = document.activeElement.closest(".entry")?.id;
+  const isOpen = (entry, at) => byId(`entry-${entry.id}`)?.open ?? !at;
+  byId("entries").replaceChildren(...entries.map((entry, at) => drawEntry(entry, team.in_play, isOpen(entry, at))));
+  byId(focused)?.querySelector("summary").focus({ preventScroll: true });
 }
 
 async function refresh() {
-  let again = false;
+  clearTimeout(nextLook);
+  if (!account.token) return;
+  let wait = CHECK_POLL_MS;
   try {
-    const team = teamToken ? await (await api("team")).json() : null;
-    uploadBytes = team?.upload_bytes;
-    drawTeam(teamToken ? team : null);
-    again = team?.entries.some((entry) => ["waiting", "checking"].includes(entry.status));
+    const team = await apiJson("team");
+    uploadBytes = team.upload_bytes;
+    drawTeam(team);
+    if (isUnreachable) say("");
+    if (!team.entries.some((entry) => ["waiting", "checking"].includes(entry.status))) wait = IDLE_POLL_MS;
+    const untilClosing = new Date(team.closes_at) - Date.now();
+    if (untilClosing > 0) wait = Math.min(wait, untilClosing + 100);
   } catch (error) {
+    if (error.isStale) return;
+    if (error.status === 401) account.forget();
     say(error.message, true);
-    again = error.status !== 401;
-    if (!again) {
-      keepToken(null);
-      drawTeam(null);
-    }
+    isUnreachable = error.status !== 401;
   }
   clearTimeout(nextLook);
-  if (again) nextLook = setTimeout(refresh, CHECK_POLL_MS);
+  nextLook = setTimeout(refresh, wait);
 }
 
 function largestOf(files) {
@@ -92,10 +103,11 @@ async function upload(chosen) {
   for (const [path, file] of files) form.append("file", file, path);
   say("Uploading…");
   try {
-    const entry = await (await api("entries", { method: "POST", body: form })).json();
+    const entry = await apiJson("entries", { method: "POST", body: form });
     say(`Received as version ${entry.version} at ${inLocalTime(entry.received)}.`);
   } catch (error) {
-    say(error.message, true);
+    if (error.isStale) return;
+    say(error.status ? error.message : "The upload was not confirmed. If it is not listed below, send it again.", true);
   }
   await refresh();
 }
@@ -118,16 +130,16 @@ byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
   const token = byId("token").value.trim();
   if (!/^[!-~]+$/.test(token)) return say("That is not a token. Paste it just as the organiser gave it.", true);
-  keepToken(token, byId("remember").checked);
   byId("token").value = "";
-  say("");
-  refresh();
+  account.signIn(token, byId("remember").checked);
 };
 
-byId("sign-out").onclick = () => {
-  keepToken(null);
-  say("");
-  refresh();
-};
+byId("sign-out").onclick = () => account.signOut();
 
-refresh();
+account.watch(() => {
+  say("");
+  drawTeam(null);
+  byId("sign-in").hidden = Boolean(account.token);
+  byId("sign-out").hidden = !account.token;
+  refresh();
+});

@@ -1,78 +1,92 @@
-// The replay page: which move is shown and from where, and all the ways to change that.
+// The replay page: which frame is shown and from which seat, and all the ways to change that.
 "use strict";
 
-const byId = (id) => document.getElementById(id);
 const match = JSON.parse(byId("match").textContent);
 const frames = new Frames(match);
 const felt = new Felt(byId("felt"), frames);
 const sheet = new Sheet(frames);
+const story = new Story(byId("story").querySelector("ol"), frames, addressOf, jump);
 const MOVE_MS = 700;
-const STORY_LINES = 60;
-const sectionStarts = frames.slots
-  .map((_, frame) => frame)
-  .filter((frame) => frames.lines(frame, null).some((line) => line.startsWith("# ")));
-const notes = new Map(); // by move
+const sectionStarts = [...frames.slots.keys()].filter((frame) => frames.lines(frame, null).some((line) => line.startsWith("# ")));
 
 let shownFrame = 0;
 let viewer = null;
 let player = null;
+let notes = []; // each with its `seat`, `at` and `note`
+let marks = [];
 let addressTimer;
+
+// A forfeit's reason, a note, stderr and even a move's text can name cards that other seats cannot see.
+const maySee = (seat) => viewer === null || viewer === seat;
+const nameOf = (seat) => element("bdi", "", match.names[seat]);
+
+function addressOf(frame) {
+  return `#move=${frames.movesMade[frame]}${frames.closings.has(frame) ? "&end=1" : ""}${viewer === null ? "" : `&seat=${viewer}`}`;
+}
 
 function ordinal(place) {
   return place + (["th", "st", "nd", "rd"][place] ?? "th");
 }
 
-function verdictsOn(seat) {
-  const forfeit = match.forfeits.find((forfeit) => forfeit.seat === seat && forfeit.at <= shownFrame);
-  const tags = forfeit ? [element("span", "tag lost", "forfeited")] : [];
-  if (shownFrame === frames.last) {
+function tagsOf(seat, hasForfeited) {
+  const isOver = shownFrame === frames.last;
+  const tags = hasForfeited ? [element("span", "tag lost", isOver ? "forfeited" : "forfeited; a stand-in plays")] : [];
+  if (isOver) {
     const [place, score] = [match.places[seat], match.scores[seat]];
     tags.push(element("span", `tag result ${place === 1 ? "won" : ""}`, `${ordinal(place)}, score ${score}`));
   }
   return tags;
 }
 
-function drawStory() {
-  const items = [];
-  for (let frame = shownFrame; frame >= 0 && items.length < STORY_LINES; frame--) {
-    const lines = frames.lines(frame, viewer).map((line) => {
-      const item = line.startsWith("# ") ? element("li", "section", line.slice(2)) : element("li", "", line);
-      item.classList.toggle("now", frame === shownFrame);
-      item.onclick = () => getSelection().isCollapsed && jump(frame);
-      return item;
-    });
-    items.unshift(...lines);
-  }
-  const story = byId("story").querySelector("ol");
-  story.replaceChildren(...items);
-  story.scrollTop = story.scrollHeight;
+// Notes and forfeits, on the slider and in the story.
+function drawMarks() {
+  const ofForfeits = match.forfeits.map(({ seat, at, reason }) => {
+    const text = `${match.names[seat]} forfeits${maySee(seat) ? `: ${reason}` : "."}`;
+    return { frame: frames.byMove[at], kind: "bad", text };
+  });
+  const ofNotes = notes.filter(({ seat }) => maySee(seat)).map(({ seat, at, note }) => {
+    // The stored move is then the stand-in's.
+    if (match.micros[at] === null) return { frame: frames.byMove[at], kind: "", text: `${match.names[seat]} on its illegal move: “${note}”` };
+    return { frame: frames.after(at), kind: "", text: `${match.names[seat]}: “${note}”`, note };
+  });
+  marks = [...ofForfeits, ...ofNotes].sort((one, other) => one.frame - other.frame);
+  const ticks = marks.map(({ frame, kind, text }) => {
+    const tick = Object.assign(element("a", kind), { href: addressOf(frame), title: text, ariaLabel: text, tabIndex: -1 });
+    tick.style.setProperty("--at", `${(100 * frames.movesMade[frame]) / match.moves.length}%`);
+    return tick;
+  });
+  byId("marks").replaceChildren(...ticks);
+  story.write(viewer, marks);
+  for (const part of document.querySelectorAll("[data-only-seat]")) part.hidden = !maySee(Number(part.dataset.onlySeat));
+  show(shownFrame);
 }
 
 function drawAsides() {
-  const asides = match.forfeits
-    .filter((forfeit) => forfeit.at === shownFrame)
-    .map(({ seat, reason }) => element("p", "bad", element("bdi", "", match.names[seat]), ` forfeits: ${reason}`));
-  const move = shownFrame - 1;
+  const here = marks.filter((mark) => mark.frame === shownFrame);
+  const asides = here.filter((mark) => !("note" in mark)).map(({ kind, text }) => element("p", kind, text));
+  const move = frames.movesMade[shownFrame] - 1;
   const [mover, micros] = [match.movers[move], match.micros[move]];
-  // A move's text can be private, such as a card passed face down.
-  if (move >= 0 && (viewer === null || viewer === mover)) {
+  if (frames.after(move) === shownFrame && maySee(mover)) {
     const time = micros === null ? "by a stand-in" : `in ${(micros / 1000).toFixed(micros < 10_000 ? 2 : 0)} ms`;
-    const text = element("code", "", match.pieces[match.moves[move]]);
-    const note = notes.has(move) ? element("q", "note", notes.get(move)) : "";
-    asides.push(element("p", "", element("bdi", "", match.names[mover]), ": ", text, ` ${time} `, note));
+    const said = here.filter((mark) => mark.note).map(({ note }) => element("q", "note", note));
+    asides.push(element("p", "", nameOf(mover), ": ", element("code", "", match.pieces[match.moves[move]]), ` ${time} `, ...said));
   }
   byId("asides").replaceChildren(...asides);
 }
 
 function show(frame) {
   shownFrame = Math.max(0, Math.min(frames.last, frame));
-  felt.draw(frames.scene(shownFrame, viewer), match.movers[shownFrame], match.names.map((_, seat) => verdictsOn(seat)));
+  const [made, isClosing] = [frames.movesMade[shownFrame], frames.closings.has(shownFrame)];
+  const forfeited = match.forfeits.filter(({ at }) => frames.byMove[at] <= shownFrame).map(({ seat }) => seat);
+  const tags = match.names.map((_, seat) => tagsOf(seat, forfeited.includes(seat)));
+  byId("felt").classList.toggle("over", shownFrame === frames.last);
+  felt.draw(frames.scene(shownFrame, viewer), isClosing ? null : match.movers[made], tags, forfeited);
   sheet.draw(shownFrame);
-  drawStory();
   drawAsides();
-  byId("scrub").value = shownFrame;
-  byId("counter").textContent = `${shownFrame} / ${frames.last}`;
-  const address = `#move=${shownFrame}${viewer === null ? "" : `&seat=${viewer}`}`;
+  story.draw(shownFrame);
+  byId("scrub").value = made;
+  byId("counter").textContent = `${made} / ${match.moves.length}`;
+  const address = addressOf(shownFrame);
   byId("counter").href = address;
   // Browsers refuse a flood of changes to the address.
   clearTimeout(addressTimer);
@@ -85,6 +99,7 @@ function setPlaying(isPlaying) {
   clearInterval(player);
   player = null;
   byId("play").querySelector("path").setAttribute("d", isPlaying ? "M6 5h4v14H6zM14 5h4v14h-4z" : "M7 4v16l13-8z");
+  byId("play").title = byId("play").ariaLabel = isPlaying ? "Pause (space)" : "Play (space)";
   byId("asides").ariaLive = isPlaying ? "off" : "polite";
   if (!isPlaying) return;
   if (shownFrame === frames.last) show(0);
@@ -103,29 +118,44 @@ function seeAs(seat) {
   viewer = /^\d+$/.test(seat) && Number(seat) < match.names.length ? Number(seat) : null;
   byId("seat").value = viewer ?? "";
   felt.arrange(viewer);
-  show(shownFrame);
+  drawMarks();
 }
 
 function followAddress() {
   const asked = new URLSearchParams(location.hash.slice(1));
+  const frame = frames.byMove[Math.max(0, parseInt(asked.get("move"), 10) || 0)] ?? frames.last;
   seeAs(asked.get("seat"));
-  jump(parseInt(asked.get("move"), 10) || 0);
+  jump(asked.has("end") && frames.closings.has(frame - 1) ? frame - 1 : frame);
 }
 
-async function showOwnRemarks() {
-  const { seats } = await (await api(`matches/${match.number}/remarks`)).json();
-  for (const { seat, stderr, notes: itsNotes } of seats) {
-    for (const { at, note } of itsNotes) notes.set(at, note);
+function drawRemarks(seats) {
+  notes = seats.flatMap(({ seat, notes }) => notes.map((note) => ({ seat, ...note })));
+  const panels = seats.map(({ seat, stderr }) => {
     const file = `match-${match.number}-seat-${seat}.msgpack`;
-    const title = element("summary", "", element("bdi", "name", match.names[seat]), element("small", "", `seat ${seat}: stderr and input`));
+    const title = element("summary", "", element("bdi", "name", match.fullNames[seat]), element("small", "", `seat ${seat}: stderr and input`));
     const log = stderr ? element("pre", "", stderr) : element("p", "hint", "It wrote nothing to stderr.");
     const input = downloadButton("Download what it was sent", `matches/${match.number}/seats/${seat}/input`, file);
     const command = element("code", "", `referee debug --input ${file} --bot BOT`);
     const details = element("details", "panel entry", title, log, element("p", "row", input, command));
     details.open = seats.length === 1 || match.forfeits.some((forfeit) => forfeit.seat === seat);
-    byId("private").append(details);
+    details.dataset.onlySeat = seat;
+    return details;
+  });
+  byId("private").replaceChildren(...panels);
+  drawMarks();
+}
+
+async function showOwnRemarks() {
+  if (byId("private").firstChild) drawRemarks([]);
+  if ("league" in page.dataset) {
+    byId("signed-out").hidden = Boolean(account.token);
+    if (!account.token) return;
   }
-  drawAsides();
+  try {
+    drawRemarks((await apiJson(`matches/${match.number}/remarks`)).seats);
+  } catch (error) {
+    if (!error.isStale) byId("private").replaceChildren(element("p", "hint", error.message));
+  }
 }
 
 byId("first").onclick = () => jump(0);
@@ -133,14 +163,17 @@ byId("back").onclick = () => jump(shownFrame - 1);
 byId("play").onclick = () => setPlaying(player === null);
 byId("forward").onclick = () => jump(shownFrame + 1);
 byId("last").onclick = () => jump(frames.last);
-byId("scrub").oninput = (event) => jump(Number(event.target.value));
+byId("scrub").oninput = (event) => jump(frames.byMove[event.target.value]);
 byId("speed").onchange = () => setPlaying(player !== null);
 byId("seat").onchange = (event) => seeAs(event.target.value);
 
+// A control that was reached with Tab keeps its own keys. One that was only clicked does not.
+let cameByTab = false;
+addEventListener("pointerdown", () => (cameByTab = false));
 addEventListener("keydown", (event) => {
+  if (event.key === "Tab") cameByTab = true;
   if (event.altKey || event.ctrlKey || event.metaKey) return;
-  // These have a use of their own for the key.
-  if (event.target.matches(event.key === " " ? "select, button, summary" : "pre, .scroll")) return;
+  if (cameByTab && event.target.matches(event.key === " " ? "select, button, summary" : "pre, .scroll")) return;
   const stride = event.shiftKey ? 10 : 1;
   const action = {
     ArrowLeft: () => jump(shownFrame - stride),
@@ -149,19 +182,24 @@ addEventListener("keydown", (event) => {
     PageDown: () => jump(sectionStarts.find((frame) => frame > shownFrame) ?? frames.last),
     Home: () => jump(0),
     End: () => jump(frames.last),
+    n: () => jump(marks.find((mark) => mark.frame > shownFrame)?.frame ?? shownFrame),
+    p: () => jump(marks.findLast((mark) => mark.frame < shownFrame)?.frame ?? shownFrame),
     " ": () => setPlaying(player === null),
-  }[event.key];
+  }[event.key.length === 1 ? event.key.toLowerCase() : event.key];
   if (!action) return;
   event.preventDefault();
+  // Firefox would press a clicked button again when the space bar comes up, and change a clicked list.
+  if (!cameByTab) event.target.blur();
   action();
 });
 addEventListener("hashchange", () => {
   followAddress();
   byId("felt").scrollIntoView({ block: "nearest" });
 });
-addEventListener("resize", () => seeAs(viewer));
+addEventListener("resize", () => {
+  felt.arrange(viewer);
+  show(shownFrame);
+});
 
 followAddress();
-if ("served" in page.dataset && (teamToken || !("league" in page.dataset))) {
-  showOwnRemarks().catch((error) => byId("private").append(element("p", "hint", error.message)));
-}
+if ("served" in page.dataset) account.watch(showOwnRemarks);
