@@ -8,8 +8,7 @@ from referee.league.entries import Entry, iso
 from referee.league.registry import Register
 from referee.league.status import team_statuses
 from referee.render.grids import csv_grid
-from referee.render.workbook import workbook_parts
-from referee.sources.archives import make_zip
+from referee.render.workbook import workbook
 from referee.system.files import atomic_write
 
 GRADEBOOK = "gradebook.csv"
@@ -69,5 +68,5 @@ def write_gradebook(folder: Path, columns: Sequence[str], rows: Sequence[Row]) -
     with atomic_write(folder / GRADEBOOK) as draft:
         draft.write_text(csv_grid(headings, cells) + "\n", encoding="utf-8-sig" if has_roster else "utf-8")
     with atomic_write(folder / WORKBOOK) as draft:
-        draft.write_bytes(make_zip(workbook_parts(headings, cells)))
+        draft.write_bytes(workbook(headings, cells))
     return folder / GRADEBOOK

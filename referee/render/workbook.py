@@ -1,45 +1,22 @@
 """Rows as an Excel workbook. Unlike CSV it has types, so 0041 keeps its zeros in every locale."""
 
+import io
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
 from typing import Any
 
-from referee.text import printable
 
-_SPECS = "http://schemas.openxmlformats.org"
-_LINKS = f"{_SPECS}/officeDocument/2006/relationships"
-_TYPE = "application/vnd.openxmlformats-"
-_SHEET_TYPE = f"{_TYPE}officedocument.spreadsheetml"
+def workbook(headers: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> bytes:
+    """An .xlsx file of one sheet, whose headings and first column stay in view."""
+    import xlsxwriter
 
-
-def workbook_parts(headers: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> dict[str, bytes]:
-    """The files that, zipped, make an .xlsx of one sheet."""
-    table = [headers, *([row.get(header) for header in headers] for row in rows)]
-    cells = "".join(f"<row>{''.join(map(_cell, row))}</row>" for row in table)
-    spreadsheet = f'xmlns="{_SPECS}/spreadsheetml/2006/main"'
-    parts = {
-        "[Content_Types].xml": f'<Types xmlns="{_SPECS}/package/2006/content-types">'
-        f'<Default Extension="rels" ContentType="{_TYPE}package.relationships+xml"/>'
-        f'<Override PartName="/xl/workbook.xml" ContentType="{_SHEET_TYPE}.sheet.main+xml"/>'
-        f'<Override PartName="/xl/sheet.xml" ContentType="{_SHEET_TYPE}.worksheet+xml"/>'
-        "</Types>",
-        "_rels/.rels": _link("officeDocument", "xl/workbook.xml"),
-        "xl/_rels/workbook.xml.rels": _link("worksheet", "sheet.xml"),
-        "xl/workbook.xml": f'<workbook {spreadsheet} xmlns:r="{_LINKS}">'
-        '<sheets><sheet name="Sheet1" sheetId="1" r:id="rId1"/></sheets></workbook>',
-        "xl/sheet.xml": f"<worksheet {spreadsheet}><sheetData>{cells}</sheetData></worksheet>",
-    }
-    return {name: f'<?xml version="1.0" encoding="UTF-8"?>\n{xml}'.encode() for name, xml in parts.items()}
-
-
-def _link(kind: str, target: str) -> str:
-    return (
-        f'<Relationships xmlns="{_SPECS}/package/2006/relationships">'
-        f'<Relationship Id="rId1" Type="{_LINKS}/{kind}" Target="{target}"/></Relationships>'
-    )
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, str):  # never a formula, whatever it starts with
-        return f'<c t="inlineStr"><is><t>{escape(printable(value))}</t></is></c>'
-    return "<c/>" if value is None else f"<c><v>{value}</v></c>"
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet()
+        # Text stays text, even if it looks like a formula or a link.
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        sheet.write_row(0, 0, headers, book.add_format({"bold": True}))
+        for number, row in enumerate(rows, 1):
+            sheet.write_row(number, 0, [row.get(header) for header in headers])
+        sheet.freeze_panes(1, 1)
+        sheet.autofit()
+    return file.getvalue()

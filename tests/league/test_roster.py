@@ -1,8 +1,7 @@
 import csv
-import zipfile
 from pathlib import Path
-from xml.etree import ElementTree
 
+import openpyxl
 import pytest
 from hypothesis import given, strategies
 
@@ -130,9 +129,6 @@ def test_the_gradebook_has_the_rosters_columns_as_text_and_the_public_copy_has_n
         "0041",
     ]
     assert rows["jl123"]["Name"] == "'=Student Two"
-    with zipfile.ZipFile("final/gradebook.xlsx") as workbook:
-        *_, last = ElementTree.fromstring(workbook.read("xl/sheet.xml"))[0]
-    assert [(cell.get("t"), *cell.itertext()) for cell in last][-2:] == [
-        *[("inlineStr", "=Student Two"), ("inlineStr", "0042")]
-    ]
+    *_, last = openpyxl.load_workbook("final/gradebook.xlsx").active
+    assert [(cell.data_type, cell.value) for cell in last][-2:] == [("s", "=Student Two"), ("s", "0042")]
     assert b"Student Two" not in Path("final/public/run.sqlite").read_bytes()
