@@ -49,7 +49,7 @@ def import_download(league: League, download: Path, *, dry_run: bool = False) ->
                 results.append(Imported(label, "unmatched", remark="nobody in the roster fits it"))
             elif len(submission.teams) > 1:
                 results.append(Imported(label, "ambiguous", remark=f"it fits {', '.join(submission.teams)}"))
-            elif team in contested:
+            elif team in contested and not _are_copies(contested[team], folder, league.limits):
                 remark = f"{len(contested[team])} submissions fit {team}"
                 results.append(Imported(label, "ambiguous", remark=remark))
             elif team in removed:
@@ -71,7 +71,7 @@ def _unpacked(download: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="referee-") as scratch:
         try:
             with download.open("rb") as file:
-                extract(file, Path(scratch), SizeLimits(), exact=True)
+                extract(file, Path(scratch), SizeLimits(), many_bots=True)
         except BadInput as error:
             raise BadInput(f"{download}: {error} Or unpack it yourself, and name the folder.") from None
         yield Path(scratch)
@@ -79,7 +79,7 @@ def _unpacked(download: Path) -> Iterator[Path]:
 
 def _enter(league: League, team: str, submission: Submission, download: Path, dry_run: bool) -> Imported:
     label, limits = submission.label, league.limits
-    remark = "marked late" if submission.late else ""
+    remark = "; ".join(["marked late"] * submission.late + submission.renamed)
     try:
         filename, data = _as_upload(submission, download, limits)
         sha256 = hashlib.sha256(data).hexdigest()
@@ -91,10 +91,20 @@ def _enter(league: League, team: str, submission: Submission, download: Path, dr
             return Imported(label, "new", team, remark)
         entry = league.receive(team, filename, data, imported=True, marked_late=submission.late)
     except BadInput as error:
-        if not dry_run:
+        is_logged = any((event.team, event.text) == (team, str(error)) for event in league.events())
+        if not dry_run and not is_logged:
             league.log_refusal(team, str(error))
         return Imported(label, "refused", team, str(error))
     return Imported(label, "new", team, remark, entry)
+
+
+def _are_copies(submissions: list[Submission], download: Path, limits: LeagueLimits) -> bool:
+    """Whether they are one group's work, repeated for each member."""
+    try:
+        is_shared = all(submission.is_shared for submission in submissions)
+        return is_shared and len({_as_upload(one, download, limits) for one in submissions}) == 1
+    except BadInput:
+        return False
 
 
 def _as_upload(submission: Submission, download: Path, limits: LeagueLimits) -> tuple[str, bytes]:
@@ -108,7 +118,7 @@ def _as_upload(submission: Submission, download: Path, limits: LeagueLimits) -> 
     elif not all(path.is_file() for path in files.values()):
         raise BadInput("It is not a plain file.")
     if not files:
-        raise BadInput("It holds no files.")
+        raise BadInput("It holds no files, at most some text or a link. Ask for the bot's files.")
     size_limits.check(sizes_of(files))
     if len(files) == 1 and "/" not in (name := next(iter(files))):
         return name, files[name].read_bytes()

@@ -21,6 +21,8 @@ _HEADING = re.compile(
 )
 # Rows that course systems and spreadsheets add, and that are no student.
 _NOT_A_STUDENT = re.compile(r"points possible|(grand |sub)?totals?(\W.*)?|#.*", re.IGNORECASE)
+GROUP_COLUMN = re.compile(r"group|team|gruppe|grupo|équipe", re.IGNORECASE)
+BETWEEN_MEMBERS = "; "  # in the cells of a team that has a row for each member
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ def read_roster(path: Path, column: str | None = None) -> Roster:
         rows = _rows(_text_of(path, notes))
         headings, rows = _split_off_headings(rows, column)
         key = _column_number(headings, rows, column)
-        teams = _teams(headings, rows, key, notes)
+        has_groups = column is not None and bool(GROUP_COLUMN.search(headings[key]))
+        teams = _teams(headings, rows, key, notes, has_groups=has_groups)
     except BadInput as error:
         raise BadInput(f"{printable(str(path))}: {error}") from None
     return Roster(headings[key], teams, notes)
@@ -157,31 +160,51 @@ def _column_number(headings: list[str], rows: list[_Row], column: str | None) ->
     return next(at for at, heading in enumerate(headings) if heading not in (f"column {at + 1}", "#"))
 
 
-def _teams(headings: list[str], rows: list[_Row], key: int, notes: list[str]) -> dict[str, dict[str, str]]:
+def _teams(
+    headings: list[str], rows: list[_Row], key: int, notes: list[str], *, has_groups: bool
+) -> dict[str, dict[str, str]]:
+    """With `has_groups`, rows with one name are a team's members. Without it, they are an error."""
     kept = [
         at
         for at, heading in enumerate(headings)
         if at != key and (heading != f"column {at + 1}" or any(row.cells[at] for row in rows))
     ]
     heading = printable(headings[key], 60)
-    teams: dict[str, dict[str, str]] = {}
-    seen: dict[str, _Row] = {}
+    members: dict[str, list[_Row]] = {}
+    spellings: dict[str, str] = {}
     for row in rows:
         first = next(filter(None, row.cells))
-        if not row.cells[key] or _NOT_A_STUDENT.fullmatch(first):
+        if not row.cells[key] or _NOT_A_STUDENT.fullmatch(first) or _is_canvas_test_student(row):
             notes.append(f"Line {row.line} ({printable(first, 40)}) names no team, so it was left out.")
             continue
         try:
             name = names.team_name(row.cells[key])
         except BadInput as error:
             raise BadInput(f"line {row.line}: {error}") from None
-        earlier = seen.setdefault(name.casefold(), row)
-        if earlier.cells != row.cells:
+        earlier = members.setdefault(spellings.setdefault(name.casefold(), name), [])
+        if any(row.cells == other.cells for other in earlier):
+            continue
+        if earlier and not has_groups:
             raise BadInput(
-                f'lines {earlier.line} and {row.line} both have "{name}" under "{heading}". '
-                "Keep one row for each team, or name the teams by another column with --column."
+                f'lines {earlier[0].line} and {row.line} both have "{name}" under "{heading}". Keep one row '
+                f"for each team, or name the teams by another column with --column. "
+                f"Its headings are: {printable(', '.join(headings), 200)}."
             )
-        teams[name] = {headings[at]: row.cells[at] for at in kept}
-    if not teams:
+        earlier.append(row)
+    if not members:
         raise BadInput(f'it lists nobody under "{heading}". Pass another --column.')
-    return teams
+    if any(len(its) > 1 for its in members.values()):
+        notes.append(f'Rows with the same "{heading}" were read as the members of one team.')
+    return {
+        name: {headings[at]: _joined([row.cells[at] for row in its]) for at in kept}
+        for name, its in members.items()
+    }
+
+
+def _is_canvas_test_student(row: _Row) -> bool:
+    return "Student, Test" in row.cells and any(re.fullmatch("[0-9a-f]{32,}", cell) for cell in row.cells)
+
+
+def _joined(cells: list[str]) -> str:
+    """One cell for a team: what its members share, or else each one's, in the order of their rows."""
+    return cells[0] if len(set(cells)) == 1 else BETWEEN_MEMBERS.join(cells)

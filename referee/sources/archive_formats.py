@@ -5,6 +5,7 @@ import contextlib
 import errno
 import functools
 import gzip
+import io
 import lzma
 import stat
 import struct
@@ -25,7 +26,7 @@ _MAX_HEADER_BYTES = 64 * 1024  # for one member of a tar: its long name, its att
 _UTF8_FLAG = 0x800
 _ENCRYPTED_FLAG = 0x1
 _UNICODE_PATH_FIELD = 0x7075
-_LINK = "is a link. Put the file itself in the archive, or leave it out."
+_LINK = "is a link, and not to a file of the bot. Put the file itself in the archive, or leave it out."
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], object]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
@@ -46,7 +47,8 @@ class Member:
     open: Callable[[], IO[bytes]]
     is_folder: bool = False
     fault: str = ""  # why it cannot be unpacked, as the rest of a sentence that starts with its name
-    same_as: "Member | None" = None  # for a tar's hard link
+    same_as: "Member | None" = None  # for a link to a file
+    is_symlink: bool = False  # then `open` gives the path that it points to
 
 
 @contextlib.contextmanager
@@ -78,14 +80,15 @@ def open_archive(file: IO[bytes], limits: SizeLimits) -> Iterator[list[Member]]:
 
 def _zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Member:
     fault = ""
-    if stat.S_ISLNK(info.external_attr >> 16):
-        fault = _LINK
-    elif info.flag_bits & _ENCRYPTED_FLAG:
+    if info.flag_bits & _ENCRYPTED_FLAG:
         fault = "is encrypted. Make the zip again without a password."
     # zipfile unpacks bzip2 and LZMA with no bound on memory.
     elif info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         fault = "is compressed in an unusual way. Make the zip again with Deflate."
-    return Member(_zip_name(info), info.file_size, functools.partial(archive.open, info), fault=fault)
+    read = functools.partial(archive.open, info)
+    if not fault and stat.S_ISLNK(info.external_attr >> 16):
+        return Member(_zip_name(info), 0, read, fault=_LINK, is_symlink=True)
+    return Member(_zip_name(info), info.file_size, read, fault=fault)
 
 
 def _zip_name(info: zipfile.ZipInfo) -> str | bytes:
@@ -159,5 +162,7 @@ def _tar_member(archive: tarfile.TarFile, info: tarfile.TarInfo, earlier: dict[s
         return Member(name, info.size, read)
     if info.islnk() and (first := earlier.get(info.linkname)) and not (first.fault or first.is_folder):
         return Member(name, first.size, first.open, same_as=first.same_as or first)
-    is_link = info.issym() or info.islnk()
-    return Member(name, 0, read, fault=_LINK if is_link else "is not a plain file. Leave it out.")
+    if info.issym():
+        target = info.linkname.encode(errors="surrogateescape")
+        return Member(name, 0, functools.partial(io.BytesIO, target), fault=_LINK, is_symlink=True)
+    return Member(name, 0, read, fault=_LINK if info.islnk() else "is not a plain file. Leave it out.")

@@ -13,6 +13,7 @@ import tarfile
 import unicodedata
 import zipfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -30,6 +31,7 @@ from referee.text import printable
 _ARCHIVE_ENDING = re.compile(r"(\.tar[ (\d)_-]*)?\.(zip|tar|t?gz|t?xz|t?bz2|tbz|rar|7z|zst)$", re.IGNORECASE)
 _CLASHES = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL)
 _MAX_MANIFESTS = 5
+_MAX_PATH = 1000
 
 Contents = dict[str, Member | None]  # by relative name; an empty folder's ends in a slash
 
@@ -63,19 +65,23 @@ def list_archive(data: bytes, limits: SizeLimits) -> Sizes:
         return _sizes(_select(members)[1])
 
 
-def extract(file: IO[bytes], folder: Path, limits: SizeLimits, *, exact: bool = False) -> str:
+def extract(
+    file: IO[bytes], folder: Path, limits: SizeLimits, *, exact: bool = False, many_bots: bool = False
+) -> str:
     """Unpack a bot into an empty folder. Gives the name of the folder that it was wrapped in, if any.
 
-    `exact` is for what `make_zip` wrote, which is unpacked as it is.
+    `exact` is for what `make_zip` wrote, which is unpacked as it is. With `many_bots`, nothing is
+    unwrapped or excluded, and no link is followed, as it could lead to another's bot.
     """
     folder.mkdir(parents=True, exist_ok=True)
     with open_archive(file, limits) as members:
-        wrapper, contents = _select(members, exact=exact)
+        wrapper, contents = _select(members, exact=exact, many_bots=many_bots)
         limits.check(_sizes(contents))
-        written: dict[int, Path] = {}
         for name, member in contents.items():
             if member and member.fault:
                 raise BadInput(f"{printable(name, 80)} {member.fault}")
+        written: dict[int, Path] = {}
+        for name, member in contents.items():
             target = folder / name
             try:
                 (target.parent if member else target).mkdir(parents=True, exist_ok=True)
@@ -107,7 +113,7 @@ def _clash(name: str) -> BadInput:
     return BadInput(f"the name {printable(name, 80)} is in the archive twice, or is too long. Rename it.")
 
 
-def _select(members: list[Member], *, exact: bool = False) -> tuple[str, Contents]:
+def _select(members: list[Member], *, exact: bool = False, many_bots: bool = False) -> tuple[str, Contents]:
     """The wrapping folder's name, and what belongs to the bot below it."""
     everything: set[str] = set()
     visible: Contents = {}
@@ -127,7 +133,7 @@ def _select(members: list[Member], *, exact: bool = False) -> tuple[str, Content
     for name, following in itertools.pairwise(sorted(visible)):
         if name.endswith("/") and following.startswith(name):
             del visible[name]
-    if exact:
+    if exact or many_bots:
         return "", visible
     # Finder, Explorer and GitHub wrap folders around what they pack.
     top = posixpath.commonpath([posixpath.dirname(name) for name in visible] or [""])
@@ -136,7 +142,19 @@ def _select(members: list[Member], *, exact: bool = False) -> tuple[str, Content
     patterns = _exclude_patterns(contents)
     excludes = Excludes(lambda name: top + name in everything, patterns.get)
     wrapper = top.removesuffix("/").rpartition("/")[2]
-    return wrapper, {name: member for name, member in contents.items() if not excludes.covers(name)}
+    return wrapper, _follow_links({name: one for name, one in contents.items() if not excludes.covers(name)})
+
+
+def _follow_links(contents: Contents) -> Contents:
+    """Make each link to one of these files a copy of it, as in a folder. The links come last."""
+    links = {name: member for name, member in contents.items() if member and member.is_symlink}
+    followed = {name: member for name, member in contents.items() if name not in links}
+    for name, link in links.items():
+        with link.open() as content:
+            target = unicodedata.normalize("NFC", content.read(_MAX_PATH).decode(errors="replace"))
+        file = followed.get(posixpath.normpath(posixpath.join(posixpath.dirname(name), target)))
+        followed[name] = replace(file, same_as=file.same_as or file) if file else link
+    return followed
 
 
 def _exclude_patterns(contents: Contents) -> dict[str, tuple[str, ...]]:
@@ -171,7 +189,7 @@ def _decoded_names(members: list[Member]) -> list[str]:
         for at, name_bytes in zip(older, raw, strict=True):
             names[at] = name_bytes.decode(encoding)
         logging.getLogger(__name__).warning(
-            "Note: an archive's file names are not UTF-8, and were read as %s, which gives %s.",
+            "Note: the archive's file names are not UTF-8. They were read as %s, which gives %s.",
             *(encoding, printable(names[older[0]], 80)),
         )
     return names
@@ -181,7 +199,7 @@ def _safe_parts(name: str) -> tuple[str, ...]:
     parts = tuple(part for part in name.split("/") if part not in ("", "."))
     if ".." in parts or name.startswith("/") or re.match(r"[A-Za-z]:/", name):
         raise BadInput(f"{printable(name, 80)} points outside its own folder. Pack the bot's folder itself.")
-    if len(parts) > MAX_DEPTH or len(name) > 1000:
+    if len(parts) > MAX_DEPTH or len(name) > _MAX_PATH:
         raise BadInput(f"the path {printable(name, 80)} is too long. Flatten its folders.")
     return parts
 

@@ -206,6 +206,19 @@ def test_no_path_leads_out_of_the_folder(name, write_archive):
     assert names_in(".") == ["bad.zip"]
 
 
+def test_a_link_to_a_file_of_the_bot_becomes_a_copy_that_counts_against_the_limit():
+    link = header("a/README", tarfile.SYMTYPE, link="docs/index")
+    file = header("a/docs/index", size=600_064) + b"x" * 600_064
+    Path("a.tar").write_bytes(link + file + END)
+    with open("a.tar", "rb") as tar:
+        archives.extract(tar, Path("out"), SizeLimits())
+    assert not Path("out/README").is_symlink() and Path("out/README").read_bytes() == b"x" * 600_064
+    with open("a.tar", "rb") as tar, pytest.raises(BadInput, match="more than 1 MiB"):
+        archives.extract(tar, Path("small"), SizeLimits(unpacked_bytes=1 << 20))
+    with open("a.tar", "rb") as tar, pytest.raises(BadInput, match="is a link"):
+        archives.extract(tar, Path("download"), SizeLimits(), many_bots=True)
+
+
 def test_no_link_leads_out_of_the_folder():
     link = zipfile.ZipInfo("door")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16

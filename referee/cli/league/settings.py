@@ -47,7 +47,7 @@ def _add_quotas(parser: argparse.ArgumentParser, usual: LeagueLimits | None) -> 
     for flags, field, summary in (
         (("--matches-per-bot", "--matches-a-bot"), "matches_per_bot", "after which play idles"),
         (("--uploads-per-hour", "--uploads-an-hour"), "uploads_per_hour", "for each team"),
-        (("--max-files",), "files", "in a zip"),
+        (("--max-files",), "files", "in a zip or tar"),
     ):
         summary += f" (default: {getattr(usual, field)})" if usual else ""
         group.add_argument(flags[0], dest=field, type=options.positive, metavar="N", help=summary)
