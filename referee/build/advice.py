@@ -85,7 +85,10 @@ def about_python(python: Tool, borrowed: Sequence[str]) -> Advice:
     names = sorted({"msgpack", *_packages_in([*python.package_folders, *borrowed])}, key=str.lower)
     listed = textwrap.shorten(", ".join(names), 1000, placeholder=" and more")
     cure = "Put a pure-Python package in the bot's folder. The organiser can offer others with --python."
-    return [(_NO_PYTHON_MODULE, f"This Python ({python.version}) has the packages {listed}. {cure}")]
+    return [
+        (_NO_PYTHON_MODULE, f"This Python ({python.version}) has the packages {listed}. {cure}"),
+        ("SyntaxError: .*(?:Non-UTF-8|null bytes|'utf-8' codec)", "Save its source files as UTF-8."),
+    ]
 
 
 def _packages_in(folders: Sequence[str]) -> Iterator[str]:

@@ -24,7 +24,7 @@ from referee.sources.copies import leads_inside
 from referee.sources.file_kinds import is_native, is_python, is_shell, needs_shell, shebang
 from referee.sources.languages import JVM_QUIET, JVM_SMALL, language_of
 from referee.sources.manifest import Command
-from referee.sources.python_files import hides_a_module, package_of
+from referee.sources.python_files import hides_a_module, package_of, project_of
 from referee.system.program import Program
 from referee.text import printable
 
@@ -107,11 +107,11 @@ class Launcher:
 
     def python_script(self, path: Path) -> list[str]:
         """The arguments that start it, or none if its path alone will do."""
-        package = package_of(path)
-        if package is None and not hides_a_module(path):
+        folders = {"--package": package_of(path), "--project": project_of(path)}
+        options = [word for option, folder in folders.items() if folder for word in (option, str(folder))]
+        if not options and not hides_a_module(path):
             return []
-        starter = python_kit(self.python.path) / START_BOT
-        return [str(starter), *(["--package", str(package)] if package else []), str(path)]
+        return [str(python_kit(self.python.path) / START_BOT), *options, str(path)]
 
     def tool(self, words: list[str]) -> list[str]:
         first, *arguments = words

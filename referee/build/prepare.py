@@ -6,6 +6,7 @@ its files, so it runs in a further copy: in the sandbox one for each process, an
 
 import codecs
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Callable
@@ -22,7 +23,7 @@ from referee.errors import BadInput, HostFault
 from referee.records.entrant import Entrant
 from referee.sources import origins
 from referee.sources.copies import Listing, copy_listing, hash_file, leads_inside, list_copy
-from referee.sources.file_kinds import is_native, is_python, needs_shell, unix_text, writes_to_itself
+from referee.sources.file_kinds import is_native, is_python, needs_shell, shebang, unix_text, writes_to_itself
 from referee.sources.languages import (
     Language,
     Recipe,
@@ -139,6 +140,13 @@ class _Job:
 
     def _command(self) -> Program:
         folder, line = Path(self.entrant.path), self.entrant.spec
+        cwd, pinned = folder, pinned_files(self.entrant, self.run_folder)
+        for word in shlex.split(line):
+            file = folder / os.path.expanduser(word)
+            if str(file) in pinned and (language_of(file) or shebang(file)) and writes_to_itself(file):
+                copy = self._copy_among_links(file)
+                line = _replace_word(line, word, str(copy))
+                cwd = copy.parent if file.parent == folder else cwd
         words = shlex.split(line)
         # What the user typed means what it does in their shell, so their PATH decides which Python.
         if not needs_shell(line) and is_python(words[0]):
@@ -146,7 +154,7 @@ class _Job:
             argv = [os.path.abspath(typed) if typed else self.launcher.python.path, *words[1:]]
         else:
             argv = self.launcher.command(line, folder)
-        program = self.launcher.program(argv, folder, [])
+        program = self.launcher.program(argv, cwd, [])
         return replace(program, env={name: value for name, value in program.env.items() if name != "PATH"})
 
     def _in_place(self) -> Program:
@@ -167,14 +175,14 @@ class _Job:
             argv = [*self.launcher.file(file)[:-1], "-c", f". {shlex.quote(str(fixed))}", str(file)]
         else:
             if entrant.kind == "file" and not is_native(file) and writes_to_itself(file):
-                file = self._stand_in_for(file)
+                file = self._copy_among_links(file)
             argv = self.launcher.file(file)
             if entrant.kind == "sample":
                 argv.insert(1, "-S")  # they need no site-packages, and start sooner without
         return self.launcher.program(argv, file.parent, [])
 
-    def _stand_in_for(self, file: Path) -> Path:
-        """A copy among links to its neighbours. A change to the original would stop the run."""
+    def _copy_among_links(self, file: Path) -> Path:
+        """A copy of a script that changes itself, since a change to the original would stop the run."""
 
         def fill(folder: Path) -> None:
             shutil.copy(file, folder)
@@ -301,6 +309,11 @@ class _Job:
             build_in_sandbox(program, folder, self.seconds)
         else:
             build_openly(program, self.seconds)
+
+
+def _replace_word(line: str, word: str, new: str) -> str:
+    """Replace a word of a command line, whether or not it is in quotes."""
+    return re.sub(rf"""(?<!\S)(["']?){re.escape(word)}\1(?![^\s;|&<>])""", lambda _: shlex.quote(new), line)
 
 
 def _copy_with_unix_text(files: Listing, target: Path) -> None:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from referee.build import cache
+from referee.sandbox.bubblewrap import SCRATCH_MB
 from referee.sandbox.mounts import BOT_FOLDER
 from referee.system.program import Program
 
@@ -18,12 +19,24 @@ COPIED_BYTES = 8 << 20
 COPIED_ENTRIES = 500
 MAX_TOP_ENTRIES = 2000  # with more, even links take too long, and the folder stays read-only
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+_READ_ONLY = "(?i)read-only file system|readonly database|EROFS|permission denied|EACCES"
+_FULL = "(?i)no space left|file too large|disk is full|ENOSPC|EFBIG"
+_FEW_CAN_CHANGE = (
+    f"In the sandbox, a bot can change only about {COPIED_BYTES >> 20} MiB and {COPIED_ENTRIES} of the files "
+    "that it came with. The rest, and all outside its folder and /tmp, are read-only. Open a large file "
+    "only for reading, and write to a new one."
+)
+_NONE_CAN_CHANGE = (
+    f"In the sandbox, a folder with over {MAX_TOP_ENTRIES:,} files at its top is read-only. Move them into "
+    "a folder below it, or write in /tmp."
+)
+_SCRATCH_IS_SMALL = f"In the sandbox, all that a bot writes must fit in {SCRATCH_MB} MiB. Write less."
 
 
 def in_writable_copy(program: Program) -> Program:
     folder = Path(program.cwd)
     if len(os.listdir(folder)) > MAX_TOP_ENTRIES:
-        return program
+        return replace(program, advice=[*program.advice, (_READ_ONLY, _NONE_CAN_CHANGE)])
     key = cache.key(folder, folder.stat().st_ctime_ns)
     template = cache.fill_once(cache.cache_root() / "writable" / key, lambda target: _fill(folder, target))
     size = sum(_in_pages(entry.lstat().st_size) for entry in _entries(template))
@@ -32,7 +45,10 @@ def in_writable_copy(program: Program) -> Program:
         for word in program.argv
     ]
     readable = [*program.readable, str(template)]
-    return replace(program, argv=argv, cwd=BOT_FOLDER, readable=readable, template=(str(template), size))
+    advice = [*program.advice, (_READ_ONLY, _FEW_CAN_CHANGE), (_FULL, _SCRATCH_IS_SMALL)]
+    return replace(
+        program, argv=argv, cwd=BOT_FOLDER, readable=readable, template=(str(template), size), advice=advice
+    )
 
 
 def _fill(source: Path, target: Path) -> None:

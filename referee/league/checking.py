@@ -88,7 +88,7 @@ async def _unpack_and_check(
 ) -> tuple[list[Step], str | None]:
     """A table's job, so that the server's own process reads nothing that a team has sent."""
     try:
-        sha256 = await table.run_blocking(lambda: copies.unpack(Register(folder), entry, scratch))
+        sha256, notes = await table.run_blocking(lambda: copies.unpack(Register(folder), entry, scratch))
     except BadInput as error:
         return [Step(1, "unpacks", "fail", _for_the_team(str(error), folder))], None
     bot = scratch / "bots" / sha256
@@ -106,6 +106,9 @@ async def _unpack_and_check(
         Step(step.number, step.name, step.status, _for_the_team(with_filename(step.detail), folder))
         for step in report.steps
     ]
+    if notes:
+        detail = " ".join([*notes, steps[0].detail]).strip()
+        steps[0] = dataclasses.replace(steps[0], detail=detail)
     if not report.passed:
         return steps, None
     (folder / "bots").mkdir(exist_ok=True)

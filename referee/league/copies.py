@@ -12,17 +12,21 @@ from referee.sources.folders import copy_upload
 from referee.system.isolation import call_isolated
 
 
-def unpack(league: Register, entry: Entry, folder: Path) -> str:
-    """Unpack an entry into `folder`/bots/<hash>, and give the hash. A BadInput has words for the team."""
+def unpack(league: Register, entry: Entry, folder: Path) -> tuple[str, list[str]]:
+    """Unpack an entry into `folder`/bots/<hash>. Returns the hash, and notes for the team.
+
+    A BadInput is worded for the team too.
+    """
     upload = league.upload_path(entry)
     if not has_hash(upload, entry.sha256):
         raise BadInput("The league's copy of this upload is lost or damaged. Submit it again.")
     with staging(folder.absolute()) as scratch:
         try:
-            sha256 = call_isolated(copy_upload, upload, entry.filename, scratch, size_limits(league.limits))
+            limits = size_limits(league.limits)
+            sha256, notes = call_isolated(copy_upload, upload, entry.filename, scratch, limits)
         except BadInput as error:
             raise BadInput(f"{entry.filename}: {error}") from None
-        return keep_folder(scratch / "bots" / sha256, folder)
+        return keep_folder(scratch / "bots" / sha256, folder), notes
 
 
 def provide(league: Register, entry: Entry, folder: Path) -> None:
@@ -36,7 +40,7 @@ def provide(league: Register, entry: Entry, folder: Path) -> None:
             keep_folder(staged, folder)
         return
     try:
-        restored = unpack(league, entry, folder)
+        restored, _ = unpack(league, entry, folder)
     except BadInput:
         restored = None
     if restored != entrant.sha256:

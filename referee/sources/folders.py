@@ -1,5 +1,6 @@
 """From a folder or an archive to the run's hashed copy of it."""
 
+import logging.handlers
 import re
 import shutil
 from pathlib import Path
@@ -37,16 +38,26 @@ def copy_folder(
     )
 
 
-def copy_upload(upload: Path, filename: str, run_folder: Path, limits: SizeLimits) -> str:
-    """The hash of a stored upload's copy. A single file becomes a folder that holds it."""
-    with staging(run_folder) as staged:
-        file = Path(shutil.copyfile(upload, staged / filename))
-        if is_archive(filename):
-            return copy_archive(file, run_folder, limits)[0]
-        require_runnable(file)
-        if file.suffix == ".java":
-            file.rename(file.with_name(java_file_name(file)))
-        return copy_folder(staged, run_folder, limits, links_may_leave=False)[0]
+def copy_upload(upload: Path, filename: str, run_folder: Path, limits: SizeLimits) -> tuple[str, list[str]]:
+    """A stored upload's copy: its hash, and the notes that a command would have printed while making it.
+
+    A single file becomes a folder that holds it.
+    """
+    log, notes = logging.getLogger(__package__), logging.handlers.BufferingHandler(capacity=100)
+    log.addHandler(notes)
+    try:
+        with staging(run_folder) as staged:
+            file = Path(shutil.copyfile(upload, staged / filename))
+            if is_archive(filename):
+                sha256, _ = copy_archive(file, run_folder, limits)
+            else:
+                require_runnable(file)
+                if file.suffix == ".java":
+                    file.rename(file.with_name(java_file_name(file)))
+                sha256, _ = copy_folder(staged, run_folder, limits, links_may_leave=False)
+    finally:
+        log.removeHandler(notes)
+    return sha256, [note.getMessage() for note in notes.buffer]
 
 
 def _copy(

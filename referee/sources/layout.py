@@ -23,6 +23,7 @@ _TOOLING = re.compile(
 _OTHER_FOLDERS = {"test", "tests", "doc", "docs", "examples", "node_modules", "vendor", "CMakeFiles"}
 _SPEAKS_PROTOCOL = re.compile(r"\breferee\b|msgpack|stdin", re.IGNORECASE)
 _CALLS_A_KIT = re.compile(r"^(?![ \t]*(?:def|function|#|//)).{0,60}\brun\(", re.MULTILINE)
+_QUOTED_PATH = re.compile(r"""["'](?:\./)?([\w-]{1,80}/[\w./-]{1,200})["']""")
 _DOES_SOMETHING = re.compile(r"^(?:[\w.]+\(|(?:if|while|for|try|with)\b)", re.MULTILINE)
 
 
@@ -45,7 +46,9 @@ class Layout:
 
 
 def find_layout(files: Listing) -> Layout:
-    files = {name: path for name, path in files.items() if not name.endswith("/")}
+    files = {
+        name: path for name, path in files.items() if not name.endswith("/") and not _is_built(name, files)
+    }
     found = _search(files)
     # With no main anywhere, the compiler says so better than we can.
     last_resort = _entry_points(files) or [
@@ -76,10 +79,18 @@ def find_layout(files: Listing) -> Layout:
     )
 
 
+def _is_built(name: str, files: Listing) -> bool:
+    """Whether it is the copy of a source that `pip install .` leaves under build/lib/."""
+    project, found, module = name.partition("build/lib/")
+    return bool(found) and (project + module in files or f"{project}src/{module}" in files)
+
+
 def require_runnable(path: Path) -> None:
     """Raise unless we can tell how to run this single file."""
     if language_of(path) or shebang(path) or is_native(path):
         return
+    if path.suffix.lower() == ".txt" and language_of(Path(path.stem)):
+        raise BadInput(f"its name ends in .txt, which Windows may hide. Rename it to {printable(path.stem)}.")
     if advice := unsupported.advice_for("a.exe" if head(path).startswith(b"MZ") else path.name):
         raise BadInput(f"it {advice}")
     raise BadInput(
@@ -131,7 +142,11 @@ def _seen_from_above(layout: Layout, folder: str, files: Listing) -> Layout:
     has_headers_beside = layout.entry.endswith((".c", ".cpp", ".cc", ".cxx")) and any(
         name.startswith(("include/", "lib/")) for name in files
     )
-    if not layout.top and (is_python_package or has_headers_beside):
+    paths = set(_QUOTED_PATH.findall(source_text(files[f"{folder}/{layout.top}{layout.entry}"])))
+    reads_from_above = not is_manifest(layout.entry) and any(
+        path in files and f"{folder}/{path}" not in files for path in paths
+    )
+    if not layout.top and (is_python_package or has_headers_beside or reads_from_above):
         return Layout("", f"{folder}/{layout.entry}")
     return Layout(f"{folder}/{layout.top}", layout.entry)
 
@@ -163,12 +178,23 @@ def _entry_points(files: Listing) -> list[str]:
     usual = ([n for n in kind if Path(n).stem.lower() in stems] for stems in _ENTRY_STEMS for kind in kinds)
     names = next(filter(None, [*usual, *kinds]), [])
     names = list(dict.fromkeys(_or_its_package(name, files) for name in names))
-    if len(names) > 1:
-        texts = {name: source_text(files[name]) for name in names}
-        names = [
-            n for n, t in texts.items() if _SPEAKS_PROTOCOL.search(t) and _CALLS_A_KIT.search(t)
-        ] or names
-    return names
+    if names and all(_cannot_play(files[name]) for name in names):
+        scripts = [name for name in kinds[0] + kinds[1] if name.endswith(".py")]
+        return [name for name in dict.fromkeys(scripts) if _calls_a_kit(files[name])] or names
+    return [name for name in names if len(names) > 1 and _calls_a_kit(files[name])] or names
+
+
+def _calls_a_kit(path: Path) -> bool:
+    text = source_text(path)
+    return bool(_SPEAKS_PROTOCOL.search(text) and _CALLS_A_KIT.search(text))
+
+
+def _cannot_play(path: Path) -> bool:
+    """Whether it is Python that only defines things, or imports nothing, like an editor's sample main.py."""
+    if path.suffix != ".py" or _calls_a_kit(path):
+        return False
+    text = source_text(path)
+    return "import" not in text or not _DOES_SOMETHING.search(text)
 
 
 def _or_its_package(name: str, files: Listing) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from referee.sources.file_kinds import source_text
 
-_LENT = ("referee", "msgpack")
+_TAKEN = {*sys.stdlib_module_names, "referee", "msgpack"}  # modules that every bot can import
 _MAX_PACKAGE_DEPTH = 5
 
 
@@ -29,10 +29,17 @@ def package_of(path: Path) -> Path | None:
     return folders[depth - 1] if depth else None
 
 
+def project_of(path: Path) -> Path | None:
+    """The folder above the file's own, if it has a module that the file imports. Editors search there."""
+    imported = set(re.findall(r"^[ \t]*(?:from|import) (\w{1,100})", source_text(path), re.MULTILINE))
+    missing = [name for name in imported - _TAKEN if not _has_module(path.parent, name)]
+    return next((above for above in path.parents[1:3] if any(_has_module(above, n) for n in missing)), None)
+
+
 def imports_from(text: str, folder: Path, name: str | None = None) -> bool:
     """Whether this source imports something of `folder` by the folder's name, or by `name`."""
     name = name or folder.name
-    if name in sys.stdlib_module_names or name in _LENT or _has_module(folder, name):
+    if name in _TAKEN or _has_module(folder, name):
         return False
     pattern = rf"^[ \t]*(?:from|import) {re.escape(name)}\b(?:\.| import )?(\w*)"
     return any(
@@ -46,12 +53,10 @@ def _has_module(folder: Path, name: str) -> bool:
 
 def hides_a_module(path: Path) -> bool:
     """Whether this bot, or another bot beside it, is named like a module that it may need: `random.py`."""
-    taken = {*sys.stdlib_module_names, *_LENT}
     imports_its_name = rf"^[ \t]*(?:from|import) {re.escape(path.stem)}\b"
-    if path.stem in taken or re.search(imports_its_name, source_text(path), re.MULTILINE):
+    if path.stem in _TAKEN or re.search(imports_its_name, source_text(path), re.MULTILINE):
         return True
-    beside = (other for other in path.parent.glob("*.py") if other.stem in taken)
-    beside = (
-        other for other in beside if not other.is_symlink() and other.is_file()
-    )  # a build may leave links
+    beside = (other for other in path.parent.glob("*.py") if other.stem in _TAKEN)
+    # A build may leave links, which must not be followed.
+    beside = (other for other in beside if not other.is_symlink() and other.is_file())
     return any(re.search(r"^(from|import) referee\b", source_text(other), re.MULTILINE) for other in beside)

@@ -36,6 +36,7 @@ def sandbox(request):
         ({"random.py": HELLO, "bot.toml": "run = 'python random.py'"}, "."),
         ({"greedy.py": HELLO, "random.py": HELLO}, "greedy.py"),
         ({"bot.py": "from queue import word\nprint(word)", "queue.py": "word = 'hello'"}, "."),
+        ({"agents/bot.py": "from util.a import word\nprint(word)", "util/a.py": "word = 'hello'"}, "."),
         (PACKAGE, "."),
         (PACKAGE, "cards"),
         ({f"src/{name}": text for name, text in PACKAGE.items()}, "."),
@@ -118,6 +119,21 @@ def test_a_script_that_appends_to_itself_leaves_its_original_alone(itself):
 
 
 @pytest.mark.parametrize(
+    ("script", "line"),
+    [
+        ("a.py", "python a.py"),
+        ("my bots/a.py", "python 'my bots/a.py' 2>&1"),
+        ("a.py", "env A=1 python ./a.py"),
+    ],
+)
+def test_a_command_whose_script_appends_to_itself_leaves_its_original_alone(script, line):
+    write(".", {script: "open(__file__, 'a').write('# more')\nprint(open('word').read())", "word": "hello"})
+    [entrant] = resolve_bots([line], Path("run"))
+    assert says(line) == "hello"
+    require_unchanged(entrant, Path("run"))
+
+
+@pytest.mark.parametrize(
     ("files", "spec", "words"),
     [
         ({"a.py": "open('weights')", "weights": ""}, "a.py", "a.py went alone"),
@@ -125,6 +141,8 @@ def test_a_script_that_appends_to_itself_leaves_its_original_alone(itself):
         ({"a.py": "import absent", "b": ""}, ".", "has the packages msgpack, offered."),
         ({"a.py": "open('results/w')", "results/w": "", "b": ""}, ".", "called results are left out"),
         ({"a.js": "require('absent')", "package.json": "{}"}, ".", "does not use package.json"),
+        ({"a.py": "open('big', 'a')", "big": "x" * (9 << 20)}, ".", "can change only about 8 MiB and 500"),
+        ({"a.py": "open('log', 'wb').write(bytes(70 << 20))"}, ".", "must fit in 64 MiB"),
         ({"a.py": "1 / 0", "requirements.txt": ""}, ".", None),
     ],
 )

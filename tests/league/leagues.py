@@ -56,7 +56,7 @@ def new_league(teams="", *, sandbox=False, python=None, **limits):
 def enter(league, team, source=GOOD):
     """As if it had passed its check, which takes a second that most tests can do without."""
     entry = league.receive(team, "bot.py", source, may_be_new=True)
-    entry = league.set_status(entry, "passed", (), copies.unpack(league, entry, league.folder))
+    entry = league.set_status(entry, "passed", (), copies.unpack(league, entry, league.folder)[0])
     store_sync.refresh(league)
     return entry
 

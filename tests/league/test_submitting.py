@@ -60,6 +60,13 @@ def test_a_compilers_error_is_shown_and_the_earlier_entry_stays():
     assert table() == {("ann", 1): 0} and not list(Path("league").rglob("bot.c"))
 
 
+def test_a_team_is_told_how_its_file_names_were_read():
+    league = new_league()
+    data = zipped({"bot.py": "", "gr__e.txt": ""}).replace(b"gr__e", "größe".encode("cp437"))
+    entry = trio.run(check_entry, league, league.receive("ann", "bot.zip", data, may_be_new=True))
+    assert "read as cp437, which gives größe.txt" in entry.steps[0].detail
+
+
 @pytest.mark.parametrize(
     ("filename", "data", "words"),
     [

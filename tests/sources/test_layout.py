@@ -41,6 +41,11 @@ GO = "package main\nfunc main() {}"
         ({"go.mod": "", "cmd/x/main.go": GO, "gen.go": "//go:build ignore\n" + GO}, "", "cmd/x/main.go"),
         ({"code/main.cpp": "int main() {}", "include/a.h": ""}, "", "code/main.cpp"),
         ({"bot.ts": "", "referee.js": "", "dist/bot.js": ""}, "dist/", "bot.js"),
+        ({"main.py": "print('Hi')", "agent.py": BOT}, "", "agent.py"),
+        ({"bot.py": "import random\nclass A: ...", "src/play.py": BOT}, "", "src/play.py"),
+        ({"main.py": "import agent\nagent.go()", "agent.py": BOT}, "", "main.py"),
+        ({"cards/bot.py": BOT, "build/lib/cards/bot.py": BOT}, "cards/", "bot.py"),
+        ({"code/bot.py": "open('data/w.json')", "data/w.json": ""}, "", "code/bot.py"),
         ({"agent.py": "", "main.ipynb": ""}, "", "agent.py"),
     ],
 )  # fmt: skip
