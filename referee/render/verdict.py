@@ -63,6 +63,8 @@ def summary(result: ComparisonResult) -> dict[str, Any]:
         "requirement_met": comparison.requirement_met,
         "requirement_refuted": comparison.requirement_refuted if question.require else None,
         "precision": question.precision,
+        "strict": question.strict,
+        "forfeit_problem": comparison.forfeit_problem,
     }
 
 
@@ -93,14 +95,20 @@ def sentence(data: dict[str, Any]) -> str:
 def requirement_sentence(data: dict[str, Any]) -> str | None:
     if data["require"] is None:
         return None
-    claim = f"better than {data['old']}"
-    if data["require"] == "no-worse":
-        claim = f"no worse than {data['old']} (a margin of {data['margin']:g} per match)"
-    if data["requirement_met"]:
-        return f"Requirement met: {data['new']} is {claim}."
-    if data["requirement_refuted"]:
-        return f"Requirement not met: the matches rule out that {data['new']} is {claim}."
-    return f"Requirement not met: the matches so far cannot tell whether {data['new']} is {claim}."
+    new, old, met = data["new"], data["old"], data["requirement_met"]
+    if data["strict"] and any(data["new_forfeits"].values()) and not met:
+        return f"Requirement not met: {new} forfeited, and --strict allows no forfeit."
+    if data["forfeit_problem"] == "most":
+        return f"Requirement not met: {new} forfeited more than half of its matches."
+    claim = f"{new} is better than {old}."
+    if data["require"] == "no-worse" and data["forfeit_problem"]:
+        claim += f" It has to be better, because it forfeited more matches than {old}."
+    elif data["require"] == "no-worse":
+        claim = f"{new} is no worse than {old} (a margin of {data['margin']:g} per match)."
+    if met:
+        return f"Requirement met: {claim}"
+    finding = "rule out that" if data["requirement_refuted"] else "so far cannot tell whether"
+    return f"Requirement not met: the matches {finding} {claim}"
 
 
 def describe_board(board: dict[str, Any], data: dict[str, Any]) -> str:
@@ -127,7 +135,9 @@ def remarks(data: dict[str, Any]) -> list[str]:
             "The test holds, but is quicker with a field that takes its randomness from the match's seed."
         )
     if data["boards_parted"]:
-        lines.append(f"They parted on {data['boards_parted']:,} of {count(data['matches'] // 2, 'board')}.")
+        lines.append(
+            f"They played differently on {data['boards_parted']:,} of {count(data['matches'] // 2, 'board')}."
+        )
     if (
         data["precision"]
         and data["low"] is not None

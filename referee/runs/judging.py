@@ -80,10 +80,12 @@ def judge_of(store: Store, *, history: bool = False) -> Judge:
     identical_after = (
         min(plan.identical_after, plan.matches // 2 * 2) if plan.require else plan.identical_after
     )
-    question = Question(plan.require, plan.margin, plan.precision)
+    question = Question(plan.require, plan.margin, plan.precision, plan.strict)
     with decoding(store.path):
         new, old, *_ = store.entrants()
-        comparison = Comparison.of(store.settings, plan.by, identical_after, question)
+        comparison = Comparison.of(
+            store.settings, plan.by, identical_after, question, forfeit_is_worst=plan.forfeit_is_worst
+        )
     judge = Judge(comparison, new.id, old.id, plan.matches, history=history)
     judge.catch_up(store)
     return judge

@@ -27,7 +27,7 @@ from referee.runs.judging import Judge
 from referee.runs.source import MatchSource
 from referee.sources.manifest import MAX_NAME
 from referee.sources.syntax import with_variables
-from referee.standings.comparison import Comparison, default_by, margin
+from referee.standings.comparison import Comparison, default_by
 from referee.standings.search import Parameter, Search, Values
 from referee.standings.tuning import Candidate, FinishedRound, TuningResult, always_forfeited, changes_no_move
 from referee.store.database import decoding
@@ -105,7 +105,7 @@ class Progress:
             comparison = Comparison.of(store.settings, self.plan.by)
         last = self.stages[-1]
         self.judge = Judge(comparison, last.bots[0], START, last.last - last.after, last.after, history)
-        self.finished: list[list[Candidate]] = []  # by stage, but for the comparison
+        self.finished: list[list[Candidate]] = []  # by stage, except the comparison
         self.ignored: list[str] = []
         self.catch_up()
 
@@ -144,7 +144,7 @@ class Progress:
         return [self._start() | values for values in searched]
 
     def next_candidates(self) -> list[Values]:
-        """For the bots of the stage under way, but for the start."""
+        """The values for each bot of the stage under way, except the start."""
         start = self._start()
         if not self.finished:
             return [start | {name: end} for name, low, high, _ in self.parameters for end in (low, high)]
@@ -167,19 +167,18 @@ class Progress:
 
     def _read(self, stage: Stage) -> list[Candidate] | None:
         """None unless all its matches are stored."""
-        players, rows = (
-            self.store.settings.players,
-            list(self.store.seat_results(stage.after + 1, stage.last)),
-        )
+        players = self.store.settings.players
+        rows = list(self.store.seat_results(stage.after + 1, stage.last))
         if len(rows) < players * (stage.last - stage.after):
             return None
         entrants = {entrant.id: entrant for entrant in self.store.entrants()}
-        by_points = self.judge.comparison.measure == "points"
+        margin = self.judge.comparison.match_margin
         leads = dict.fromkeys(stage.bots, 0)
         for first in range(0, len(rows), players):
             seats = rows[first : first + players]
             seat = next(seat for seat, row in enumerate(seats) if row.bot in leads)
-            leads[seats[seat].bot] += margin([row.score if by_points else -row.place for row in seats], seat)
+            scores, places = [row.score for row in seats], [row.place for row in seats]
+            leads[seats[seat].bot] += margin(scores, places, seat, bool(seats[seat].forfeit))
         return [
             Candidate(
                 self.values_of(entrants[bot]),
@@ -257,9 +256,8 @@ class TuningMatches(MatchSource):
     async def next_sitting(self, executor: Executor) -> Sitting | None:
         if not self._unheard:
             await self._begin_stage()
-        self._share = math.ceil(
-            self._unheard / self.tables(executor)
-        )  # no table should wait long for another
+        # Equal shares, so that no table waits long for another.
+        self._share = math.ceil(self._unheard / self.tables(executor))
         return await super().next_sitting(executor)
 
     def more_fixtures(self, wanted: int) -> list[Fixture]:

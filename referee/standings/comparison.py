@@ -26,6 +26,7 @@ class Question:
     require: Requirement | None = None
     margin: float = DEFAULT_MARGIN  # how much worse per match still counts as no worse
     precision: float | None = None  # the widest interval to stop at
+    strict: bool = False  # with `require`: NEW's first forfeit settles it
 
 
 class FirstDifference(NamedTuple):
@@ -57,7 +58,7 @@ class Board(NamedTuple):
 def find_first_difference(
     new: MatchRecord, old: MatchRecord, new_start: int = 0, old_start: int = 0
 ) -> FirstDifference | None:
-    """From these indices into their moves on."""
+    """Where two matches first differ, looking from these indices into their moves."""
     new_forfeits, old_forfeits = (
         {(forfeit.at - start, forfeit.seat) for forfeit in record.forfeits if forfeit.at >= start}
         for record, start in ((new, new_start), (old, old_start))
@@ -80,8 +81,14 @@ def find_first_difference(
 
 
 def margin(points: list[int], seat: int) -> int:
-    """Over the mean of the other seats, times their number: a whole number, so equal margins stay equal."""
+    """The seat's lead over the others' mean, times their number. As an integer, it has no rounding."""
     return points[seat] * len(points) - sum(points)
+
+
+def score_span(players: int, score_range: tuple[int, int] | None) -> int:
+    """The most by which two scores can differ, or two places if there is no range."""
+    # A forfeit scores 0, whatever the game's range.
+    return max(*score_range, 0) - min(*score_range, 0) if score_range else players - 1
 
 
 def forfeit_index(record: MatchRecord, seat: int) -> int | None:
@@ -151,16 +158,14 @@ class Comparison:
         question: Question | None = None,
         scorer: DealScorer | None = None,
         by: By = "match",
+        forfeit_is_worst: bool = True,
     ) -> None:
         # Without a range, points have no bound to bet on.
         self.measure: Literal["points", "places"] = "points" if score_range or by == "deal" else "places"
         self.by = by
         self.question = question or Question()
-        lowest, highest = score_range or (1, players)
-        # A forfeit scores 0, whatever the game's range. A margin can be a whole span either way.
-        span = max(highest, 0) - min(lowest, 0) if score_range else highest - lowest
-        self._span = span
-        self.test = DealTest(scorer.bound) if scorer and by == "deal" else BettingTest(2 * span)
+        self._span = score_span(players, score_range)  # a lead can be this much either way
+        self.test = DealTest(scorer.bound) if scorer and by == "deal" else BettingTest(2 * self._span)
         self.is_settled = False
         self.worst_boards: list[Board] = []
         self.new_forfeits: Counter[str] = Counter()
@@ -169,6 +174,7 @@ class Comparison:
         self.boards_strayed = 0  # where a bot of the field did so first
         self._identical_after = identical_after
         self._scorer = scorer
+        self._forfeit_is_worst = forfeit_is_worst
 
     @classmethod
     def of(
@@ -178,12 +184,15 @@ class Comparison:
         identical_after: int = DEFAULT_IDENTICAL_AFTER,
         question: Question | None = None,
         scorer: DealScorer | None = None,
+        forfeit_is_worst: bool = True,
     ) -> Self:
         """For matches played with these settings. `by` is `default_by` unless it is given."""
         usual = default_by(settings)
         scorer = scorer or (DealScorer(settings) if "deal" in (by, usual) else None)
         score_range = settings.load_game().score_range(settings.players)
-        return cls(settings.players, score_range, identical_after, question, scorer, by or usual)
+        return cls(
+            settings.players, score_range, identical_after, question, scorer, by or usual, forfeit_is_worst
+        )
 
     @property
     def matches(self) -> int:
@@ -191,29 +200,46 @@ class Comparison:
 
     @property
     def identical(self) -> bool:
-        """They never parted, over enough boards that were alike throughout, or over all so far."""
+        """Whether they never chose differently. A board on which the field differed first does not count."""
         alike = self.matches - 2 * self.boards_strayed
         enough = alike >= self._identical_after or alike == self.matches > 0
-        return enough and not self.boards_parted and self.test.verdict == "undecided"
+        parted = self.boards_parted or self.new_forfeits.total() != self.old_forfeits.total()
+        return enough and not parted and self.test.verdict == "undecided"
+
+    @property
+    def forfeit_problem(self) -> Literal["most", "more"] | None:
+        """Whether NEW forfeited most of its matches, or else more of them than OLD did."""
+        forfeits = self.new_forfeits.total()
+        if 2 * forfeits > self.test.samples:
+            return "most"
+        return "more" if forfeits > self.old_forfeits.total() else None
 
     @property
     def requirement_met(self) -> bool | None:
         """None if nothing is required. A requirement that is still open is not met."""
-        match self.question.require:
-            case "better":
-                return self.test.shows(ABOVE, 0)
-            case "no-worse":
-                return self._is_surely_identical or self.test.shows(ABOVE, -self.question.margin)
-        return None
+        if self.question.require is None:
+            return None
+        if self.forfeit_problem == "most":  # two broken versions are equal, but neither may pass
+            return False
+        if self._is_surely_identical:
+            return self.question.require == "no-worse"
+        return self.test.shows(ABOVE, self._pass_mark)
 
     @property
     def requirement_refuted(self) -> bool:
-        match self.question.require:
-            case "better":
-                return self._is_surely_identical or self.test.shows(BELOW, 0)
-            case "no-worse":
-                return self.test.shows(BELOW, -self.question.margin)
-        return False
+        if self.question.require is None:
+            return False
+        if self.forfeit_problem == "most" and self.matches >= self._identical_after:
+            return True
+        if self._is_surely_identical:
+            return self.question.require == "better"
+        return self.test.shows(BELOW, self._pass_mark)
+
+    @property
+    def _pass_mark(self) -> float:
+        """The mean difference that NEW must be above. The margin allows weaker play, but no new forfeits."""
+        has_margin = self.question.require == "no-worse" and not self.forfeit_problem
+        return -self.question.margin if has_margin else 0
 
     @property
     def is_precise(self) -> bool:
@@ -232,7 +258,11 @@ class Comparison:
         if self._scorer and self.by == "deal":
             differences = self._scorer.board(new, old, seat)
         else:
-            differences = [(self._margin(new, seat) - self._margin(old, seat)) / (len(new.seats) - 1)]
+            new_margin, old_margin = (
+                self.match_margin(record.scores, record.places, seat, forfeit_index(record, seat) is not None)
+                for record in (new, old)
+            )
+            differences = [(new_margin - old_margin) / (len(new.seats) - 1)]
         self.test.add(*differences)
         self.new_forfeits.update(forfeit.kind for forfeit in new.forfeits if forfeit.seat == seat)
         self.old_forfeits.update(forfeit.kind for forfeit in old.forfeits if forfeit.seat == seat)
@@ -240,7 +270,20 @@ class Comparison:
             self.boards_parted += parted.seat == seat
             self.boards_strayed += parted.seat != seat
             self._keep_if_among_worst(new, old, seat, round(sum(differences), 8), parted)
-        self.is_settled = self._is_surely_identical or (self._is_answered() and self.is_precise)
+        fails_strict = bool(self.question.require and self.question.strict and self.new_forfeits)
+        self.is_settled = (
+            fails_strict or self._is_surely_identical or (self._is_answered() and self.is_precise)
+        )
+
+    def match_margin(self, scores: list[int], places: list[int], seat: int, forfeited: bool) -> int:
+        """The seat's `margin` in a whole match, in this comparison's measure.
+
+        A forfeit has the worst that there can be. Its score of 0 could help it: the stand-in may take
+        points from the others, and in some games 0 is a good score.
+        """
+        if forfeited and self._forfeit_is_worst:
+            return -self._span * (len(scores) - 1)
+        return margin(scores, seat) if self.measure == "points" else -margin(places, seat)
 
     def _is_answered(self) -> bool:
         if self.question.require:
@@ -258,9 +301,6 @@ class Comparison:
         worst.append(Board(new.board, seat, new.number, old.number, difference, parted, deal, forfeit_at))
         worst.sort(key=lambda board: board.difference)
         del worst[WORST_BOARDS_KEPT:]
-
-    def _margin(self, record: MatchRecord, seat: int) -> int:
-        return margin(record.scores, seat) if self.measure == "points" else -margin(record.places, seat)
 
 
 class Interval(NamedTuple):

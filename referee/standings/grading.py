@@ -9,7 +9,7 @@ from referee.games import Part
 from referee.records.entrant import Entrant
 from referee.records.match import MatchRecord
 from referee.records.settings import Settings
-from referee.standings.comparison import By, Comparison, DealScorer, forfeit_index
+from referee.standings.comparison import By, Comparison, DealScorer
 from referee.standings.sequential import Verdict
 
 
@@ -85,15 +85,7 @@ class Grading:
 
 
 class GradeComparison(Comparison):
-    """By match too, a forfeit has the worst margin that there can be.
-
-    Its score of 0 would not do: the stand-in may take points from the others, or 0 may be a good score.
-    """
-
-    def _margin(self, record: MatchRecord, seat: int) -> int:
-        if forfeit_index(record, seat) is not None:
-            return -self._span * (len(record.seats) - 1)
-        return super()._margin(record, seat)
+    """A comparison that gives its result as a `PairResult`."""
 
     def result(self) -> PairResult:
         test = self.test

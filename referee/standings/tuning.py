@@ -38,9 +38,7 @@ class TuningResult:
     matches: int
     is_over: bool
     probe_boards: int
-    probes: list[
-        Candidate
-    ]  # the start, then each variable at its LOW and its HIGH; empty until all are played
+    probes: list[Candidate]  # the start, then each variable at LOW and HIGH; empty until all are played
     ignored: list[str]  # variables that changed no move in the probes
     planned_rounds: int
     rounds: list[FinishedRound]

@@ -113,7 +113,7 @@ def test_every_format_gives_the_same_result_and_keeps_names_as_text():
     matches, pairs = data["matches"], data["matches"] // 2
     assert (data["verdict"], data["new_forfeits"]["crash"], data["new"]) == ("worse", pairs, name)
     assert told(comparison, "table", name).splitlines()[-1] == (
-        f"=a|\\x1b[0m is worse than old after {matches} matches: -90.0 points per match (95% interval "
+        f"=a|\\x1b[0m is worse than old after {matches} matches: -100.0 points per match (95% interval "
         f"{data['low']} to {data['high']}); =a|\\x1b[0m forfeited {pairs} matches ({pairs} crash)."
     )
     (row,) = csv.DictReader(io.StringIO(told(comparison, "csv", name)))
@@ -161,6 +161,54 @@ def test_a_gate_stops_once_it_is_settled_either_way(pairs, require, met):
     assert (comparison.is_settled, comparison.requirement_met) == (True, met)
     assert ("Requirement met" if met else "Requirement not met") in told(comparison, "table")
     assert not judge(pairs[: comparison.matches // 2 - 1], require=require, margin=10).is_settled
+
+
+def crashed(at=0, scores=(0, 50, 50)):
+    return match("abcdef", scores, forfeits=[(0, at)])
+
+
+FINE = match("abcdef", (50, 50, 50))
+
+
+@pytest.mark.parametrize("require", ["better", "no-worse"])
+@pytest.mark.parametrize(
+    ("pairs", "reason"),
+    [
+        ([(crashed(), crashed())], "more than half"),
+        ([(crashed(3, (0, 0, 0)), crashed())], "more than half"),
+        ([(crashed(), crashed())] * 9 + [(FINE, FINE)], "more than half"),
+        ([(crashed(3, (0, 0, 0)), match("abcdef", (0, 90, 90)))], "more than half"),
+        ([(crashed(), FINE)] + [(FINE, FINE)] * 19, "rule out that new is better"),
+        # The field differs first, which hides that NEW and OLD differ.
+        ([(match("axcdef", forfeits=[(0, 3)]), FINE)] + [(FINE, FINE)] * 19, "rule out that new is better"),
+    ],
+)
+def test_no_margin_lets_forfeits_through_a_gate(pairs, reason, require):
+    comparison = judge(pairs * 200, require=require, margin=500)
+    assert (comparison.is_settled, comparison.requirement_met) == (True, False)
+    assert reason in told(comparison, "table").splitlines()[-1]
+
+
+@pytest.mark.parametrize("require", ["better", "no-worse"])
+def test_a_better_bot_that_forfeits_once_fails_only_a_strict_gate_and_at_once(require):
+    pairs = [*steady(20)[:2], (crashed(), FINE), *steady(20)]
+    assert judge(pairs, require=require).requirement_met
+    strict = judge(pairs, require=require, strict=True)
+    assert (strict.is_settled, strict.matches, strict.requirement_met) == (True, 6, False)
+    assert "--strict allows no forfeit" in told(strict, "table")
+
+
+@pytest.mark.parametrize("score_range", [(0, 100), (-100, 0), None])
+def test_by_match_a_forfeit_is_no_better_than_the_worst_loss(score_range):
+    low, high = score_range or (0, 1)
+    quits, loses = crashed(scores=(0, low, low)), match("x", (low, high, high))
+    assert judge([(quits, loses)], score_range).test.mean <= 0
+
+
+def test_a_comparison_stored_by_the_first_release_counts_a_forfeits_score():
+    comparison = Comparison(3, (0, 100), identical_after=20, forfeit_is_worst=False)
+    comparison.add(crashed(), FINE, seat=0)
+    assert comparison.test.mean == -50
 
 
 def test_a_gate_that_is_still_open_is_not_met():

@@ -12,7 +12,14 @@ from referee.records.settings import Settings
 from referee.render.verdict import render_verdict
 from referee.runs.compare import DEFAULT_FIELD, PairedMatches, full_field
 from referee.runs.run import ExecutorOptions, Run, begin, require_same_bots
-from referee.standings.comparison import DEFAULT_IDENTICAL_AFTER, DEFAULT_MARGIN, By, Requirement, default_by
+from referee.standings.comparison import (
+    DEFAULT_IDENTICAL_AFTER,
+    DEFAULT_MARGIN,
+    By,
+    Comparison,
+    Requirement,
+    default_by,
+)
 from referee.store.plans import ComparePlan
 from referee.text import command_for, count
 
@@ -100,6 +107,7 @@ def plan_from(args: argparse.Namespace, settings: Settings) -> ComparePlan:
         require=args.require,
         margin=DEFAULT_MARGIN if args.margin is None else args.margin,
         precision=args.precision,
+        forfeit_is_worst=True,
         strict=args.strict,
     )
 
@@ -124,11 +132,16 @@ def carry_on(run: Run, args: argparse.Namespace, total: int) -> int:
         store.set_plan(replace(store.plan, matches=total))
     elif args.matches:
         flag = "a larger --identical-after" if comparison.identical else "--precision"
+        flag = "no --strict" if _fails_strict(comparison) else flag
         progress.say(
             f"This comparison was settled after {count(comparison.matches, 'match')}, so --matches "
             f"adds none.\nTo play more, start a new one with {flag}."
         )
     return _play_and_print(run, source, args)
+
+
+def _fails_strict(comparison: Comparison) -> bool:
+    return comparison.question.strict and bool(comparison.new_forfeits)
 
 
 def _play_and_print(run: Run, source: PairedMatches, args: argparse.Namespace) -> int:
@@ -146,7 +159,7 @@ def _play_and_print(run: Run, source: PairedMatches, args: argparse.Namespace) -
         progress.say(
             f"To play on: {command_for('resume', store.folder, '--matches', 2 * max(1, source.total))}"
         )
-    if isinstance(store.plan, ComparePlan) and store.plan.strict and comparison.new_forfeits:
+    if _fails_strict(comparison):
         progress.say(f"--strict fails: NEW forfeited {count(comparison.new_forfeits.total(), 'match')}.")
         return 1
     return 1 if comparison.requirement_met is False else 0
