@@ -102,6 +102,21 @@ def test_samples_follow_their_random_alone_and_do_not_disturb_each_other(name):
     assert all(a != b for a, b in zip(of_type("deal", first), of_type("deal", other), strict=False))
 
 
+@pytest.mark.parametrize("name", ["oh-well", "smartmatch"])
+def test_a_tracker_ignores_event_types_and_keys_that_it_does_not_know(name):
+    game, unknown = load_game(name), {"type": "chat", "text": "hi"}
+    state, tracker, told = game.deal(3, "new"), game.tracker(3, 0), 0
+    for _ in range(150):
+        if state.to_move == 0:
+            events = [{"mood": 1, **event} for event in state.seen_by(0, told)]
+            tracker.observe([unknown, *events, unknown])
+            told, sample = len(state.events), tracker.sample(Random(1))
+            assert (sample.view(0), sample.legal()) == (state.view(0), state.legal())
+        if state.to_move is not None:
+            state.apply(state.legal()[0])
+    assert told
+
+
 def assert_uniform(counts, cases, within):
     assert set(counts) == set(cases)
     distance = sum(abs(count / counts.total() - 1 / len(cases)) for count in counts.values()) / 2

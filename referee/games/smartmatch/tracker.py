@@ -13,6 +13,8 @@ from referee.games import tracking
 from referee.games.interface import Event, Tracker
 from referee.games.smartmatch.state import SmartMatchState, deal_events, draw_events
 
+EVENT_TYPES = frozenset({"deal", "play", "draw", "pass", "catch", "reshuffle", "out", "forfeit"})
+
 
 @dataclass(slots=True, eq=False)
 class _Hidden:
@@ -44,8 +46,9 @@ class SmartMatchTracker(Tracker):
     def observe(self, events: Iterable[Event]) -> None:
         shadow, told = self._shadow, self._told
         for event in events:
-            self._see(event)
-            self._told += 1
+            if event["type"] in EVENT_TYPES:  # a later release may add others
+                self._see(event)
+                self._told += 1
         if shadow._target is None:
             return
         # `ignore` makes no event. A second turn with nothing new means that all have ignored the call.
