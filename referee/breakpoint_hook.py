@@ -10,12 +10,18 @@ import sys
 from typing import TextIO
 
 
+class _Debugger(pdb.Pdb):
+    def set_quit(self) -> None:
+        super().set_quit()
+        sys.exit("You quit the debugger, which ends the bot.")  # pdb would show a BdbQuit traceback
+
+
 def prompt() -> None:
     keyboard = os.environ.get("REFEREE_KEYBOARD")  # a file descriptor
     if keyboard is None:
         print("breakpoint() is skipped in the sandbox. For a prompt, pass --no-sandbox.", file=sys.stderr)
         return
-    pdb.Pdb(stdin=_reader(int(keyboard)), stdout=sys.stderr).set_trace(sys._getframe(1))
+    _Debugger(stdin=_reader(int(keyboard)), stdout=sys.stderr).set_trace(sys._getframe(1))
 
 
 @functools.lru_cache(maxsize=1)

@@ -171,6 +171,14 @@ def test_a_breakpoint_gives_a_prompt(source):
     assert "(Pdb) (42, True)" in done.stderr and "It fails" not in done.stdout
 
 
+def test_quitting_the_debugger_shows_no_traceback():
+    Path("stops.py").write_text(
+        "from referee.bot import run\nrun(lambda turn: breakpoint() or turn.legal[0])"
+    )
+    done = referee("debug", *STORED_SEAT, "--bot", "stops.py", input="q\n", timeout=60)
+    assert "You quit the debugger" in done.stderr and "Traceback" not in done.stderr
+
+
 def test_a_sandboxed_bot_cannot_read_what_is_typed():
     need("bwrap")
     Path("stops.py").write_text(
