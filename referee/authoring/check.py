@@ -77,7 +77,7 @@ class Report:
 
 
 def table_sizes(game: Game) -> list[int]:
-    """Those that these rules allow."""
+    """The table sizes that these rules allow."""
     sizes = []
     for players in range(game.min_players, game.max_players + 1):
         with contextlib.suppress(RuleError):
@@ -113,7 +113,7 @@ async def check(
 
 
 class _Failed(Exception):
-    """What a step has to say, and the bot's log."""
+    """A failed step's message, and the bot's log."""
 
     def __init__(self, detail: str, log: str) -> None:
         self.detail = detail
@@ -137,7 +137,7 @@ class _Checker:
         self._logs_shown: dict[str, int] = {}
 
     def conclude(self, status: Status, detail: str = "", log: str = "") -> None:
-        """The next step's outcome."""
+        """Record the next step's outcome."""
         number = len(self.report.steps) + 1
         if log.strip():
             shown_at = self._logs_shown.setdefault(tail := log_tail(log), number)
@@ -171,7 +171,7 @@ class _Checker:
         await self._end_input(size)
 
     def _seat(self, size: int, kind: type[CheckedPlayer] = CheckedPlayer) -> CheckedPlayer:
-        """A new process, in place of the last."""
+        """Start a new process of the bot, in place of the last."""
         self._table.pool.stop_playing()
         settings = dataclasses.replace(self._settings, players=size)
         self._player = kind(self._program, settings, self.report.peaks, self._patience)
@@ -195,7 +195,7 @@ class _Checker:
         return True
 
     async def _play(self, player: CheckedPlayer, fewest: int, most: int, advice: str = "") -> bool:
-        """From `fewest` to `most` matches, as its speed allows."""
+        """Play from `fewest` to `most` matches, as the bot's speed allows."""
         matches = moves = 0
         seconds_left, was_cut_short = fewest * self._seconds_per_match, False
         try:

@@ -1,4 +1,4 @@
-"""The seats at a table of `referee check`: the bot on trial, and opponents that need no process."""
+"""The seats at a table of `referee check`: the bot under test, and opponents that need no process."""
 
 import math
 from collections.abc import Awaitable, Callable
@@ -27,7 +27,7 @@ NOVEL_MESSAGE = {"type": "added-later", **NOVELTY}
 
 @dataclass
 class Peaks:
-    """Over all of a bot's processes. None until measured."""
+    """The slowest move and the most memory, over all of a bot's processes. None until measured."""
 
     move_micros: int | None = None
     memory_bytes: int | None = None
@@ -37,7 +37,7 @@ class Peaks:
 
 
 class CheckedPlayer(Player):
-    """Once `stop_at` has passed it is asked no more: it hears the rest of the match with the `end`."""
+    """The bot under test. After `stop_at` it gets no more turns, and the other events come with `end`."""
 
     def __init__(self, program: Program, settings: Settings, peaks: Peaks, patience: float) -> None:
         super().__init__(program, settings)
@@ -51,7 +51,7 @@ class CheckedPlayer(Player):
         self._patience = patience
 
     async def _patiently(self, limit_ms: int | None, wait: Callable[[], Awaitable[T]]) -> T:
-        """A check must come to an end, even where the limits would let a bot think for ever."""
+        """Wait for a reply, but not for ever, even if there is no time limit."""
         with trio.move_on_after(self._patience if limit_ms is None else math.inf):
             return await wait()
         raise BotFault(
@@ -65,7 +65,7 @@ class CheckedPlayer(Player):
         await self._patiently(self.settings.limits.start_ms, lambda: get_ready(message))
 
     async def begin(self, start: Message) -> None:
-        """A run forgives a death between matches, at the price of a new process. A check tells of it."""
+        """Start a match. A check reports a bot that exited between matches, where a run restarts it."""
         self.moves, self.was_cut_short, self._unheard = 0, False, []
         process = self.process
         await super().begin(start)
@@ -115,7 +115,7 @@ class CheckedPlayer(Player):
 
 
 class PlayerSentUnknownKeys(CheckedPlayer):
-    """Hears what a later release might say: more keys in every map, and new events and messages."""
+    """Is sent what a later release might send: more keys in every map, and new events and messages."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -135,7 +135,7 @@ def _with_novelty(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 class Opponent:
-    """Plays at random, which reaches the corners of a game. It may forfeit, as real opponents do."""
+    """Plays at random, which reaches rare positions. It may forfeit, as real opponents do."""
 
     next_id = 1
     micros = 0

@@ -1,4 +1,4 @@
-"""Feeding one bot the very bytes that a seat was sent, with no clock."""
+"""Sending one bot the same bytes that a seat was sent, with no clock."""
 
 import codecs
 import contextlib
@@ -57,12 +57,12 @@ def seat_inputs(settings: Settings, record: MatchRecord, seat: int) -> Iterator[
 
 
 def seat_bytes(settings: Settings, record: MatchRecord, seat: int) -> bytes:
-    """Its process's hello, then this match up to the end or its forfeit. Nothing that it could not see."""
+    """All that the seat was sent: hello, then this match up to its end or the seat's forfeit."""
     return b"".join(sent.data for sent in seat_inputs(settings, record, seat))
 
 
 def read_inputs(data: bytes) -> list[Input]:
-    """What `seat_bytes` gave. ValueError says why it is not that."""
+    """Split the output of `seat_bytes` into messages. Raise ValueError for any other data."""
     if len(data) > MAX_INPUT_BYTES:
         raise ValueError("it is too large")
     measurer = msgpack.Unpacker(max_buffer_size=MAX_INPUT_BYTES)
@@ -155,9 +155,9 @@ async def feed(
     observer: Observer,
     on_difference: Callable[[Input, str], None] | None = None,
 ) -> Ending:
-    """Until the inputs run out, or the bot fails. Without `on_difference`, another move ends it too.
+    """Send the inputs until the bot fails or, without `on_difference`, makes another move than recorded.
 
-    `settings` lend their sandbox and memory limit.
+    Only the sandbox and the memory limit of `settings` apply.
     """
     unclocked = Limits(move_ms=None, start_ms=None, memory_mb=settings.limits.memory_mb)
     listener = _Listener(program, dataclasses.replace(settings, limits=unclocked), observer)

@@ -28,7 +28,7 @@ LANGUAGES = tuple(kit.language for kit in KITS)
 
 # Trying a kit where it lies leaves results and binaries beside these.
 _KIT_SUFFIXES = {".md", ".py", ".js", ".json", ".cpp", ".hpp", ".java", ".rs", ".go", ".mod"}
-# The user can mend these. Any other error, such as a full disk, is the host's.
+# The user can fix these. Any other error, such as a full disk, is the host's.
 _BAD_PATH = {
     errno.EACCES,
     errno.EEXIST,

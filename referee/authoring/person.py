@@ -20,7 +20,7 @@ MAX_LINE = 1000
 
 
 class Left(Exception):
-    """The person has gone before the end."""
+    """The person left before the end of the match."""
 
 
 class Person:

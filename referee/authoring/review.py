@@ -34,7 +34,7 @@ def review(
     top: int = 10,
     on_progress: Callable[[float], object] = lambda share: None,
 ) -> Review:
-    """The latest matches come first, as far as the time goes. `on_progress` gets a share from 0 to 1."""
+    """Review the latest matches first, until the time is up. `on_progress` gets a share from 0 to 1."""
     bot, results = _bot_and_results(store, name, match)
     settings, game, clock = store.settings, store.settings.load_game(), _Clock(seconds, on_progress)
     records = _records(store, results, clock, PATTERNS_END)
@@ -68,7 +68,7 @@ class _Clock:
         return self._start + share * self._seconds
 
     def report(self, share_of_work: float) -> None:
-        """The review ends with its work or with its time, so it is as far on as the further of them."""
+        """Report the share of the work done or of the time used, whichever is larger."""
         self._on_progress(min(1, max(share_of_work, (time.monotonic() - self._start) / self._seconds)))
 
 
@@ -89,7 +89,7 @@ def _bot_and_results(store: Store, name: str, match: int | None) -> tuple[Entran
 
 
 def _records(store: Store, results: list[SeatResult], clock: _Clock, end: float) -> Iterator[MatchRecord]:
-    """At least one, and more until this share of the time has gone."""
+    """The bot's matches: at least one, and more until this share of the time has gone."""
     for number in dict.fromkeys(result.match for result in results):
         yield store.match(number)
         clock.report(0)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 @contextlib.contextmanager
 def scratch_folder(*, sandbox: bool) -> Iterator[Path]:
-    """With `sandbox`, a machine that has none is found out here, before any bot is blamed."""
+    """A temporary folder. With `sandbox`, first check that this machine has one."""
     if sandbox:
         from referee.sandbox.bubblewrap import require_sandbox
 

@@ -63,6 +63,10 @@ def add_folder(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_out(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="DIR", help="default: a new folder under results/")
+
+
 def add_match_number(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--match", type=positive, required=True, metavar="N", help="its number, from 1")
 
@@ -84,15 +88,15 @@ def add_match_options(parser: argparse.ArgumentParser) -> None:
     add("--move-time", type=time_limit, default="1s", metavar="TIME", help="250ms, 2s or none (default: 1s)")
     add("--time-bank", type=duration, default="0s", metavar="TIME", help="a match's reserve for slow moves")
     add("--start-time", type=time_limit, default="10s", metavar="TIME", help="to get ready (default: 10s)")
-    add("--memory", type=size, default="1G", metavar="SIZE", help="a bot, children included (default: 1G)")
+    add("--memory", type=size, default="1G", metavar="SIZE", help="per bot, children included (default: 1G)")
     add("--python", metavar="PATH", help="the interpreter or virtual environment for Python bots")
-    add("--no-duplicate", action="store_true", help="play each board once, not once a rotation")
+    add("--no-duplicate", action="store_true", help="play each board once, not once per rotation")
     add("--sandbox", action="store_true", help="confine the bots with bubblewrap")
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the run")
-    group.add_argument("--jobs", type=positive, metavar="N", help="tables at once (default: one a core)")
+    group.add_argument("--jobs", type=positive, metavar="N", help="tables at once (default: one per core)")
     group.add_argument("--cluster", metavar="ADDRESS", help="play on this Dask scheduler's workers")
     add_format(group)
     group.add_argument("--quiet", action="store_true", help="print the results alone")

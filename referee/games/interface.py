@@ -63,7 +63,7 @@ def places_by(merits: Sequence[Any]) -> list[int]:
 
 @dataclass(frozen=True)
 class Rule:
-    """A house rule. `parse` turns a user's text into its value, or raises ValueError with the cure."""
+    """A house rule. `parse` turns a user's text into its value, or raises ValueError saying what to write."""
 
     name: str
     default: str
@@ -113,7 +113,7 @@ class State(ABC):
         return copy.deepcopy(self)
 
     def _shallow_copy(self) -> Self:
-        """For a fast `copy`: a twin with its own story, that shares every other attribute's value."""
+        """For a fast `copy`: a copy with its own events, that shares every other attribute's value."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
         twin.events = self.events.copy()

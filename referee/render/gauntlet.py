@@ -40,7 +40,7 @@ def render_gauntlet(result: GauntletResult, format: str) -> str:
             *(Column(key, [str(row[key]) for row in rows]) for key in ("matches", "ahead", "tied", "behind")),
             Column("lead", [figure(row["lead"], 1) for row in rows]),
             Column("95% range", ranges),
-            Column("its forfeits", [str(row["forfeits"]) for row in rows]),
+            Column("their forfeits", [str(row["forfeits"]) for row in rows]),
         ],
     )
     legend = f"How often {name} finished ahead of each opponent, and its lead in points per match:"

@@ -20,7 +20,7 @@ def render_review(review: Review, replay_command: Callable[[Finding], str]) -> s
 def _patterns(patterns: Patterns, matches: int) -> Iterator[str]:
     latest = f" in its latest {count(patterns.matches, 'match')}" if patterns.matches < matches else ""
     if patterns.rows:
-        yield f"Patterns{latest}. The field, which is its opponents, is in brackets."
+        yield f"Patterns{latest}. Its opponents, the field, are in brackets."
         for heading, rows in groupby(patterns.rows, lambda row: row.by):
             yield _pattern_table(heading, list(rows))
         yield wrap(f"Clearest weakness: {patterns.weakness or 'none stands out from luck in these matches.'}")
@@ -49,7 +49,9 @@ def _costliest(review: Review, replay_command: Callable[[Finding], str]) -> Iter
         yield f"Its decisions were not reviewed: {review.game} has no tracker to sample positions with."
         return
     reviewed = count(review.decisions, "decision") + " with a choice"
-    more = "" if review.complete else " The time ended there, latest matches first. For more, raise --time."
+    more = (
+        "" if review.complete else " The time ran out; the latest matches came first. Raise --time for more."
+    )
     if review.costliest:
         yield wrap(f"Costliest of {reviewed}.{more}")
     else:

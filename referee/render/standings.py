@@ -1,4 +1,4 @@
-"""Standings for people to read, in a terminal or as Markdown, and the way in to every format."""
+"""Standings for people to read, in a terminal or as Markdown. `render` also gives CSV and JSON."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -57,7 +57,7 @@ def further_tables(
     statistics: Statistics | None,
     ranks: Column | None = None,
 ) -> list[str]:
-    """Those of --head-to-head and --stats."""
+    """The tables that --head-to-head and --stats add."""
     style, rows, parts = STYLES[format], standings.rows, []
     numbers = Column("#", [str(number) for number in range(1, len(rows) + 1)])
     names = Column("bot", [row.entrant.name for row in rows], "left")

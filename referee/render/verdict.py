@@ -148,7 +148,7 @@ def remarks(data: dict[str, Any]) -> list[str]:
 
 
 def csv_row(data: dict[str, Any]) -> dict[str, Any]:
-    """With true and false spelled as in JSON."""
+    """The summary as one CSV row, with true and false spelled as in JSON."""
     row = flatten({key: value for key, value in data.items() if key != "schema"})
     return {key: json.dumps(value) if isinstance(value, bool) else value for key, value in row.items()}
 

@@ -25,7 +25,7 @@ def fixtures_in_one_seat(
 ) -> Iterator[Fixture]:
     """On each board, each bot in turn takes the same seat among the same opponents.
 
-    `verify` holds stored runs to this, so it never changes.
+    `verify` checks stored runs against this, so it must never change.
     """
     field = sorted(field, key=lambda entrant: entrant.name)
     numbers = itertools.count(after + 1)
@@ -39,7 +39,7 @@ def fixtures_in_one_seat(
 
 
 def paired_fixtures(settings: Settings, entrants: Sequence[Entrant]) -> Iterator[Fixture]:
-    """Without end. The entrants are NEW, OLD and the field."""
+    """The endless schedule. The entrants are NEW, OLD and the field."""
     new, old, *field = entrants
     return fixtures_in_one_seat(settings, [new.id, old.id], field, itertools.count(1))
 

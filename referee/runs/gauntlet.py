@@ -23,7 +23,7 @@ def default_gauntlet_matches(settings: Settings, opponents: int) -> int:
 
 
 def gauntlet_fixtures(settings: Settings, entrants: Sequence[Entrant]) -> Iterator[Fixture]:
-    """Without end. `verify` holds stored runs to it, so it never changes."""
+    """The endless schedule. `verify` checks stored runs against it, so it must never change."""
     bot, *opponents = entrants
     numbers = itertools.count(1)
     for _, board, others in schedule(

@@ -32,7 +32,7 @@ class Judge:
 
     @property
     def last_judged(self) -> int:
-        """A match's number."""
+        """The number of the last match that was judged."""
         return self._after + self.comparison.matches
 
     def hear(self, record: MatchRecord) -> None:

@@ -92,7 +92,7 @@ class Run:
 
 
 def require_starting(executor: Executor, entrants: Sequence[Entrant]) -> None:
-    """Build every bot and shake its hand, so that one that cannot start is bad input, not 60 forfeits."""
+    """Build and start every bot, so that one that cannot start is bad input, not 60 forfeits."""
     problems: dict[int, str] = {}
     distinct = {entrant.identity: entrant for entrant in reversed(entrants)}
 

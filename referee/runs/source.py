@@ -29,7 +29,7 @@ class MatchSource:
         self._boards_verified: set[int] = set()
 
     def fixtures(self) -> Iterator[Fixture] | None:
-        """Every match in rising order, played or not. `verify` holds a stored run to them.
+        """Every match in rising order, played or not. `verify` checks a stored run against them.
 
         None if they cannot be worked out again.
         """

@@ -78,7 +78,7 @@ class Stage(NamedTuple):
 
 
 def stages_of(plan: TunePlan) -> list[Stage]:
-    """The probes, each round, and the comparison. `verify` holds stored runs to this: never change it."""
+    """The probes, each round, and the comparison. `verify` checks stored runs by this: never change it."""
     ids = itertools.count(1 + plan.opponents)
     probes = [START, *itertools.islice(ids, 2 * len(plan.parameters))]
     stages = [Stage(probes, range(1, 1 + plan.probe_boards), 0)]
@@ -166,7 +166,7 @@ class Progress:
         return Search(searched, self.plan.population, rounds)
 
     def _read(self, stage: Stage) -> list[Candidate] | None:
-        """None unless all its matches are stored."""
+        """The stage's candidates with their scores, or None unless all its matches are stored."""
         players = self.store.settings.players
         rows = list(self.store.seat_results(stage.after + 1, stage.last))
         if len(rows) < players * (stage.last - stage.after):

@@ -36,7 +36,7 @@ class Row:
 
     @property
     def always_forfeited(self) -> bool:
-        """Such a bot has earned no rank, even if all the others forfeited too."""
+        """Whether it forfeited every match. It then has no rank, even if all the others did too."""
         return 0 < self.matches == sum(self.forfeits.values())
 
 
@@ -53,7 +53,7 @@ class Meetings(NamedTuple):
 
     @property
     def share(self) -> float | None:
-        """Of finishes ahead, a tie counting a half."""
+        """The share of matches finished ahead. A tie counts as a half."""
         return (self.ahead + self.tied / 2) / self.matches if self.matches else None
 
 
@@ -151,7 +151,7 @@ def is_same_code(one: Entrant, other: Entrant) -> bool:
 
 
 def rank(ratings: Sequence[float]) -> list[int]:
-    """From 1, the highest first. Equal ratings share a rank: 1, 2, 2, 4."""
+    """Ranks from 1, the highest first. Equal ratings share a rank: 1, 2, 2, 4."""
     ranks = [1] * len(ratings)
     order = sorted(range(len(ratings)), key=lambda bot: -ratings[bot])
     for position, (above, bot) in enumerate(pairwise(order), start=2):
@@ -167,9 +167,9 @@ def measure_noise(fit: Fit, order: Sequence[int]) -> tuple[list[float | None], l
     alone = np.eye(bots)
     noises = fit.noise(np.vstack([alone - 1 / bots, alone[list(order[:-1])] - alone[list(order[1:])]]))
     # A rating is measured from the mean of all, which says little for a bot that is cut off from most.
-    on_mainland = np.bincount(fit.islands)[fit.islands] > bots / 2
+    in_main_group = np.bincount(fit.islands)[fit.islands] > bots / 2
     margins = [
-        noise.margin() if noise and on_mainland[bot] else None for bot, noise in enumerate(noises[:bots])
+        noise.margin() if noise and in_main_group[bot] else None for bot, noise in enumerate(noises[:bots])
     ]
     return margins, noises[bots:]
 

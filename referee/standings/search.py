@@ -56,7 +56,7 @@ class Search:
             self._means.append(self._optimiser.mean.copy())
 
     def candidates(self, seed: int) -> list[Values]:
-        """For the next round."""
+        """The values to try in the next round."""
         self._optimiser.reseed_rng(seed)
         return [self._values(self._optimiser.ask()) for _ in range(self._population)]
 

@@ -1,4 +1,4 @@
-"""A stream of seat results, boiled down to sums whose size does not depend on the number of matches."""
+"""A stream of seat results, reduced to sums whose size does not depend on the number of matches."""
 
 import struct
 from collections.abc import Iterable, Iterator, Sequence

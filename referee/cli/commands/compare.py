@@ -16,7 +16,6 @@ from referee.standings.comparison import (
     DEFAULT_IDENTICAL_AFTER,
     DEFAULT_MARGIN,
     By,
-    Comparison,
     Requirement,
     default_by,
 )
@@ -39,14 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("new", metavar="NEW", help="the bot under test, named as for `referee run`")
     add("old", metavar="OLD", help="the bot that it should beat, such as git:HEAD")
-    add_field_options(parser)
-    add(
-        "--max-matches",
-        type=options.positive,
-        default=DEFAULT_MAX_MATCHES,
-        metavar="N",
-        help="stop undecided after this many, two per board (default: %(default)s)",
-    )
+    add_field_and_limit(parser, DEFAULT_MAX_MATCHES, "stop undecided after this many, two per board")
     add(
         "--identical-after",
         type=options.positive,
@@ -56,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--by", choices=get_args(By), help="what the test judges (default: deal, if the game has deals)")
     add("--precision", type=points, metavar="POINTS", help="play on until the interval is this narrow")
-    add("--out", metavar="DIR", help="default: a new folder under results/")
+    options.add_out(parser)
     add = parser.add_argument_group("as a gate").add_argument
     add("--require", choices=get_args(Requirement), help="exit 1 unless NEW is shown to be this")
     add(
@@ -65,12 +57,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="POINTS",
         help=f"the loss per match that still counts as no worse (default: {DEFAULT_MARGIN:g})",
     )
-    add("--strict", action="store_true", help="exit 1 if NEW forfeits")
+    add("--strict", action="store_true", help="exit 1 if NEW forfeits even once")
     options.add_match_options(parser)
     options.add_run_options(parser)
 
 
-def add_field_options(parser: argparse.ArgumentParser) -> None:
+def add_field_and_limit(parser: argparse.ArgumentParser, max_matches: int, meaning: str) -> None:
     parser.add_argument(
         "--field",
         nargs="+",
@@ -80,6 +72,13 @@ def add_field_options(parser: argparse.ArgumentParser) -> None:
         help=f"the opponents, repeated to fill the table (default: {DEFAULT_FIELD})",
     )
     options.add_table_size(parser)
+    parser.add_argument(
+        "--max-matches",
+        type=options.positive,
+        default=max_matches,
+        metavar="N",
+        help=f"{meaning} (default: {max_matches})",
+    )
 
 
 def settings_and_field(args: argparse.Namespace) -> tuple[Settings, list[str]]:
@@ -131,17 +130,13 @@ def carry_on(run: Run, args: argparse.Namespace, total: int) -> int:
             progress.say(f"--matches {total} adds no board: it is the total, and each board takes two.")
         store.set_plan(replace(store.plan, matches=total))
     elif args.matches:
-        flag = "a larger --identical-after" if comparison.identical else "--precision"
-        flag = "no --strict" if _fails_strict(comparison) else flag
+        cure = "with a larger --identical-after" if comparison.identical else "with --precision"
+        cure = "without --require" if comparison.question.require and comparison.forfeit_problem else cure
         progress.say(
             f"This comparison was settled after {count(comparison.matches, 'match')}, so --matches "
-            f"adds none.\nTo play more, start a new one with {flag}."
+            f"adds none.\nTo play more, start a new one {cure}."
         )
     return _play_and_print(run, source, args)
-
-
-def _fails_strict(comparison: Comparison) -> bool:
-    return comparison.question.strict and bool(comparison.new_forfeits)
 
 
 def _play_and_print(run: Run, source: PairedMatches, args: argparse.Namespace) -> int:
@@ -159,7 +154,7 @@ def _play_and_print(run: Run, source: PairedMatches, args: argparse.Namespace) -
         progress.say(
             f"To play on: {command_for('resume', store.folder, '--matches', 2 * max(1, source.total))}"
         )
-    if _fails_strict(comparison):
+    if comparison.question.strict and comparison.new_forfeits:
         progress.say(f"--strict fails: NEW forfeited {count(comparison.new_forfeits.total(), 'match')}.")
         return 1
     return 1 if comparison.requirement_met is False else 0

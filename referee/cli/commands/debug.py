@@ -59,7 +59,9 @@ def _debug_a_seat(args: argparse.Namespace) -> None:
         return _write(args.write, debug.seat_bytes(stored, record, args.seat))
     inputs, settings = list(debug.seat_inputs(stored, record, args.seat)), _overridden(stored, args)
     what = f"what seat {args.seat} was sent in match {record.number}"
-    ending, was_late, differences = _feed(args, (entrant, run), what, settings, inputs)
+    ending, was_late, differences = run_for_command(
+        _feed, args, (entrant, run), what, settings, inputs, terminal=True
+    )
     if ending.kind == "illegal":
         assert ending.sent.at is not None and ending.move is not None
         why = debug.explain_illegal(stored, record, ending.sent.at, printable(ending.move, 60))
@@ -88,7 +90,7 @@ def _debug_a_file(args: argparse.Namespace) -> None:
         ) from None
     settings = _overridden(Settings("", {}, 0, "", _limits_in(inputs[0])), args)
     what = f"the {count(len(inputs), 'message')} in {args.input}"
-    ending, was_late, _ = _feed(args, None, what, settings, inputs)
+    ending, was_late, _ = run_for_command(_feed, args, None, what, settings, inputs, terminal=True)
     if ending.kind == "finished":
         late = ", the last one too late" if was_late else ""
         _say(
@@ -140,17 +142,7 @@ def _write(name: str, data: bytes) -> None:
 _Outcome = tuple[Ending, bool, list[str]]  # how it ended, whether its last answer was late, its other moves
 
 
-def _feed(
-    args: argparse.Namespace,
-    recorded: tuple[Entrant, Path] | None,
-    what: str,
-    settings: Settings,
-    inputs: list[Input],
-) -> _Outcome:
-    return run_for_command(_feed_at_table, args, recorded, what, settings, inputs, terminal=True)
-
-
-async def _feed_at_table(
+async def _feed(
     table: Table,
     args: argparse.Namespace,
     recorded: tuple[Entrant, Path] | None,
@@ -158,7 +150,7 @@ async def _feed_at_table(
     settings: Settings,
     inputs: list[Input],
 ) -> _Outcome:
-    """`recorded` is the bot that held the seat, and its run."""
+    """Send the inputs to the bot. `recorded` is the bot that held the seat, and its run's folder."""
     traffic, differences = Traffic(quiet=args.quiet), list[str]()
 
     def find_bot() -> tuple[str, str, Program]:
@@ -198,7 +190,7 @@ def _verdict(ending: Ending, forfeit: Forfeit | None, was_late: bool, *, is_reus
     if ending.kind == "differs":
         now, then = compact(ending.move), compact(sent.recorded)
         causes = "a change, a clock or randomness not drawn from the match's seed"
-        causes = f"what its process learnt in earlier matches, {causes}" if is_reused else causes
+        causes = f"what its process kept from earlier matches, {causes}" if is_reused else causes
         return [
             f"It differs at move {sent.at}, after {same} alike: it plays {now} where the record has {then}.",
             f"If it is the same bot, look for {causes}. To list every difference, pass --all.",

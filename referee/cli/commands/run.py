@@ -24,10 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="[NAME=] a file, folder, zip, tar, quoted command or sample:random|heuristic|montecarlo|search",
     )
     parser.add_argument("--gauntlet", metavar="BOT", help="seat this bot in every match, against the --bots")
-    parser.add_argument("--matches", type=options.positive, metavar="N", help="default: about 60 a bot")
+    parser.add_argument("--matches", type=options.positive, metavar="N", help="default: about 60 per bot")
     options.add_table_size(parser)
     parser.add_argument("--fill", metavar="BOT", help="takes any empty seats")
-    parser.add_argument("--out", metavar="DIR", help="default: a new folder under results/")
+    options.add_out(parser)
     parser.add_argument("--strict", action="store_true", help="exit 1 if any bot forfeits")
     options.add_match_options(parser)
     options.add_run_options(parser)
@@ -82,11 +82,8 @@ def play_and_print(run: Run, args: argparse.Namespace) -> int:
             f"The last set is partial ({rotations} of {size} rotations), so the cards were not equal."
         )
         progress.say(f"  To complete it: {whole}")
-    return (
-        1
-        if isinstance(store.plan, RunPlan | GauntletPlan) and store.plan.strict and store.has_forfeits()
-        else 0
-    )
+    is_strict = isinstance(store.plan, RunPlan | GauntletPlan) and store.plan.strict
+    return 1 if is_strict and store.has_forfeits() else 0
 
 
 def _print_score_sheet(store: Store) -> None:

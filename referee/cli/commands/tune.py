@@ -9,7 +9,7 @@ import sys
 from dataclasses import replace
 
 from referee.cli import options, progress
-from referee.cli.commands.compare import add_field_options, settings_and_field
+from referee.cli.commands.compare import add_field_and_limit, settings_and_field
 from referee.cli.main import INTERRUPTED
 from referee.errors import BadInput
 from referee.records.match import MatchRecord
@@ -36,15 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=LOW:HIGH[:START]",
         help="a variable to tune; repeatable. 1:8 gives whole numbers, and 1.0:8 any",
     )
-    add_field_options(parser)
-    add(
-        "--max-matches",
-        type=options.positive,
-        default=DEFAULT_MAX_MATCHES,
-        metavar="N",
-        help="for the search and its check together (default: %(default)s)",
-    )
-    add("--out", metavar="DIR", help="default: a new folder under results/")
+    add_field_and_limit(parser, DEFAULT_MAX_MATCHES, "for the search and its check together")
+    options.add_out(parser)
     options.add_match_options(parser)
     options.add_run_options(parser)
 
@@ -150,7 +143,7 @@ def _play_and_print(run: Run, source: TuningMatches, args: argparse.Namespace) -
 
 
 def _play_in_view(run: Run, source: TuningMatches) -> None:
-    """With a line for each stage. All candidates count as one bot, whose first forfeit is shown."""
+    """Play with a progress line for each stage. Of all the candidates' forfeits, show only the first."""
     store, state = run.store, source.progress
     stages_shown, have_forfeited = -1, set[int]()
 

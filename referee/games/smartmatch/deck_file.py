@@ -1,4 +1,4 @@
-"""Reading a deck file, as people type and save it. Every fault is a ValueError that names its cure."""
+"""Reading a deck file, as people type and save it. Every fault is a ValueError that says how to fix it."""
 
 import codecs
 import re
