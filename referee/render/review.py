@@ -50,7 +50,9 @@ def _costliest(review: Review, replay_command: Callable[[Finding], str]) -> Iter
         return
     reviewed = count(review.decisions, "decision") + " with a choice"
     more = (
-        "" if review.complete else " The time ran out; the latest matches came first. Raise --time for more."
+        ""
+        if review.complete
+        else " Time ran out, with the latest matches done first. For more, raise --time."
     )
     if review.costliest:
         yield wrap(f"Costliest of {reviewed}.{more}")

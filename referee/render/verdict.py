@@ -65,6 +65,7 @@ def summary(result: ComparisonResult) -> dict[str, Any]:
         "precision": question.precision,
         "strict": question.strict,
         "forfeit_problem": comparison.forfeit_problem,
+        "field_forfeits": comparison.field_forfeits,
     }
 
 
@@ -129,6 +130,11 @@ def describe_board(board: dict[str, Any], data: dict[str, Any]) -> str:
 
 def remarks(data: dict[str, Any]) -> list[str]:
     lines = []
+    if data["field_forfeits"]:
+        lines.append(
+            f"The field had {count(data['field_forfeits'], 'forfeit')}. In those seats, the two played "
+            "against a stand-in that always makes the first legal move."
+        )
     if data["boards_strayed"]:
         lines.append(
             f"On {count(data['boards_strayed'], 'board')} a bot of the field was the first to differ. "

@@ -170,6 +170,7 @@ class Comparison:
         self.worst_boards: list[Board] = []
         self.new_forfeits: Counter[str] = Counter()
         self.old_forfeits: Counter[str] = Counter()
+        self.field_forfeits = 0
         self.boards_parted = 0  # where NEW and OLD chose differently
         self.boards_strayed = 0  # where a bot of the field did so first
         self._identical_after = identical_after
@@ -266,6 +267,7 @@ class Comparison:
         self.test.add(*differences)
         self.new_forfeits.update(forfeit.kind for forfeit in new.forfeits if forfeit.seat == seat)
         self.old_forfeits.update(forfeit.kind for forfeit in old.forfeits if forfeit.seat == seat)
+        self.field_forfeits += sum(forfeit.seat != seat for forfeit in (*new.forfeits, *old.forfeits))
         if parted := find_first_difference(new, old):
             self.boards_parted += parted.seat == seat
             self.boards_strayed += parted.seat != seat

@@ -159,7 +159,7 @@ def test_a_review_that_cannot_be_saved_or_read_is_passed_over(run, tmp_path):
 
 def test_a_short_time_gives_a_review_that_says_so(run):
     text = printed("review", run, "--bot", "bot1", "--time", "1ms", "--jobs", 1)
-    assert "raise --time" in text and "in its latest 1 match" in text
+    assert "raise --time" in " ".join(text.split()) and "in its latest 1 match" in text
 
 
 def test_smartmatch_is_reviewed_and_a_game_with_no_tracker_gets_its_patterns(tmp_path, monkeypatch):

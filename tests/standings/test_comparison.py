@@ -91,11 +91,16 @@ def test_one_different_move_is_enough_not_to_be_identical():
     assert (comparison.identical, comparison.is_settled, comparison.matches) == (False, False, 200)
 
 
-def test_a_field_that_strays_is_not_laid_at_their_door():
+def test_a_difference_in_the_field_is_not_blamed_on_new_or_old():
     comparison = judge([(match("axc", (0, 9, 9)), match())] * 30)
     assert (comparison.identical, comparison.boards_parted, comparison.boards_strayed) == (False, 0, 30)
     assert "the field's seat 1 chose x against new and chose b against old" in told(comparison, "table")
     assert judge([(match("axc"), match())] + [(match(), match())] * 30).identical
+
+
+def test_forfeits_in_the_field_are_reported():
+    comparison = judge([(match(forfeits=[(1, 1), (2, 2)]), match(forfeits=[(1, 1)]))])
+    assert "The field had 3 forfeits." in told(comparison, "table")
 
 
 def test_the_five_worst_boards_are_listed_worst_first():
