@@ -21,7 +21,7 @@ from referee.text import count
 
 
 class Disagreement(BadInput):
-    """A league's two files tell different stories."""
+    """A league's register and its store do not match."""
 
 
 def require_agreement(db: sqlite3.Connection, store: Store) -> None:
@@ -76,6 +76,12 @@ def repair(folder: Path) -> list[str]:
             if any(bot.alias for bot in store.entrants()):  # lost changes must not reveal any names
                 db.execute("UPDATE league SET anonymous = 1")
             names.give_aliases(db)
+            if _has_other_limits(db, store):
+                db.execute("UPDATE league SET limits_number = limits_number + 1")
+                notes.append(
+                    "The limits have changed since, so the server, `league play` or the final checks the "
+                    "entries again."
+                )
             # The store's limits stay in force, and the boards that the lost register dealt are unknown.
             db.execute("UPDATE league SET bot_limits = NULL, fingerprint = 'repaired'")
             number = max(store.register_revision, database.value(db, "SELECT max(id) FROM events") or 0) + 1
@@ -86,6 +92,12 @@ def repair(folder: Path) -> list[str]:
         "Tokens, deadlines, removals, names, quotas and the published final are as in the restored copy: "
         "make later changes again. Later uploads that never played are not listed, but are in uploads/.",
     ]
+
+
+def _has_other_limits(db: sqlite3.Connection, store: Store) -> bool:
+    """Whether the register's verdicts were reached under limits that are no longer in force."""
+    first = store.earlier_settings[0][1] if store.earlier_settings else store.settings
+    return database.with_bot_limits(db, first) != store.settings
 
 
 def _take_back(db: sqlite3.Connection, store: Store, unknown: list[Entrant]) -> list[str]:

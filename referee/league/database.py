@@ -5,13 +5,14 @@ import datetime
 import json
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from referee.errors import BadInput
 from referee.league.entries import Entry, EventKind, LeagueLimits, Step, Team, now
 from referee.league.schema import APPLICATION_ID, FILE_NAME, FORMAT_1, MIGRATIONS
+from referee.records.settings import Limits, Settings
 from referee.store import schema as store_schema
 from referee.store.database import DamagedStore, explained
 from referee.store.migrations import migrate
@@ -115,6 +116,14 @@ def log(db: sqlite3.Connection, kind: EventKind, team: str | None, text: str) ->
 def revision(db: sqlite3.Connection) -> int:
     """Rises with each upload and each act of the organiser. The store notes the last one that it followed."""
     return max(value(db, "SELECT max(id) FROM events WHERE kind = ?", k) or 0 for k in ("act", "upload"))
+
+
+def with_bot_limits(db: sqlite3.Connection, settings: Settings) -> Settings:
+    """These settings, with the limits and the Python that `league set` last chose, if it ever did."""
+    changed = json.loads(value(db, "SELECT bot_limits FROM league") or "null")
+    if changed is None:
+        return settings
+    return replace(settings, limits=Limits(**changed["limits"]), python=changed["python"])
 
 
 def teams(db: sqlite3.Connection) -> list[Team]:

@@ -13,7 +13,7 @@ import math
 import secrets
 import sqlite3
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from referee.league import database, names, uploads
 from referee.league.agreement import require_agreement
 from referee.league.entries import Entry, Event, LeagueLimits, Refusal, Status, Step, Team, in_words, now
 from referee.league.schema import FILE_NAME
-from referee.records.settings import Limits, Settings
+from referee.records.settings import Settings
 from referee.store.reader import Store
 from referee.text import count, printable
 
@@ -83,10 +83,8 @@ class Register:
         if stored is None:
             with Store(self.folder) as store:
                 stored = store.settings
-        changed = json.loads(self._value("SELECT bot_limits FROM league") or "null")
-        if changed is None:
-            return stored
-        return replace(stored, limits=Limits(**changed["limits"]), python=changed["python"])
+        with database.transaction(self.folder) as db:
+            return database.with_bot_limits(db, stored)
 
     @property
     def closes_at(self) -> datetime.datetime | None:

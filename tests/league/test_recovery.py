@@ -1,6 +1,7 @@
 """Backups, a register that is lost or older than its store, kills, a full disk and network folders."""
 
 import contextlib
+import dataclasses
 import os
 import shutil
 import sqlite3
@@ -73,6 +74,17 @@ def test_an_older_register_stops_every_change_until_it_is_repaired(capsys):
     assert all(league.upload_path(entry).exists() for entry in lost)
     assert "Verified 2 matches" in command("verify league")[0]
     assert "nothing was changed" in command("league repair league")[0]
+
+
+def test_verdicts_from_before_a_lost_change_of_limits_do_not_count():
+    league = new_league("a")
+    shutil.copy(REGISTER, "old")
+    before = league.settings()
+    after = dataclasses.replace(before, limits=dataclasses.replace(before.limits, memory_mb=200))
+    league.change(after, league.limits, anonymous=False, summary="--memory")
+    shutil.copy("old", REGISTER)
+    assert "checks the entries again" in command("league repair league")[0]
+    assert league.settings() == after and [entry.team for entry in league.unchecked()] == ["a"]
 
 
 def test_a_register_that_lacks_only_a_removal_is_noticed_too():
