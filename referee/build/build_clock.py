@@ -24,10 +24,13 @@ class BuildClock:
         self._cpu = 0.0
 
     def is_over(self) -> bool:
-        """Call it several times a second. If the machine is too busy to tell, that is a HostFault."""
-        family, now = process_tree.tree_of(self._pid), time.monotonic()
-        self._cpu = max(self._cpu, sum(map(_cpu_seconds, family)))
-        if not any(map(_wants_a_core, family)):
+        """Whether the build has used up its time.
+
+        Call it several times a second. If the machine is too busy to tell, that is a HostFault.
+        """
+        processes, now = process_tree.tree_of(self._pid), time.monotonic()
+        self._cpu = max(self._cpu, sum(map(_cpu_seconds, processes)))
+        if not any(map(_is_runnable, processes)):
             self._idle += now - self._read_at
         self._read_at, wall = now, now - self._started
         if min(wall, self._idle + self._cpu) > self._limit:
@@ -43,12 +46,12 @@ class BuildClock:
 
 
 def _cpu_seconds(pid: int) -> float:
-    """With its children that have ended."""
+    """A process's CPU time, with that of its children that have ended."""
     with contextlib.suppress(psutil.Error):
         return float(sum(psutil.Process(pid).cpu_times()[:4]))
     return 0.0
 
 
-def _wants_a_core(pid: int) -> bool:
+def _is_runnable(pid: int) -> bool:
     stats = (process_tree.read_proc(f"/proc/{pid}/task/{n}/stat") for n in process_tree.threads_of(pid))
     return any(stat.rpartition(b") ")[2].startswith(b"R") for stat in stats)

@@ -52,7 +52,10 @@ def fill_once(folder: Path, fill: Callable[[Path], None]) -> Path:
 
 
 def open_to_all(folder: Path) -> None:
-    """Under root a sandboxed bot is another user, whatever the umask. Run bits are lost in zips."""
+    """Make a folder's files readable and runnable by all.
+
+    Under root a sandboxed bot is another user, whatever the umask. Run bits are lost in zips.
+    """
     for parent, _, files in os.walk(folder):
         os.chmod(parent, 0o755)
         for name in files:

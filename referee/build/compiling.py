@@ -38,7 +38,7 @@ class BuildError(BadInput):
 
 
 def build_openly(command: Program, seconds: float) -> None:
-    """Call it in a table process, which clears away any daemon that the build leaves."""
+    """Build with no sandbox. Call it in a table process, which ends any daemon that is left."""
     try:
         build = subprocess.Popen(
             command.argv,

@@ -50,7 +50,7 @@ def _with_its_imports(first: str) -> Listing:
 
 
 def _files_of(module: str) -> Listing:
-    """Asked of the import system, as only it knows where an editable install lies."""
+    """A module's files, from the import system, as only it knows where an editable install is."""
     try:
         spec = importlib.util.find_spec(module)
     except (ImportError, ValueError):

@@ -52,7 +52,7 @@ def in_writable_copy(program: Program) -> Program:
 
 
 def _fill(source: Path, target: Path) -> None:
-    """The top first, and small files first. A build may have left links, which are never followed."""
+    """Copy the top first, and small files first. Links that a build left are never followed."""
     bytes_left, entries_left = COPIED_BYTES, COPIED_ENTRIES
     folders = deque([source])
     while folders:

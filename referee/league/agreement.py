@@ -25,7 +25,10 @@ class Disagreement(BadInput):
 
 
 def require_agreement(db: sqlite3.Connection, store: Store) -> None:
-    """Open `store` before `db` is read or locked, so that the register cannot seem older than it is."""
+    """Raise unless the register knows all that the store does.
+
+    Open `store` before `db` is read or locked, so that the register cannot seem older than it is.
+    """
     _require_same_league(db, store)
     if unknown := _unknown_entrants(db, store):
         lost = f"it does not know version {unknown[0].version} of {unknown[0].name}"

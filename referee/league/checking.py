@@ -37,7 +37,7 @@ MAX_DETAIL_CHARACTERS = 16_000
 
 
 async def check_entry(league: Register, entry: Entry) -> Entry:
-    """Return it with its verdict, even if another process reached it. After a host fault, it waits again."""
+    """Check an entry, unless another process just has. After a host fault, it waits again."""
     async with _locked_scratch(league, entry) as scratch:
         latest: Entry | None = await trio.to_thread.run_sync(league.entry, entry.id)
         entry = latest or entry
@@ -86,7 +86,7 @@ async def _examine(
 async def _unpack_and_check(
     table: Table, folder: Path, settings: Settings, entry: Entry, scratch: Path
 ) -> tuple[list[Step], str | None]:
-    """A table's job, so that the server's own process reads nothing that a team has sent."""
+    """Unpack and check in a table process, so that the server reads nothing that a team has sent."""
     try:
         sha256, notes = await table.run_blocking(lambda: copies.unpack(Register(folder), entry, scratch))
     except BadInput as error:
@@ -116,14 +116,14 @@ async def _unpack_and_check(
 
 
 def _for_the_team(text: str, folder: Path) -> str:
-    """Without this machine's folders, which say nothing to the team and too much about the host."""
+    """The text without this machine's paths, which are of no use to a team and are private."""
     for path, word in ((folder, "<league>"), (cache_root(), "<cache>")):
         text = text.replace(str(path), word)
     return text[:MAX_DETAIL_CHARACTERS]
 
 
 class Checker:
-    """Teams take turns, one entry each at a time, so that none can crowd out another."""
+    """Checks waiting entries. Teams take turns, one entry at a time, so none can hold up another."""
 
     def __init__(self, league: Register, say: Callable[[str], None], jobs: int | None = None) -> None:
         self._league = league
@@ -136,7 +136,7 @@ class Checker:
         self._complaints: dict[int, str] = {}
 
     async def check(self, entry: Entry) -> Entry | None:
-        """None after a fault of the host, which is told to the organiser."""
+        """Check an entry and report the verdict. After a fault of the host, report that and give None."""
         label = f"{entry.team}, version {entry.version}"
         try:
             checked = await check_entry(self._league, entry)

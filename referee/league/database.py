@@ -31,7 +31,7 @@ _ENTRIES = f"""SELECT id, team, version, status, received, filename, size, sha25
 
 
 def is_league(folder: Path) -> bool:
-    """Also if its register is lost, so that this is reported, and the league is not shown as a plain run."""
+    """Whether the folder is a league, even one whose register is lost, which must be reported."""
     return (folder / FILE_NAME).is_file() or (
         (folder / "uploads").is_dir() and (folder / store_schema.FILE_NAME).is_file()
     )
@@ -52,14 +52,14 @@ def create(folder: Path, limits: LeagueLimits, seed_hash: str) -> None:
 
 
 def fingerprint(folder: Path, register: Path) -> str:
-    """Differs between a league and any copy of it: no tool that copies files can keep a ctime."""
+    """Text that differs between a league and any copy of it, as no copy can keep a ctime."""
     with open(folder / HOST_LOCK, "ab"):
         return f"{register.stat().st_ino} {(folder / HOST_LOCK).stat().st_ctime_ns}"
 
 
 @contextlib.contextmanager
 def transaction(folder: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-    """A writer migrates a file of an older format. A reader leaves it alone, and sees a migrated copy."""
+    """Open the register. A writer migrates an older format; a reader sees a migrated copy."""
     path = folder / FILE_NAME
     if not path.is_file():
         raise _missing(folder)
@@ -114,7 +114,7 @@ def log(db: sqlite3.Connection, kind: EventKind, team: str | None, text: str) ->
 
 
 def revision(db: sqlite3.Connection) -> int:
-    """Rises with each upload and each act of the organiser. The store notes the last one that it followed."""
+    """A number that rises with each upload and each act of the organiser. The store keeps it too."""
     return max(value(db, "SELECT max(id) FROM events WHERE kind = ?", k) or 0 for k in ("act", "upload"))
 
 

@@ -109,14 +109,14 @@ def _logins(team: Team) -> set[str]:
 
 
 def _full_names(team: Team) -> list[str]:
-    """A roster may have a name in one cell, or its parts in two."""
+    """All that could be a team's full name. A roster may have it in one cell, or split over two."""
     parts = _cells(team, _NAME_COLUMN)
     pairs = [f"{one} {other}" for one in parts for other in parts if one is not other]
     return [team.name, team.invited_as, *_cells(team, _ANY_COLUMN), *pairs]
 
 
 def _words(name: str) -> list[str]:
-    """Moodle leaves apostrophes out of a file's name, and a roster may put the family name first."""
+    """A name's words, without apostrophes, which Moodle leaves out of a file's name."""
     return re.findall(r"[^\W_]+", re.sub(r"['’`]", "", unicodedata.normalize("NFC", name)).casefold())
 
 

@@ -99,7 +99,7 @@ class Entry:
         return next((step for step in self.steps if step.status == "fail"), None)
 
     def entrant(self) -> Entrant:
-        """Always a folder, even for one file, as that has no path that ties it to this machine."""
+        """The entry as a bot. It is always a folder, so that no path ties it to this machine."""
         sha256 = self.bot_sha256
         assert sha256 is not None
         path = f"bots/{sha256}"

@@ -28,7 +28,7 @@ class Environment:
 
 
 def probe(python: str | None) -> Environment:
-    """This starts each tool once, so keep the answer."""
+    """List the installed languages and packages. This starts each tool, so keep the answer."""
     languages, packages = {}, {}
     with contextlib.suppress(MissingToolchain):
         tool = find_python(python)

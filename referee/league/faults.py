@@ -7,7 +7,7 @@ import trio
 
 from referee.errors import RefereeError, errors_in
 
-# Our own bugs too. If a stranger's entry could trip one and end the server, it would do so again at
+# Our own bugs too. If a stranger's entry could cause one and end the server, it would do so again at
 # every restart.
 FAULTS = Exception
 FIRST_WAIT_SECONDS = 0.5

@@ -44,15 +44,15 @@ def check_contenders(
     league: League, run: str, where: ExecutorOptions, say: Callable[[str], None], *, skip_unchecked: bool
 ) -> None:
     """Check the entries that would play if they passed. `run` is what they are wanted for, in a word."""
-    if owed := league.contenders():
-        say(f"Checking {count(len(owed), 'upload')} received in time.")
+    if waiting := league.contenders():
+        say(f"Checking {count(len(waiting), 'upload')} received in time.")
         unchecked = trio.run(Checker(league, say, where.jobs).check_all, league.contenders)
         store_sync.refresh(league)
         if unchecked and not skip_unchecked:
             teams = ", ".join(sorted({entry.team for entry in unchecked}))
             raise HostFault(
                 f"This machine could not check the last entry of {teams}, so the {run} has not begun. "
-                "Fix that, or pass --skip-unchecked to play each team's last good entry all the same."
+                "Fix that, or pass --skip-unchecked to play each team's last good entry anyway."
             )
 
 
@@ -69,7 +69,7 @@ def begin_final(
     settings = dataclasses.replace(league.settings(), seed=secrets.token_hex(16))
     with new_folder(out) as folder, open_executor(settings, folder, where) as executor:
         check_contenders(league, "final", where, say, skip_unchecked=skip_unchecked)
-        roll, entries = team_rows(league)
+        teams, entries = team_rows(league)
         if len(entries) < settings.players:
             raise BadInput(
                 f"A table seats {settings.players}, and {league.folder} has {count(len(entries), 'bot')} in "
@@ -80,7 +80,7 @@ def begin_final(
         for entry in entries:
             copies.provide(league, entry, folder)
         wanted = matches or math.ceil(league.limits.matches_per_bot * len(entries) / settings.players)
-        plan = FinalPlan(matches=wanted, teams=roll, league=str(league.folder.absolute()))
+        plan = FinalPlan(matches=wanted, teams=teams, league=str(league.folder.absolute()))
         with StoreWriter.create(folder, settings, [e.entrant() for e in entries], plan) as writer:
             yield Run(writer, executor)
 
@@ -93,9 +93,9 @@ def write_results(store: Store) -> tuple[Path, Path]:
 
     assert isinstance(store.plan, FinalPlan)
     # Those who played come first, by rank, and then the rest as they were invited.
-    roll = {line["team"]: line for line in store.plan.teams}
-    played = [flatten(row_data(row)) | roll.pop(row.entrant.name) for row in standings_of(store).rows]
-    gradebook = write_gradebook(store.folder, _COLUMNS, [*played, *roll.values()])
+    teams = {row["team"]: row for row in store.plan.teams}
+    played = [flatten(row_data(row)) | teams.pop(row.entrant.name) for row in standings_of(store).rows]
+    gradebook = write_gradebook(store.folder, _COLUMNS, [*played, *teams.values()])
     publish(
         store,
         store.folder / PUBLIC,

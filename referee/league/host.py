@@ -134,7 +134,7 @@ class Host:
                 f"referee submit sample:heuristic --to {self._league.folder} --name house"
             )
         self._matches.left = more
-        return more or self._matches.matchmaker.owed(self._matches.field())
+        return more or self._matches.matchmaker.matches_needed(self._matches.field())
 
     async def play(self, on_match: Callable[[MatchRecord], None]) -> None:
         """Until there is nothing left to play."""

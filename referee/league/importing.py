@@ -30,7 +30,7 @@ class Imported:
 
 
 def import_download(league: League, download: Path, *, dry_run: bool = False) -> list[Imported]:
-    """What a team has sent before is not entered again, so a second import adds nothing."""
+    """Enter each submission that fits one team, unless that team has sent it before."""
     teams = league.teams()
     if not teams:
         raise BadInput(
@@ -108,7 +108,7 @@ def _are_copies(submissions: list[Submission], download: Path, limits: LeagueLim
 
 
 def _as_upload(submission: Submission, download: Path, limits: LeagueLimits) -> tuple[str, bytes]:
-    """One file goes as it is. Several are zipped, always to the same bytes."""
+    """An upload's name and bytes. One file goes as it is; several are zipped, always the same way."""
     files, folder = submission.files, submission.folder
     if not all(leads_inside(path, download) for path in filter(None, [folder, *files.values()])):
         raise BadInput("It is a link that leads out of the download. Put the file itself there.")

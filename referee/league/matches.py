@@ -46,11 +46,14 @@ class LeagueMatches(MatchSource):
 
     @property
     def has_new_limits(self) -> bool:
-        """No sitting starts until the host has stored them, which it does once the tables are empty."""
+        """Whether the limits have changed.
+
+        No sitting starts until the host has stored them, which it does once the tables are empty.
+        """
         return self._wanted_settings != self.store.settings
 
     def field(self) -> list[int]:
-        """Those who can be seated. After a change of limits, a bot waits for its new check."""
+        """The bots that can be seated. After a change of limits, a bot waits for its new check."""
         return [bot for bot, entry in self.in_play.items() if bot not in self.benched and not entry.outdated]
 
     async def refresh(self) -> None:
@@ -129,7 +132,7 @@ class LeagueMatches(MatchSource):
             self.left -= times * len(fixtures)
 
     def numbered(self, record: MatchRecord) -> MatchRecord:
-        """In the order that they finish, so a kill leaves gaps among the boards alone."""
+        """Number matches in the order that they finish, so that a kill leaves no gap in the numbers."""
         self.last_number += 1
         return dataclasses.replace(record, number=self.last_number)
 

@@ -57,7 +57,7 @@ class Matchmaker:
         longest = max(NEVER_SLOW_SECONDS, SLOW_IN_USUAL_MATCHES * usual_match)
         return {bot for bot, seconds in held.items() if seconds > longest}
 
-    def owed(self, field: Collection[int]) -> int:
+    def matches_needed(self, field: Collection[int]) -> int:
         """The fewest matches that could bring every bot up to its quota."""
         short = [max(0, self.quota - self.matches[bot]) for bot in field]
         return max([math.ceil(sum(short) / self._players), *short])
@@ -69,7 +69,11 @@ class Matchmaker:
         """
         chosen: list[list[int]] = []
         most = most if left is None else min(most, left)
-        while len(chosen) < most and len(field) >= self._players and (left is not None or self.owed(field)):
+        while (
+            len(chosen) < most
+            and len(field) >= self._players
+            and (left is not None or self.matches_needed(field))
+        ):
             bots = self._choose(field)
             # Fewer repeats toward the end, so that the bots finish level.
             if left is None:

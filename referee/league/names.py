@@ -62,12 +62,12 @@ def require_distinct(
         if name.casefold() == other.casefold() or (not may_look_alike and _looks_of(name) & _looks_of(other)):
             raise BadInput(
                 f'"{name}" could be mistaken for the team "{other}". '
-                "Spell it just so if it is that team, or else choose a name that looks different."
+                "Spell it exactly so if it is that team, or else choose a name that looks different."
             )
 
 
 def add_team(db: sqlite3.Connection, name: str, *, from_roster: bool = False) -> bool:
-    """Returns False if the league has it already."""
+    """Add a team. Returns False if the league has it already."""
     if db.execute("SELECT 1 FROM teams WHERE name = ?", [name]).fetchone():
         return False
     require_distinct(db, name, from_roster=from_roster)

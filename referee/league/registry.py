@@ -79,7 +79,7 @@ class Register:
             return database.revision(db)
 
     def settings(self, stored: Settings | None = None) -> Settings:
-        """For checks and for matches to come. The store gets a change only once no match is under way."""
+        """The settings for checks and new matches. The store takes a change once no match is under way."""
         if stored is None:
             with Store(self.folder) as store:
                 stored = store.settings
@@ -88,7 +88,7 @@ class Register:
 
     @property
     def closes_at(self) -> datetime.datetime | None:
-        """In UTC. An upload must be received before it, unless its team has an extension."""
+        """The closing time in UTC. An upload must come before it, unless its team has an extension."""
         return database.moment(self._value("SELECT closes_at FROM league"))
 
     @property
@@ -98,7 +98,7 @@ class Register:
 
     @property
     def takes_entries(self) -> bool:
-        """From any team, which may have an extension."""
+        """Whether any team may still upload, counting extensions."""
         return not self.is_closed or any(team.deadline and team.deadline > now() for team in self.teams())
 
     @property
@@ -106,7 +106,7 @@ class Register:
         return bool(self._value("SELECT anonymous FROM league"))
 
     def published_final(self) -> Path | None:
-        """The league's own copy of it. That never changes: a new one gets a new folder."""
+        """The league's copy of its published final. It never changes: a new final gets a new folder."""
         name = self._value("SELECT final FROM league")
         return None if name is None else self.folder / str(name)
 
@@ -132,7 +132,7 @@ class Register:
     # Teams
 
     def teams(self) -> list[Team]:
-        """In the order that they were invited, removed ones too."""
+        """All teams, removed ones too, in the order that they were invited."""
         with database.transaction(self.folder) as db:
             return database.teams(db)
 
@@ -146,7 +146,7 @@ class Register:
         raise BadInput(f'{self.folder} has no team "{printable(given, 80)}". {printable(advice, 300)}')
 
     def team_for(self, token: str) -> str | None:
-        """Only hashes are compared, so the time that this takes says nothing of any token."""
+        """The team that has this token. Only hashes are compared, so the timing reveals no token."""
         name: str | None = self._value("SELECT name FROM teams WHERE token_sha256 = ?", hash_of(token))
         return name
 
@@ -201,7 +201,7 @@ class Register:
             return database.entries(db, "id = ?", number)[0]
 
     def log_refusal(self, team: str, words: str) -> None:
-        """A team that keeps trying cannot fill the disk: a repeat within a minute is not logged."""
+        """Log a refused upload. A repeat within a minute is left out, so a team cannot fill the disk."""
         refusals = "FROM events WHERE team = ?1 AND kind = 'refused'"
         recent = f"SELECT 1 {refusals} AND text = ?2 AND time > ?3"
         if self._value(recent, team, words, now().timestamp() - 60):
@@ -213,7 +213,7 @@ class Register:
             db.execute(f"DELETE {refusals} AND id NOT IN ({latest})", [team])
 
     def upload_path(self, entry: Entry) -> Path:
-        """The very bytes that were sent. Offer them under `entry.filename`, to their own team alone."""
+        """Where the upload is stored. Offer it under `entry.filename`, and only to its own team."""
         return self.folder / entry.upload
 
     def remove_unfinished_uploads(self) -> None:
@@ -233,13 +233,13 @@ class Register:
         return self._select("1")
 
     def teams_of_entries(self) -> dict[int, Team]:
-        """By each entry's id. This is far quicker than reading the entries whole."""
+        """Each entry's team, by the entry's id. This is far quicker than reading the entries whole."""
         with database.transaction(self.folder) as db:
             teams = {team.name: team for team in database.teams(db)}
             return {number: teams[name] for number, name in db.execute("SELECT id, team FROM entries")}
 
     def entries_of(self, team: str) -> list[Entry]:
-        """The latest first."""
+        """A team's entries, the latest first."""
         return self._select("team = ?", team)[::-1]
 
     def in_play(self) -> list[Entry]:
@@ -264,7 +264,10 @@ class Register:
         *,
         delayed: bool = False,
     ) -> Entry:
-        """Read `entry` before the settings that it is checked under: a verdict is dated by that reading."""
+        """Store an entry's status, and its verdict if it has one.
+
+        Read `entry` before the settings that it is checked under: a verdict is dated by that reading.
+        """
         with database.transaction(self.folder, write=True) as db:
             if entry.outdated and status in ("waiting", "checking"):  # its old verdict stands meanwhile
                 db.execute("UPDATE entries SET delayed = ? WHERE id = ?", [delayed, entry.id])
@@ -285,7 +288,10 @@ class Register:
 
 
 def hash_of(token: str) -> bytes:
-    """A token is 128 random bits, so it needs no salt and no slow hash."""
+    """A token's hash, as it is stored.
+
+    A token is 128 random bits, so it needs no salt and no slow hash.
+    """
     return hashlib.sha256(token.strip().encode(errors="replace")).digest()
 
 

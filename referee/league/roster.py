@@ -42,7 +42,7 @@ class _Row(NamedTuple):
 
 
 def read_roster(path: Path, column: str | None = None) -> Roster:
-    """`column` names the teams. By default, the first one does."""
+    """Read a roster. `column` names the teams; by default, the first column does."""
     notes: list[str] = []
     try:
         rows = _rows(_text_of(path, notes))
@@ -85,7 +85,7 @@ def _text_of(path: Path, notes: list[str]) -> str:
 
 
 def _rows(text: str) -> list[_Row]:
-    """Without the empty ones. The delimiter is the one that gives the most rows of one width."""
+    """The rows that are not empty. The delimiter is the one that gives the most rows of one width."""
 
     def split(delimiter: str) -> list[_Row]:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
@@ -108,7 +108,7 @@ def _rows(text: str) -> list[_Row]:
 
 
 def _cell(text: str) -> str:
-    """Without what keeps a spreadsheet from changing it: ="0041", '0041 and '=name."""
+    """A cell's text, without the marks that protect it in a spreadsheet: ="0041", '0041, '=name."""
     text = " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
     return re.sub(r"""^="(.*)"$|^'([0-9=+@-].*)$""", lambda found: found[1] or found[2] or "", text)
 
@@ -118,7 +118,7 @@ def _plain(heading: str) -> str:
 
 
 def _split_off_headings(rows: list[_Row], column: str | None) -> tuple[list[str], list[_Row]]:
-    """Titles come before the headings, and fill fewer cells than the rows of the list do."""
+    """The headings, and the rows below them. A title fills fewer cells than those rows do."""
     widest = max(row.filled for row in rows)
     start = next(at for at, row in enumerate(rows) if row.filled == widest)
 
@@ -163,7 +163,7 @@ def _column_number(headings: list[str], rows: list[_Row], column: str | None) ->
 def _teams(
     headings: list[str], rows: list[_Row], key: int, notes: list[str], *, has_groups: bool
 ) -> dict[str, dict[str, str]]:
-    """With `has_groups`, rows with one name are a team's members. Without it, they are an error."""
+    """Each team's other cells. Rows with one name are its members with `has_groups`, else an error."""
     kept = [
         at
         for at, heading in enumerate(headings)

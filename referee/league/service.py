@@ -165,7 +165,7 @@ class League(Register):
         return self.team(name)
 
     def change(self, settings: Settings, limits: LeagueLimits, *, anonymous: bool, summary: str) -> None:
-        """Of `settings`, only the limits and the Python count. If those change, every verdict is outdated."""
+        """Store new limits and quotas. If the bots' limits or Python change, all verdicts are outdated."""
         before, was_anonymous = self.settings(), self.is_anonymous
         with self._act() as db:
             db.execute("UPDATE league SET limits = ?, anonymous = ?", [json.dumps(asdict(limits)), anonymous])
@@ -273,7 +273,7 @@ class League(Register):
                 copy.execute("UPDATE league SET fingerprint = 'backup'")
 
     def _copy_files(self, entries: list[Entry], out: Path) -> None:
-        """These never change once they are written. One that the league has lost is left out."""
+        """Copy the uploads and the bots, which never change. One that the league has lost is left out."""
         (out / uploads.UPLOADS).mkdir()
         for entry in entries:
             if self.upload_path(entry).exists():

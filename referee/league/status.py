@@ -90,7 +90,7 @@ class TeamStatus:
 
 
 def team_statuses(register: Register) -> list[TeamStatus]:
-    """In the order that the teams were invited."""
+    """Each team's status, in the order that they were invited."""
     entries, events = defaultdict(list), defaultdict(list)
     for entry in register.entries():
         entries[entry.team].append(entry)

@@ -19,7 +19,7 @@ from referee.store.writer import StoreWriter
 from referee.system.files import network_file_system
 from referee.system.locks import LockHeld, file_lock
 
-PATIENCE_SECONDS = 30
+LOCK_WAIT_SECONDS = 30
 
 
 def is_hosted(folder: Path) -> bool:
@@ -41,7 +41,7 @@ def network_warning(folder: Path) -> str | None:
 
 @contextlib.contextmanager
 def _writing(folder: Path) -> Iterator[StoreWriter]:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
     with contextlib.ExitStack() as stack:
         while True:
             if is_hosted(folder):
@@ -86,7 +86,7 @@ def follow(register: Register, store: StoreWriter) -> list[Entry]:
 
 
 def follow_names(register: Register, store: StoreWriter) -> None:
-    """For the league's store, or for a final's, whose bots have the same ids."""
+    """Give a store's bots their present names and aliases. A final's bots have the league's ids."""
     teams = register.teams_of_entries()
     pairs = [(bot, teams[bot.id]) for bot in store.entrants()]
     if aliases := {bot.id: team.alias for bot, team in pairs if bot.alias != team.alias}:
@@ -96,13 +96,13 @@ def follow_names(register: Register, store: StoreWriter) -> None:
 
 
 def follow_settings(register: Register, store: StoreWriter) -> None:
-    """No match may be under way, as each is stored with the limits that it was played under."""
+    """Give the store the present limits. No match may be under way, as each keeps its own limits."""
     if (settings := register.settings(store.settings)) != store.settings:
         store.change_settings(settings)
 
 
 def refresh(register: Register) -> None:
-    """Call it after a change to the register. If there is a host, that follows the change instead."""
+    """Bring the store up to date after a change to the register, unless a host is there to do it."""
     with contextlib.suppress(FolderInUse), _writing(register.folder) as store:
         follow(register, store)
         follow_settings(register, store)

@@ -66,7 +66,7 @@ def pack(text: str) -> Upload:
 
 
 def send(upload: Upload, league: "LocalLeague | RemoteLeague") -> Receipt:
-    """A league refuses an oversized upload unread, so only we can name its largest files."""
+    """Send an upload. If it is too large, name its largest files, as the league refuses it unread."""
     try:
         return league.send(upload)
     except BadInput as error:

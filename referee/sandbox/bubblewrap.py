@@ -42,8 +42,8 @@ from referee.text import printable
 SCRATCH_MB = 64
 MAX_TASKS = 128  # processes and threads
 MAX_OPEN_FILES = 256
-_BYTES_A_FILE = 1024
-_BYTES_A_SOCKET = 256 * 1024  # with its buffer full
+_BYTES_PER_FILE = 1024
+_BYTES_PER_SOCKET = 256 * 1024  # with its buffer full
 _SETUP_SECONDS = 60
 _ENVIRONMENT = {"PATH": SYSTEM_PATH, "HOME": SCRATCH, "TMPDIR": SCRATCH, "USER": "bot", "LANG": "C.UTF-8"}
 
@@ -61,7 +61,7 @@ def require_sandbox() -> None:
 
 
 def exit_status(returncode: int) -> int:
-    """As Popen gives it outside a sandbox. A bot's own exit(139) cannot be told from SIGSEGV."""
+    """The exit status as Popen gives it with no sandbox. exit(139) cannot be told from SIGSEGV."""
     return 128 - returncode if 128 < returncode < 128 + signal.NSIG else returncode
 
 
@@ -75,7 +75,7 @@ def kernel_memory(group: int) -> int:
         sockets = int(Path(f"/proc/{group}/net/sockstat").read_text().split()[2])
     except (FileNotFoundError, ProcessLookupError, PermissionError):  # it has ended
         return 0
-    return (scratch.f_files - scratch.f_ffree) * _BYTES_A_FILE + sockets * _BYTES_A_SOCKET
+    return (scratch.f_files - scratch.f_ffree) * _BYTES_PER_FILE + sockets * _BYTES_PER_SOCKET
 
 
 @dataclass
@@ -214,7 +214,7 @@ def _launcher(
 
 
 def _within_ours(kind: int, wanted: int) -> int:
-    """A hard limit can only be lowered."""
+    """The wanted limit, or our own hard limit if that is lower, as it cannot be raised."""
     ours = resource.getrlimit(kind)[1]
     return wanted if ours == resource.RLIM_INFINITY else min(wanted, ours)
 

@@ -48,7 +48,7 @@ def mount_arguments(program: Program, scratch: list[str]) -> list[str]:
 
 
 def _parents(path: Path) -> list[str]:
-    """bubblewrap would make them for their owner alone, who under root is not the bot."""
+    """Arguments that make the parent folders. bubblewrap's own would shut out a bot run by root."""
     return ["--dir", str(path.parent)] if len(path.parts) > 2 else []
 
 
@@ -61,7 +61,7 @@ def _appearances(secret: Path, mounted: dict[Path, Path]) -> list[Path]:
 
 
 def _devices() -> list[str]:
-    """Fewer than bubblewrap's own /dev, which has terminals and a large writable /dev/shm."""
+    """Arguments for a small /dev. bubblewrap's own has terminals and a large writable /dev/shm."""
     arguments = []
     # A shared mapping of /dev/zero is memory that we cannot count. /dev/full reads the same.
     for name, source in {"null": "null", "zero": "full", "random": "random", "urandom": "urandom"}.items():

@@ -22,7 +22,7 @@ def system_tool(name: str, package: str) -> str:
 
 
 def unnamed_file() -> IO[bytes]:
-    """In memory if this Python can. conda's and uv's are built for systems too old for that."""
+    """A temporary file, in memory if this Python has memfd_create. conda's and uv's do not."""
     if hasattr(os, "memfd_create"):
         return open(os.memfd_create("sandbox"), "w+b")
     return tempfile.TemporaryFile()

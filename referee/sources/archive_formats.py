@@ -53,7 +53,7 @@ class Member:
 
 @contextlib.contextmanager
 def open_archive(file: IO[bytes], limits: SizeLimits) -> Iterator[list[Member]]:
-    """The content gives the format, as names often lie. Damage that the block meets is a BadInput too."""
+    """An archive's members. Its content gives the format. Damage met in the block is a BadInput too."""
     start = file.read(512)
     file.seek(0)
     for magic, kind in _OTHER_FORMATS.items():

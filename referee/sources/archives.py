@@ -45,7 +45,7 @@ def archive_stem(name: str) -> str:
 
 
 def make_zip(files: Mapping[str, Path | bytes], *, level: int = 6) -> bytes:
-    """The same names and contents always give the same bytes. A folder's name ends in a slash."""
+    """A zip, with the same bytes for the same names and contents. A folder's name ends in a slash."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in sorted(files.items()):
@@ -158,7 +158,7 @@ def _follow_links(contents: Contents) -> Contents:
 
 
 def _exclude_patterns(contents: Contents) -> dict[str, tuple[str, ...]]:
-    """By the folder that each bot.toml is in. A bad one is refused later, if it is the one that counts."""
+    """Each bot.toml's `exclude`, by its folder. A bad one is refused later, if it is used."""
     manifests = [(name, member) for name, member in contents.items() if member and is_manifest(name)]
     patterns: dict[str, tuple[str, ...]] = {}
     for name, member in sorted(manifests, key=lambda item: (item[0].count("/"), item[0]))[:_MAX_MANIFESTS]:
@@ -178,7 +178,7 @@ def _start_of(member: Member, size: int) -> bytes:
 
 
 def _decoded_names(members: list[Member]) -> list[str]:
-    """UTF-8 wherever that fits, as Finder and tar write it without saying so."""
+    """The members' names: as UTF-8, which Finder and tar write unmarked, or else in a guessed encoding."""
     names = [m.name if isinstance(m.name, str) else m.name.decode(errors="surrogateescape") for m in members]
     older = [at for at, name in enumerate(names) if re.search("[\udc80-\udcff]", name)]
     if older:

@@ -24,7 +24,7 @@ def head(path: Path) -> bytes:
 
 
 def source_text(path: Path) -> str:
-    """Its start, which is all of any source file that a person wrote."""
+    """The first 4 MiB of a file, as text."""
     with path.open("rb") as file:
         return file.read(4 << 20).decode(errors="replace").removeprefix("\ufeff")
 
@@ -34,7 +34,7 @@ def is_native(path: Path) -> bool:
 
 
 def shebang(path: Path) -> list[str]:
-    """The interpreter and its arguments, less `env`. We read it ourselves, as the kernel balks at CRLF."""
+    """A `#!` line's interpreter and arguments, without `env`. The kernel cannot read one with CRLF."""
     line = head(path).removeprefix(codecs.BOM_UTF8).split(b"\n")[0]
     if not line.startswith(b"#!") or b"\0" in line:
         return []

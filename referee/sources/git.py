@@ -75,7 +75,7 @@ def _entries(repository: Path, commit: str) -> dict[str, tuple[str, str, int]]:
 
 
 def _write(repository: Path, commit: str, entries: dict[str, tuple[str, str, int]], target: Path) -> None:
-    """Through an index of our own: unlike `git archive`, that gives what a checkout would."""
+    """Check out files through a separate index. `git archive` would not give what a checkout does."""
     with tempfile.TemporaryDirectory() as scratch:
         index = os.path.join(scratch, "index")
         _git(repository, "read-tree", commit, index=index)

@@ -16,7 +16,7 @@ _TRUE_TAGS = (sys.platform, _PROCESSOR, "unix", "gc")
 
 
 def is_built_here(file_name: str, text: str) -> bool:
-    """By its name, such as clock_windows.go, and its `//go:build` line."""
+    """Whether Go compiles this file here, by its name (clock_windows.go) and its `//go:build` line."""
     endings = file_name.removesuffix(".go").split("_")[1:]
     if file_name.startswith("_") or endings[-1:] == ["test"]:
         return False

@@ -43,7 +43,7 @@ class Sources:
 
 
 def _named(names: Iterable[str]) -> list[str]:
-    """With ./ in front, so that no file's name is read as an option."""
+    """The names with ./ in front, so that none is read as an option."""
     return [os.path.join(".", name) for name in names]
 
 
@@ -169,13 +169,13 @@ def _java(sources: Sources) -> Recipe:
 
 
 def _java_classes(text: str) -> list[re.Match[str]]:
-    """The outermost ones, as told by their having no indent."""
+    """The top-level classes, which are those with no indent."""
     declaration = r"^(public )?(?:final |abstract )?(?:class|record|enum|interface) +(\w+)"
     return list(re.finditer(declaration, text, re.MULTILINE))
 
 
 def _java_main_class(path: Path) -> str:
-    """With its package."""
+    """The name of the class that has `main`, with its package."""
     text = source_text(path)
     package = re.search(r"^[ \t]*package\s+([\w.]+)\s*;", text, re.MULTILINE)
     main = re.search(r"\bvoid\s+main\s*\(", text)
@@ -184,7 +184,7 @@ def _java_main_class(path: Path) -> str:
 
 
 def java_file_name(path: Path) -> str:
-    """javac wants a public class in a file of its name, which `Bot (1).java` or `v2.java` is not."""
+    """The file name that javac needs for this public class, in place of `Bot (1).java` or `v2.java`."""
     public = [found[2] for found in _java_classes(source_text(path)) if found[1]]
     return f"{public[0]}.java" if public and len(public[0].encode()) < 200 else path.name
 

@@ -26,7 +26,7 @@ _MAX_NAMES = 100
 
 
 def guess_encoding(names: Sequence[bytes], sources: str) -> str:
-    """The one that gives names which the bot's `sources` mention, else the first that gives likely names."""
+    """The encoding whose names the bot's `sources` mention, or else the first with likely names."""
 
     def merit(encoding: str) -> tuple[int, float, int]:
         try:

@@ -9,7 +9,7 @@ from referee.sources.excludes import ORIGINS
 
 
 def record_place(run_folder: Path, place: Path) -> None:
-    """So that a sandbox can hide the originals as well as the copies."""
+    """Record where a bot was found, so that a sandbox can hide the original as well as the copy."""
     _write(_record(run_folder, "place", str(place)), place)
 
 

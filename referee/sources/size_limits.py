@@ -20,7 +20,7 @@ class TooLarge(BadInput):
 
 @dataclass(frozen=True, slots=True)
 class SizeLimits:
-    """The defaults are there to stop a slip such as `--bots ~`."""
+    """The most bytes and files that a bot may hold. The defaults stop a slip such as `--bots ~`."""
 
     unpacked_bytes: int = 8 << 30
     files: int = 100_000
@@ -50,14 +50,14 @@ def count_files(sizes: Sizes) -> int:
 
 
 def largest_files(sizes: Sizes) -> str:
-    """A sentence and a space."""
+    """A sentence that names the largest files, followed by a space."""
     largest = heapq.nlargest(3, sizes, key=sizes.__getitem__)
     shown = ", ".join(f"{printable(name, 80)} ({_in_units(sizes[name])})" for name in largest)
     return f"Largest: {shown}. " if shown else ""
 
 
 def fullest_folders(sizes: Sizes) -> str:
-    """A sentence and a space, or nothing if there is no folder."""
+    """A sentence that names the folders with the most files, and a space. Empty if there are none."""
     counts = Counter(name.partition("/")[0] for name in sizes if "/" in name.rstrip("/"))
     shown = ", ".join(f"{printable(name, 80)}/ ({count(n, 'file')})" for name, n in counts.most_common(3))
     return f"Fullest: {shown}. " if shown else ""
