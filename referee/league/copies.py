@@ -1,13 +1,12 @@
 """From an upload to the hashed folder that is built and run."""
 
-import shutil
 from pathlib import Path
 
 from referee.errors import BadInput, HostFault
 from referee.league.entries import Entry
 from referee.league.registry import Register
 from referee.league.uploads import size_limits
-from referee.sources.copies import has_hash, keep_folder, staging
+from referee.sources.copies import copy_listing, has_hash, keep_folder, list_copy, staging
 from referee.sources.folders import copy_upload
 from referee.system.isolation import call_isolated
 
@@ -36,7 +35,7 @@ def provide(league: Register, entry: Entry, folder: Path) -> None:
         return
     if has_hash(league.folder / entrant.path, entrant.sha256):
         with staging(folder) as staged:
-            shutil.copytree(league.folder / entrant.path, staged, dirs_exist_ok=True)
+            copy_listing(list_copy(league.folder / entrant.path), staged)
             keep_folder(staged, folder)
         return
     try:

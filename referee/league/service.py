@@ -23,6 +23,7 @@ from referee.league.entries import Entry, LeagueLimits, Team, in_words
 from referee.league.registry import Register, hash_of
 from referee.league.schema import FILE_NAME
 from referee.records.settings import Settings
+from referee.sources.copies import copy_listing, list_copy
 from referee.store import schema as store_schema
 from referee.store.database import explained
 from referee.store.folders import new_folder
@@ -254,7 +255,8 @@ class League(Register):
             draft.rmdir()
             (out / store_schema.STARTING).unlink()
             flush(out)
-        with database.transaction(self.folder, write=True) as db:
+        # The backup is whole even if the league's own disk is too full to note it.
+        with contextlib.suppress(HostFault), database.transaction(self.folder, write=True) as db:
             database.log(
                 db, "backup", None, f"Made a backup in {out.absolute()}.".encode(errors="replace").decode()
             )
@@ -280,7 +282,7 @@ class League(Register):
                 flush(Path(shutil.copy2(self.upload_path(entry), out / entry.upload)))
         for path in {entry.entrant().path for entry in entries if entry.bot_sha256}:
             if (self.folder / path).is_dir():
-                shutil.copytree(self.folder / path, out / path)
+                copy_listing(list_copy(self.folder / path), out / path)
 
 
 def _new_token(db: sqlite3.Connection, team: str) -> str:

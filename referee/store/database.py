@@ -79,15 +79,15 @@ def connect(folder: Path, *, write: bool) -> sqlite3.Connection:
         except sqlite3.OperationalError as error:
             if write or error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
                 raise
-            # A full disk has no room for the -shm file, which a reader that locks out others can do without.
-            return _open(path, mode, write=False, exclusive=True)
+            # A full disk has no room for the log's index. A reader that may not write keeps it in memory.
+            for suffix in ("wal", "shm"):
+                path.with_name(f"{FILE_NAME}-{suffix}").touch()
+            return _open(path, "mode=ro&readonly_shm=1", write=False)
 
 
-def _open(path: Path, mode: str, *, write: bool, exclusive: bool = False) -> sqlite3.Connection:
+def _open(path: Path, mode: str, *, write: bool) -> sqlite3.Connection:
     db = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, timeout=30, check_same_thread=False)
     try:
-        if exclusive:
-            db.execute("PRAGMA locking_mode = EXCLUSIVE")
         if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise DamagedStore(path, "it is not a referee store")
         db.execute("PRAGMA cache_size = -512")  # KiB: reads are scans, and memory should not grow with a run

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.league.leagues import new_league, play_at_random
 from tests.processes import SHORT
 from tests.support import REFEREE, exported, need, referee, unavailable
 
@@ -52,6 +53,19 @@ def test_a_full_disk_gives_a_clear_error_and_a_store_that_opens_and_resumes():
     total = exported("rescued")[-1]["match"] + 2
     referee("resume", "rescued", "--matches", total)
     assert f"Verified {total} matches" in referee("verify", "rescued").stdout
+
+
+@pytest.mark.slow
+def test_a_league_on_a_full_disk_can_be_verified_and_backed_up():
+    play_at_random(new_league("abc"), 2)
+    os.mkdir("small")
+    done = in_own_mounts(
+        ["--size", 1_000_000, "--tmpfs", Path("small").absolute()],
+        'cp -r league small; cat /dev/zero > small/rest; "$@" verify small/league && '
+        '"$@" league backup small/league --out copy',
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Verified 2 matches" in done.stdout and "3 uploads and 2 matches" in done.stdout
 
 
 def test_a_limit_on_file_size_is_the_hosts_fault():
