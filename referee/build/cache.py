@@ -28,7 +28,7 @@ def key(*ingredients: object) -> str:
 
 
 def fill_once(folder: Path, fill: Callable[[Path], None]) -> Path:
-    """Whoever comes first fills the folder, and other threads and processes wait for that.
+    """Fill the folder unless it exists. Other threads and processes wait for the first to finish.
 
     It is filled in place, as builds write their own path into what they make. So a mark beside it
     says that it is whole, and what a killed referee left is thrown away.

@@ -20,7 +20,9 @@ from referee.store.writer import StoreWriter
 
 
 class LeagueMatches(MatchSource):
-    """Sittings are short, so a newcomer or a removal takes effect after the matches under way.
+    """Seats the entries in play, and stores their matches.
+
+    Sittings are short, so a newcomer or a removal takes effect after the matches under way.
 
     Slow bots get half of the tables while the others have matches to play. With one table, they get
     half of its time.

@@ -41,7 +41,9 @@ _UNCHECKED = f"""NOT removed AND id IN (SELECT id FROM entries WHERE status IN (
 
 
 class Register:
-    """Cheap to make, safe to share between threads, and with nothing to close: each call opens the file.
+    """Reads and changes league.sqlite.
+
+    Cheap to make, safe to share between threads, and with nothing to close: each call opens the file.
 
     Calls block on the disk, so make them from a worker thread if an event loop must stay responsive.
     """

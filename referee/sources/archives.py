@@ -71,21 +71,22 @@ def extract(
     """Unpack a bot into an empty folder. Gives the name of the folder that it was wrapped in, if any.
 
     `exact` is for what `make_zip` wrote, which is unpacked as it is. With `many_bots`, nothing is
-    unwrapped or excluded, and no link is followed, as it could lead to another's bot.
+    unwrapped or excluded, and links stay links: the caller must check where each leads.
     """
     folder.mkdir(parents=True, exist_ok=True)
     with open_archive(file, limits) as members:
         wrapper, contents = _select(members, exact=exact, many_bots=many_bots)
         limits.check(_sizes(contents))
+        links = {name: one for name, one in contents.items() if many_bots and one and one.is_symlink}
         for name, member in contents.items():
-            if member and member.fault:
+            if member and member.fault and name not in links:
                 raise BadInput(f"{printable(name, 80)} {member.fault}")
         written: dict[int, Path] = {}
         for name, member in contents.items():
             target = folder / name
             try:
                 (target.parent if member else target).mkdir(parents=True, exist_ok=True)
-                if member is None:
+                if member is None or name in links:
                     continue
                 target.touch(exist_ok=False)
             except OSError as error:
@@ -102,6 +103,11 @@ def extract(
             with source, target.open("wb") as output:
                 shutil.copyfileobj(source, output)
             written[id(member)] = target
+        for name, link in links.items():  # last, so that nothing is written through one
+            try:
+                os.symlink(_target_of(link), folder / name)
+            except (FileExistsError, FileNotFoundError):
+                raise _clash(name) from None
     return wrapper
 
 
@@ -150,11 +156,14 @@ def _follow_links(contents: Contents) -> Contents:
     links = {name: member for name, member in contents.items() if member and member.is_symlink}
     followed = {name: member for name, member in contents.items() if name not in links}
     for name, link in links.items():
-        with link.open() as content:
-            target = unicodedata.normalize("NFC", content.read(_MAX_PATH).decode(errors="replace"))
-        file = followed.get(posixpath.normpath(posixpath.join(posixpath.dirname(name), target)))
+        file = followed.get(posixpath.normpath(posixpath.join(posixpath.dirname(name), _target_of(link))))
         followed[name] = replace(file, same_as=file.same_as or file) if file else link
     return followed
+
+
+def _target_of(link: Member) -> str:
+    with link.open() as content:
+        return unicodedata.normalize("NFC", content.read(_MAX_PATH).decode(errors="replace"))
 
 
 def _exclude_patterns(contents: Contents) -> dict[str, tuple[str, ...]]:

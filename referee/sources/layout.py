@@ -23,6 +23,7 @@ _TOOLING = re.compile(
 _OTHER_FOLDERS = {"test", "tests", "doc", "docs", "examples", "node_modules", "vendor", "CMakeFiles"}
 _SPEAKS_PROTOCOL = re.compile(r"\breferee\b|msgpack|stdin", re.IGNORECASE)
 _CALLS_A_KIT = re.compile(r"^(?![ \t]*(?:def|function|#|//)).{0,60}\brun\(", re.MULTILINE)
+_IMPORT = re.compile(r"^(?:from|import) .*", re.MULTILINE)
 _QUOTED_PATH = re.compile(r"""["'](?:\./)?([\w-]{1,80}/[\w./-]{1,200})["']""")
 _DOES_SOMETHING = re.compile(r"^(?:[\w.]+\(|(?:if|while|for|try|with)\b)", re.MULTILINE)
 
@@ -179,8 +180,11 @@ def _entry_points(files: Listing) -> list[str]:
     names = next(filter(None, [*usual, *kinds]), [])
     names = list(dict.fromkeys(_or_its_package(name, files) for name in names))
     if names and all(_cannot_play(files[name]) for name in names):
-        scripts = [name for name in kinds[0] + kinds[1] if name.endswith(".py")]
-        return [name for name in dict.fromkeys(scripts) if _calls_a_kit(files[name])] or names
+        scripts = {name for name in kinds[0] + kinds[1] if name.endswith(".py") and _calls_a_kit(files[name])}
+        # Importing such a script may be what starts the bot.
+        imports = " ".join(line for name in names for line in _IMPORT.findall(source_text(files[name])))
+        if scripts and not {Path(name).stem for name in scripts} & set(re.findall(r"\w+", imports)):
+            return sorted(scripts)
     return [name for name in names if len(names) > 1 and _calls_a_kit(files[name])] or names
 
 

@@ -1,4 +1,5 @@
 import io
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -81,6 +82,14 @@ def test_group_work_is_entered_once_for_the_group():
     assert "2 ambiguous" in command("league import league differ.zip --no-wait")[0]
     write("canvas.zip", zipped({"red1_12_500_bot.py": "another"}))
     assert "for Red-1" in command("league import league canvas.zip --dry-run")[0]
+
+
+def test_a_link_in_one_students_work_stops_only_that_student(league):
+    write("all/cardbot-k77/bot.py")
+    write("all/cardbot-blue/README")
+    Path("all/cardbot-blue/bot.py").symlink_to("../cardbot-k77/bot.py")
+    results = import_download(league, Path(shutil.make_archive("all", "gztar", "all")), dry_run=True)
+    assert {result.team: result.outcome for result in results} == {"blue": "refused", "k77": "new"}
 
 
 def test_a_group_members_work_finds_that_member(league):

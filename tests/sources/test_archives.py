@@ -215,8 +215,13 @@ def test_a_link_to_a_file_of_the_bot_becomes_a_copy_that_counts_against_the_limi
     assert not Path("out/README").is_symlink() and Path("out/README").read_bytes() == b"x" * 600_064
     with open("a.tar", "rb") as tar, pytest.raises(BadInput, match="more than 1 MiB"):
         archives.extract(tar, Path("small"), SizeLimits(unpacked_bytes=1 << 20))
-    with open("a.tar", "rb") as tar, pytest.raises(BadInput, match="is a link"):
-        archives.extract(tar, Path("download"), SizeLimits(), many_bots=True)
+
+
+def test_nothing_is_written_through_a_link_in_a_download():
+    data = header("door", tarfile.SYMTYPE, link="..") + header("door/a", tarfile.SYMTYPE, link="b") + END
+    with pytest.raises(BadInput, match="door is in the archive twice"):
+        archives.extract(io.BytesIO(data), Path("out"), SizeLimits(), many_bots=True)
+    assert os.listdir() == ["out"]
 
 
 def test_no_link_leads_out_of_the_folder():

@@ -44,6 +44,7 @@ GO = "package main\nfunc main() {}"
         ({"main.py": "print('Hi')", "agent.py": BOT}, "", "agent.py"),
         ({"bot.py": "import random\nclass A: ...", "src/play.py": BOT}, "", "src/play.py"),
         ({"main.py": "import agent\nagent.go()", "agent.py": BOT}, "", "main.py"),
+        ({"bot.py": "import v2", "v1.py": BOT, "v2.py": BOT}, "", "bot.py"),
         ({"cards/bot.py": BOT, "build/lib/cards/bot.py": BOT}, "cards/", "bot.py"),
         ({"code/bot.py": "open('data/w.json')", "data/w.json": ""}, "", "code/bot.py"),
         ({"agent.py": "", "main.ipynb": ""}, "", "agent.py"),
