@@ -75,7 +75,7 @@ def _load(entry_point: "EntryPoint") -> type[Game]:
         package = entry_point.dist.name if entry_point.dist else entry_point.module
         return RuleError(
             f"The game {entry_point.name} cannot be loaded: {entry_point.value} {printable(fault, 300)}. "
-            f"Mend or uninstall the package {package}."
+            f"Fix or uninstall the package {package}."
         )
 
     try:

@@ -71,7 +71,7 @@ def test_games_lists_all_that_load_and_names_the_broken(site):
     assert max(map(len, done.stdout.splitlines())) <= 100
     assert done.stderr == (
         "The game rot cannot be loaded: rotten:Rot raised ModuleNotFoundError: No module named "
-        "'no_such_module'. Mend or uninstall the package rotten.\n"
+        "'no_such_module'. Fix or uninstall the package rotten.\n"
     )
 
 
