@@ -36,7 +36,7 @@ def _shortened(names: Iterable[str], is_tail: bool = False) -> dict[str, str]:
             continue
         shared = os.path.commonprefix(group)[: min(map(len, group)) - 1]  # noqa: RUF071 (not paths)
         # From the start of a word: the first that leaves a short end, or else the last before they differ.
-        words = [found.end() for found in re.finditer(r"[\W_]", shared)]
+        words = [found.end() for found in re.finditer(r"(?!\.\d)[\W_]", shared)]
         fitting = [at for at in words if max(map(len, group)) - at <= SHORT_END]
         start = min(fitting) if fitting else max([*words, len(shared) - 4, 1])
         tails = _shortened((name[start:] for name in group), is_tail=True)
