@@ -120,7 +120,9 @@ def time_replays(folder, referees, pages=20):
             fetch(address, "/matches/1")  # which compiles the template
         before = [sum(process.cpu_times()[:2]) for _, process in servers]
         waits = [[fetch(address, f"/matches/{2 + n}") for address, _ in servers] for n in range(pages)]
-        used = [sum(process.cpu_times()[:2]) - then for (_, process), then in zip(servers, before, strict=True)]
+        used = [
+            sum(process.cpu_times()[:2]) - then for (_, process), then in zip(servers, before, strict=True)
+        ]
         for at, (address, _) in enumerate(servers):
             print(
                 f"  {'another' if at else 'this'} referee: {1000 * used[at] / pages:.0f} ms of CPU a page, "

@@ -192,7 +192,10 @@ class State(ABC):
         return ()
 
     def scene(self, seat: int | None = None) -> Scene | None:
-        """The table as `seat` sees it, or with all hands open. None if the game does not draw."""
+        """The table as `seat` sees it, or with all hands open. None if the game does not draw.
+
+        Scenes may share parts, so never change one that has been returned.
+        """
         return None
 
     def closing_scene(self) -> Scene | None:

@@ -1,4 +1,4 @@
-"""Who may see what is a bot author's own: stderr, notes, and what a seat was sent."""
+"""Who may see a bot's private data: its stderr, its notes, and what its seat was sent."""
 
 import ipaddress
 from collections.abc import Callable

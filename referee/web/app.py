@@ -220,8 +220,8 @@ def make_app(live: LiveStandings, league: League | None, *, trusts_this_machine:
         routes += LeagueApi(league, tokens, site.hide_paths).routes + MatchApi(live.current, tokens).routes
         routes += RunPages(final, f"/{FINAL}").routes + MatchApi(final, tokens, f"/{FINAL}").routes
     else:
-        # A final holds many teams' remarks, and has no tokens to tell the teams apart.
-        is_own = trusts_this_machine and not site.is_final
+        # A final or a grading holds many teams' remarks, and has no tokens to tell the teams apart.
+        is_own = trusts_this_machine and not site.is_of_teams
         routes += MatchApi(live.current, access.this_machine if is_own else access.nobody).routes
         routes.append(Route("/api/league", takes_no_entries))
         routes.append(Route("/api/entries", takes_no_entries, methods=["POST"]))

@@ -17,7 +17,7 @@ from referee.sources.archives import make_zip
 PART_OVERHEAD_BYTES = 512  # a multipart boundary, and headers with a file's path
 SPARE_PARTS = 8
 
-# A malformed form is its sender's business, and no news for the organiser's terminal.
+# The sender is told about a malformed form. The organiser's terminal is not.
 logging.getLogger("python_multipart").addHandler(logging.NullHandler())
 
 
@@ -31,7 +31,7 @@ def is_form(request: Request) -> bool:
 
 
 def least_upload_size(request: Request, body_size: int, limits: LeagueLimits) -> int:
-    """What a body of this size holds at the very least, as a form's wrapping does not count."""
+    """The smallest upload that a body of this size can hold. A form's own headers do not count."""
     return body_size - (PART_OVERHEAD_BYTES * (limits.files + SPARE_PARTS) if is_form(request) else 0)
 
 

@@ -1,4 +1,4 @@
-"""A clear word for those who installed the referee without its web libraries."""
+"""Checking that the libraries of the extra `web` are installed."""
 
 from importlib.util import find_spec
 

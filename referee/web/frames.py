@@ -10,6 +10,9 @@ What one seat sees is nearly always the open frame with the other hands face dow
 by seat and frame, only the slots where the game says otherwise. static/frames.js undoes all this.
 """
 
+import bisect
+import itertools
+import operator
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -28,38 +31,55 @@ class Pieces:
 
     def __init__(self) -> None:
         self.indices: dict[Hashable, int] = {None: 0}
-        # A move changes one hand and one row at most, so the others' indices are kept.
-        self._hands: dict[int, tuple[list[Face | None], tuple[int, ...]]] = {}
+        # A move leaves most of the table as it was, so what was last seen in each place is remembered.
+        self._cards = {id(None): 0}  # by a face's id, which is much quicker than its hash
+        self._faces: list[Face | None] = []  # keeps those ids from being used again
+        self._seats: dict[int, tuple[SeatScene, tuple[Hashable, ...]]] = {}
         self._rows: dict[int, tuple[SheetRow, int]] = {}
+        self._sheet: tuple[ScoreSheet | None, tuple[int, ...]] = None, ()
 
     def index(self, value: Hashable) -> int:
         return self.indices.setdefault(value, len(self.indices))
 
+    def cards(self, faces: Sequence[Face | None]) -> tuple[int, ...]:
+        try:
+            return tuple(map(self._cards.__getitem__, map(id, faces)))
+        except KeyError:
+            self._faces += faces
+            for face in filter(None, faces):
+                self._cards[id(face)] = self.index(
+                    (face.card, face.label, face.symbol, face.color, face.filled)
+                )
+            return self.cards(faces)
+
     def card(self, face: Face | None) -> int:
-        return self.index((face.card, face.label, face.symbol, face.color, face.filled)) if face else 0
+        return self._cards[id(face)] if id(face) in self._cards else self.cards([face])[0]
 
     def sheet(self, sheet: ScoreSheet | None) -> tuple[int, ...]:
-        rows, known = sheet.rows if sheet else [], self._rows
-        for at, row in enumerate(rows):
-            if at not in known or known[at][0] is not row:
-                known[at] = row, self.index((row.label, tuple(row.cells), tuple(row.totals)))
-        return tuple([known[at][1] for at in range(len(rows))])
+        if sheet is not self._sheet[0]:
+            rows, known = sheet.rows if sheet else [], self._rows
+            for at, row in enumerate(rows):
+                if at not in known or known[at][0] is not row:
+                    known[at] = row, self.index((row.label, tuple(row.cells), tuple(row.totals)))
+            self._sheet = sheet, tuple([known[at][1] for at in range(len(rows))])
+        return self._sheet[1]
 
     def scene(self, scene: Scene) -> list[Hashable]:
-        card, hands = self.card, self._hands
+        card, known = self.card, self._seats
         piles = tuple([(pile.label, card(pile.top), pile.count, pile.named_color) for pile in scene.piles])
         slots: list[Hashable] = [scene.caption, piles]
         for at, seat in enumerate(scene.seats):
-            if at not in hands or hands[at][0] != seat.hand:
-                hands[at] = list(seat.hand), tuple(map(card, seat.hand))
-            slots += hands[at][1], tuple(seat.figures.items()), tuple(seat.tags), card(seat.played)
+            if at not in known or known[at][0] is not seat:
+                hand = self.cards(seat.hand)
+                known[at] = seat, (hand, tuple(seat.figures.items()), tuple(seat.tags), card(seat.played))
+            slots += known[at][1]
         return slots
 
     def changes(self, before: Sequence[Hashable], after: Sequence[Hashable]) -> list[int]:
         changed: list[int] = []
-        for slot, value in enumerate(after):
-            if not before or before[slot] != value:
-                changed += slot, self.index(value)
+        indices, differs = self.indices, map(operator.ne, before, after) if before else itertools.repeat(True)
+        for slot in itertools.compress(range(len(after)), differs):
+            changed += slot, indices.setdefault(after[slot], len(indices))
         return changed
 
 
@@ -102,13 +122,15 @@ class _Encoder:
         self._closings: list[int] = []
         self._exceptions: list[dict[int, list[int]]] = [{} for _ in names]
         self._shown: list[Hashable] = []
-        self._told = 0  # events
+        self._starts = [0]  # by frame, the index of its first event; and last, the count of events told
 
     def encode(self) -> dict[str, Any]:
         state, record = self._state, self._replay.record
         for _ in self._replay.steps():
             self._add_position()
         self._add_position()
+        for seat in range(state.players):
+            self._add_own_lines(seat)
         sheet = self._sheet_after(state.events)
         moves = list(map(self._pieces.index, record.moves))
         about = ("heading", "legend", "measure", "target")
@@ -130,7 +152,7 @@ class _Encoder:
         if closing := self._state.closing_scene():
             opens_a_section = (
                 at
-                for at in range(self._told, len(events))
+                for at in range(self._starts[-1], len(events))
                 if any(line.startswith("# ") for line in self._lines([events[at]]))
             )
             self._closings.append(len(self._frames))
@@ -139,25 +161,31 @@ class _Encoder:
 
     def _add_frame(self, sheet: Hashable, end: int, closing: Scene | None) -> None:
         """With the events up to `end`."""
-        state, pieces, told = self._state, self._pieces, self._told
-        events = state.events[told:end]
-        slots = [sheet, self._lines(events), *pieces.scene(closing or state.scene() or self._bare)]
-        for seat, exceptions in enumerate(self._exceptions):
-            seen = state.seen_by(seat, told)[: end - told]
-            draws = self._every_seat or (self._checks_mover and seat == state.to_move)
-            if seen == events and not draws:
-                continue
-            expected = with_other_hands_hidden(slots, seat)
-            its_scene = expected[2:]
-            if draws and not closing:
-                its_scene = pieces.scene(state.scene(seat) or self._bare)
-                if not self._every_seat and its_scene != expected[2:]:
-                    raise _HidesMoreThanHands
-            its_lines = slots[1] if seen == events else self._lines(seen)
-            if changes := pieces.changes(expected, [sheet, its_lines, *its_scene]):
-                exceptions[len(self._frames)] = changes
+        state, pieces = self._state, self._pieces
+        lines = self._lines(state.events[self._starts[-1] : end])
+        slots = [sheet, lines, *pieces.scene(closing or state.scene() or self._bare)]
+        if self._checks_mover and not closing:
+            self._add_own_scenes(slots)
         self._frames.append(pieces.changes(self._shown, slots))
-        self._shown, self._told = slots, end
+        self._shown = slots
+        self._starts.append(end)
+
+    def _add_own_scenes(self, slots: list[Hashable]) -> None:
+        for seat, exceptions in enumerate(self._exceptions):
+            if self._every_seat or seat == self._state.to_move:
+                own = [*slots[:2], *self._pieces.scene(self._state.scene(seat) or self._bare)]
+                if changes := self._pieces.changes(with_other_hands_hidden(slots, seat), own):
+                    if not self._every_seat:
+                        raise _HidesMoreThanHands
+                    exceptions[len(self._frames)] = changes
+
+    def _add_own_lines(self, seat: int) -> None:
+        """For the frames with an event that this seat saw differently."""
+        seen, starts = self._state.seen_by(seat), self._starts
+        differing = itertools.compress(itertools.count(), map(operator.is_not, seen, self._state.events))
+        for frame in sorted({bisect.bisect_right(starts, event) - 1 for event in differing}):
+            lines = self._pieces.index(self._lines(seen[starts[frame] : starts[frame + 1]]))
+            self._exceptions[seat].setdefault(frame, []).extend((SHARED.index("lines"), lines))
 
     def _lines(self, events: Sequence[Event]) -> tuple[str, ...]:
         describe, names = self._replay.game.describe, self._names

@@ -23,7 +23,7 @@ from referee.web.privacy import PathHider
 from referee.web.responses import api_answer, download, in_thread
 
 UPLOAD_SECONDS = 120
-UPLOADS_AT_ONCE_A_TEAM = 2  # a body is held in memory, so one team's further uploads wait
+UPLOADS_AT_ONCE_PER_TEAM = 2  # a body is held in memory, so one team's further uploads wait
 
 
 def terms_of(league: League) -> tuple[tuple[str, str], ...]:
@@ -39,7 +39,7 @@ def terms_of(league: League) -> tuple[tuple[str, str], ...]:
 
 
 class LeagueApi:
-    """Its threads are its own, so no crowd of readers stands between a team and its receipt."""
+    """The routes for teams. They have their own threads, so readers of pages cannot delay an upload."""
 
     def __init__(self, league: League, tokens: Tokens, hide_paths: PathHider) -> None:
         self._league = league
@@ -47,7 +47,7 @@ class LeagueApi:
         self._hide_paths = hide_paths
         self._readers = trio.CapacityLimiter(2)
         self._writers = trio.CapacityLimiter(4)
-        self._turns = defaultdict[str, trio.Semaphore](lambda: trio.Semaphore(UPLOADS_AT_ONCE_A_TEAM))
+        self._turns = defaultdict[str, trio.Semaphore](lambda: trio.Semaphore(UPLOADS_AT_ONCE_PER_TEAM))
         self.routes = [
             Route("/api/league", self.rules),
             Route("/api/team", self.team),
@@ -84,11 +84,11 @@ class LeagueApi:
             upload = bodies.unwrap_form(request.headers["content-type"], body, limits)
             return league.receive(team, upload.filename, upload.data, received)
 
-        with trio.move_on_after(UPLOAD_SECONDS) as patience:
+        with trio.move_on_after(UPLOAD_SECONDS) as timeout:
             async with self._turns[team]:
                 body = await bodies.read_body(request, limits)
                 received = now()
-                patience.deadline = math.inf  # it came in time, however slow the disk is
+                timeout.deadline = math.inf  # it came in time, however slow the disk is
                 entry = await in_thread(receive, self._writers)
                 return api_answer(self._shown(entry), 202, {"location": f"entries/{entry.id}"})
         raise HTTPException(408, f"The upload took over {UPLOAD_SECONDS} s. Make it smaller, or try again.")

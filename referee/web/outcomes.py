@@ -1,13 +1,15 @@
 """What a run's first page leads with. A kind of run that is not named here leads with its table."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from referee.records.replay import Replay
-from referee.render import tuning, verdict
+from referee.render import grading, tuning, verdict
 from referee.render.gauntlet import gauntlet_data, opponent_data
 from referee.runs.gauntlet import gauntlet_of
+from referee.runs.grade import grading_of
 from referee.runs.judging import Judge, judge_of
 from referee.runs.tune import tuning_of
 from referee.standings.comparison import Board, ComparisonResult
@@ -24,9 +26,10 @@ class Outcome:
     template: str = "table"
     values: Mapping[str, Any] = field(default_factory=dict)  # for the template
     data: Mapping[str, Any] = field(default_factory=dict)  # is added to table.json
-    is_over: bool = False  # even if it has played fewer matches than it planned
+    is_over: bool | None = None  # None if it is over when all its planned matches are stored
     last_match: int | None = None  # that counts in the table
     linked_matches: tuple[int, ...] = ()
+    progress: str = ""  # such as "3 of 8 entries", if it is not counted in matches
 
 
 class OutcomeReader:
@@ -45,6 +48,8 @@ class OutcomeReader:
                 return _of_gauntlet(store)
             case "tune":
                 return _of_tuning(store)
+            case "grade":
+                return _of_grading(store)
         return Outcome()
 
 
@@ -91,6 +96,17 @@ def _of_gauntlet(store: Store) -> Outcome:
 def _score_span(store: Store) -> int:
     lowest, highest = store.settings.load_game().score_range(store.settings.players) or (0, 100)
     return highest - lowest
+
+
+def _of_grading(store: Store) -> Outcome:
+    """`store` is a PublicStore, which leaves out the roster and the teams that did not play."""
+    result = grading_of(store)
+    teams = [(team, grading.team_data(team)) for team in result.teams]
+    reached = Counter(team.reached for team in result.teams if team.is_finished)
+    values = {"grading": result, "teams": teams, "reached": reached, "warnings": grading.warnings(result)}
+    data = {"teams": [figures for _, figures in teams]}
+    progress = f"{reached.total():,} of {len(teams):,} entries"
+    return Outcome("grading", values, data, result.is_finished, progress=progress)
 
 
 def _of_tuning(store: Store) -> Outcome:

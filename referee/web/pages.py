@@ -1,4 +1,4 @@
-"""Every page as text. The server and the static report both come here, so they show the same."""
+"""Every page as text. The server and the static report share this, so they show the same."""
 
 import functools
 import json
@@ -35,7 +35,7 @@ SMALL_HEAT_MAP = 10
 LARGEST_HEAT_MAP = 120
 MOST_FORFEITS = 20
 MOST_GAPS = 6
-_KIND_WORDS = {"run": "tournament", "compare": "comparison", "tune": "tuning run"}
+_KIND_WORDS = {"run": "tournament", "compare": "comparison", "tune": "tuning run", "grade": "grading"}
 
 
 class NoSuchPage(BadInput):
@@ -130,7 +130,7 @@ def _templates() -> jinja2.Environment:
 
 def _embedded(data: object) -> Markup:
     """JSON that cannot close its <script> element."""
-    return Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
+    return Markup(json.dumps(data, separators=(",", ":"), check_circular=False).replace("<", "\\u003c"))
 
 
 def table_data(snapshot: Snapshot, format: str) -> str:
@@ -158,7 +158,7 @@ class Site:
             entrants = store.entrants()
         self.game = self.settings.load_game()
         self.hide_paths = PathHider(folder, self.settings.python, entrants)
-        self.is_final = self.kind == "final"
+        self.is_of_teams = self.kind in ("final", "grade")
         kind = "league" if section else self.kind
         self.title = f"{self.game.title} {_KIND_WORDS.get(kind, kind)}"
 
@@ -193,7 +193,7 @@ class Site:
             standings=standings,
             status=snapshot.status,
             played=snapshot.contents.matches,
-            planned=snapshot.contents.planned,
+            planned=0 if self.kind == "grade" else snapshot.contents.planned,
             may_end_early=self.kind not in ("run", "final", "gauntlet"),
             axis=charts.rating_axis(standings.rows),
             heat=list(charts.heat_rows(standings, SMALL_HEAT_MAP)),

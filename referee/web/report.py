@@ -30,7 +30,7 @@ def write_report(folder: Path, out: Path, most_replays: int | None, on_replay: C
     listed = len(snapshot.numbers) if most_replays is None else most_replays
     site = Site(folder, OnDisk(replays, max(FEWEST_LIST_PAGES, math.ceil(listed / PAGE_SIZE))))
 
-    # Drafted apart first, so that an interruption or a broken match leaves an earlier report whole.
+    # Written to a draft folder first, so a failure leaves an earlier report whole.
     with _draft_within(out) as draft:
         written = set()
         for name, content in _files(site, snapshot, sorted(replays), on_replay):
@@ -42,7 +42,7 @@ def write_report(folder: Path, out: Path, most_replays: int | None, on_replay: C
 
 
 def choose_replays(store: Store, snapshot: Snapshot, most: int | None) -> set[int]:
-    """Worst deals and findings, then each bot's latest forfeit and latest match, then the latest of all."""
+    """Worst deals and findings, then each bot's latest forfeit and latest match, then the latest."""
     bots = [row.entrant.id for row in snapshot.standings.rows]
     found = (finding.match for review in snapshot.reviews.values() for finding in review.costliest)
     wanted = itertools.chain(

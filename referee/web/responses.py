@@ -1,4 +1,4 @@
-"""Finished responses, a bounded cache of them, and what every response has in common."""
+"""Prepared responses, a bounded cache of them, and the headers that every response has."""
 
 import gzip
 import hashlib
@@ -47,7 +47,7 @@ class PreparedResponse:
 
     def __init__(self, content: str | bytes, media_type: str = HTML) -> None:
         self._plain = content.encode() if isinstance(content, str) else content
-        self._gzipped = gzip.compress(self._plain, 5, mtime=0)
+        self._gzipped = gzip.compress(self._plain, 3, mtime=0)
         self._media_type = media_type
         self._tag = f'W/"{hashlib.sha256(self._plain).hexdigest()[:24]}"'
         self.size = len(self._plain) + len(self._gzipped)
@@ -62,7 +62,7 @@ class PreparedResponse:
 
 
 class PageCache:
-    """Makes what it lacks in one thread, so however many readers come, they cost one core at most."""
+    """The pages used most lately. Others are made one at a time, so readers cost one core at most."""
 
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import logging
 import os
 import resource
@@ -32,6 +33,7 @@ STALLED_READER_MS = 30_000
 # A thread that wants Python's lock waits this long for a busy one, after each system call.
 # At the usual 5 ms, one replay in the making would slow every answer severalfold.
 SWITCH_SECONDS = 0.0005
+COLLECT_AFTER_OBJECTS = 20_000  # a replay makes about this many, and frees them without the collector
 
 log = logging.getLogger("referee.league")
 
@@ -80,6 +82,7 @@ def serving(folder: Path, listener: socket.socket, *, public: bool) -> Iterator[
     """
     _raise_open_file_limit()
     sys.setswitchinterval(SWITCH_SECONDS)
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     site = Site(folder)
     league = League(folder) if site.kind == "league" else None
     live = LiveStandings(site, league)

@@ -92,11 +92,12 @@ class Snapshots:
 
 
 def _run_status(contents: Contents, outcome: Outcome) -> Status:
-    if outcome.is_over or contents.matches >= contents.planned:
+    if contents.matches >= contents.planned if outcome.is_over is None else outcome.is_over:
         return Status("finished", "Finished")
     if contents.is_being_written:
         return Status("live", "Live")
-    return Status("stopped", f"Stopped at {contents.matches:,} of {contents.planned:,}")
+    progress = outcome.progress or f"{contents.matches:,} of {contents.planned:,}"
+    return Status("stopped", f"Stopped at {progress}")
 
 
 def _league_status(contents: Contents, standings: Standings, players: int) -> Status:

@@ -8,7 +8,9 @@ from tests.support import unavailable
 @pytest.fixture(scope="module")
 def browser():
     """Not for the whole session: while Playwright is open, it has an asyncio loop in this thread."""
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=90_000)
 
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if program is None:

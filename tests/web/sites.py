@@ -11,10 +11,13 @@ import httpx
 from referee.games import load_game
 from referee.records.entrant import Entrant
 from referee.records.match import MatchRecord
+from referee.records.replay import Replay
 from referee.records.settings import Settings
 from referee.store.plans import FinalPlan, RunPlan
+from referee.store.reader import Store
 from referee.store.writer import StoreWriter
 from referee.web import server
+from referee.web.report import write_report
 from tests.processes import Background
 
 SEED = "a seed that is never served"
@@ -22,6 +25,7 @@ HOSTILE = "</script><img\tsrc=x\tonerror=alert(1)>\"'&amp;\u202e{{7*7}}"
 LONG = "W" * 80
 SECRET_LOG = "<b>private log</b>"
 SECRET_NOTE = "<i>private note</i>"
+TOO_WIDE = "document.documentElement.scrollWidth > innerWidth"
 
 
 def random_match(settings, number, seats):
@@ -38,12 +42,12 @@ def random_match(settings, number, seats):
     )
 
 
-def stored_run(folder, game="oh-well", players=3, matches=1, version=None, **rules):
+def stored_run(folder, game="oh-well", players=3, matches=1, version=None, names=None, **rules):
     """Of random moves, played in-process, which is quick. Bot 1 is HOSTILE and bot 2 is LONG."""
     folder = Path(folder).absolute()
     folder.mkdir()
     settings = Settings(game, load_game(game, **rules).rules, players, SEED)
-    names = [HOSTILE, LONG, *(f"bot{bot}" for bot in range(3, players + 1))][:players]
+    names = names or [HOSTILE, LONG, *(f"bot{bot}" for bot in range(3, players + 1))][:players]
     path = str(folder.parent / "bot.py")
     bots = [Entrant(bot, name, "file", path, path, "0" * 64, version) for bot, name in enumerate(names, 1)]
     plan = (FinalPlan if version else RunPlan)(matches=matches)
@@ -72,19 +76,39 @@ def serving(folder, *flags):
 
 
 @contextlib.contextmanager
-def serving_here(league, token=None):
-    """A client for the real server, in this process and with no play, so entries stay waiting."""
+def serving_folder(folder):
+    """The address of the real server, in this process and with no play, so entries stay waiting."""
     with server.listen("127.0.0.1", 0) as listener:
-        address, headers = server.address_of(listener), bearer(token) if token else {}
-        with (
-            server.serving(league.folder, listener, public=False),
-            httpx.Client(base_url=address, headers=headers, timeout=60, trust_env=False) as client,
-        ):
-            yield client
+        address = server.address_of(listener)
+        with server.serving(folder, listener, public=False):
+            yield address
+
+
+@contextlib.contextmanager
+def serving_here(league, token=None):
+    """A client for `serving_folder`."""
+    headers = bearer(token) if token else {}
+    with (
+        serving_folder(league.folder) as address,
+        httpx.Client(base_url=address, headers=headers, timeout=60, trust_env=False) as client,
+    ):
+        yield client
 
 
 def bearer(token):
     return {"Authorization": f"Bearer {token}"}
+
+
+def from_disk(folder, place="matches/1"):
+    site = Path(f"{folder}-site").absolute()
+    write_report(folder, site, 1, lambda: None)
+    return (site / f"{place}.html").as_uri()
+
+
+def first_match(folder):
+    with Store(folder) as store:
+        record, names = store.match(1), store.names()
+        return Replay(store.settings, record), [names[bot] for bot in record.seats]
 
 
 class Page(HTMLParser):

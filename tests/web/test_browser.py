@@ -12,15 +12,11 @@ from referee.games import Game, State
 from referee.games.oh_well import OhWell
 from referee.games.oh_well.state import OhWellState
 from referee.games.registry import BUILT_IN
-from referee.records.replay import Replay
 from referee.store.reader import Store
 from referee.text import printable
 from referee.web.names import short_names
-from referee.web.report import write_report
 from tests.league.leagues import GOOD, bot, new_league, zipped
-from tests.web.sites import HOSTILE, serving, stored_run
-
-expect.set_options(timeout=90_000)
+from tests.web.sites import HOSTILE, TOO_WIDE, first_match, from_disk, serving, stored_run
 
 OVERLAPS = """() => {
   const parts = [...document.querySelectorAll(".felt :is(#caption, .plate, .hand, .tag, .spot, .pile)")];
@@ -32,19 +28,6 @@ OVERLAPS = """() => {
   const isBad = (box, at) => outside(box) || boxes.slice(0, at).some((earlier) => meet(earlier, box));
   return parts.filter((_, at) => isBad(boxes[at], at)).map((part) => part.className);
 }"""
-TOO_WIDE = "document.documentElement.scrollWidth > innerWidth"
-
-
-def from_disk(folder, place="matches/1"):
-    site = Path(f"{folder}-site")
-    write_report(folder, site, 1, lambda: None)
-    return (site / f"{place}.html").as_uri()
-
-
-def first_match(folder):
-    with Store(folder) as store:
-        record, names = store.match(1), store.names()
-        return Replay(store.settings, record), [names[bot] for bot in record.seats]
 
 
 class HiddenOwnHand(OhWell):

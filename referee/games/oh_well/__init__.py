@@ -114,11 +114,14 @@ class OhWell(Game):
 
     def running_sheet(self, players: int) -> Callable[[Sequence[Event]], ScoreSheet]:
         sheet, read = self.score_sheet([], players), 0
+        scores: list[Event] = []
 
         def after(events: Sequence[Event]) -> ScoreSheet:
             nonlocal sheet, read
-            if any(event["type"] == "score" for event in events[read:]):
-                sheet = self.score_sheet(events, players)
+            for event in events[read:]:
+                if event["type"] == "score":
+                    scores.append(event)
+                    sheet = self.score_sheet(scores, players)
             read = len(events)
             return sheet
 

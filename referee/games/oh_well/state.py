@@ -4,10 +4,11 @@ A list that has gone into a view, an event or `legal()` is never changed: a new 
 So those cost no copying, stay true when kept, and can be shared between copies of the state.
 """
 
+import functools
 from random import Random
 from typing import Self
 
-from referee.games.drawing import Pile, Scene, SeatScene, hides_only_hands
+from referee.games.drawing import Face, Pile, Scene, SeatScene, hides_only_hands
 from referee.games.interface import Event, IllegalMove, Part, Result, Rules, State, View, places_by
 from referee.games.luck import Luck
 from referee.games.oh_well import quick_play
@@ -24,6 +25,8 @@ from referee.games.wording import quoted
 from referee.text import count
 
 BIDS = [str(tricks) for tricks in range(18)]
+ShownHand = tuple[str | None, ...]  # None is a card's back
+_FACES: dict[str | None, Face] = {card: face(card) for card in DECK}
 
 
 class OhWellState(State):
@@ -246,39 +249,39 @@ class OhWellState(State):
     def scene(self, seat: int | None = None) -> Scene:
         # A finished trick stays on the table until the next move, or its last card would never be seen.
         shows_last_trick = self._phase == "play" and not self._trick
-        seats = self._seats(self._dealer, self._bids, self._tricks, shows_last_trick)
-        for other, hand in enumerate(self._hands):
-            seats[other].hand.extend(map(face, hand) if seat in (None, other) else [None] * len(hand))
-        return Scene(self._caption(), seats, [Pile("trumps", face(self._trump_card))])
+        hands: list[ShownHand] = list(map(tuple, self._hands))
+        if seat is not None:
+            hands = [hand if other == seat else (None,) * len(hand) for other, hand in enumerate(hands)]
+        seats = self._seats(hands, self._dealer, self._bids, self._tricks, shows_last_trick)
+        return Scene(self._caption(), seats, [_trump_pile(self._trump_card)])
 
     def closing_scene(self) -> Scene | None:
         if self._phase != "bid" or not self._last_trick:
             return None
         trump_card, bids, tricks = self._last_deal
-        seats = self._seats((self._dealer - 1) % self.players, bids, tricks, shows_last_trick=True)
+        dealer = (self._dealer - 1) % self.players
+        seats = self._seats([()] * self.players, dealer, bids, tricks, shows_last_trick=True)
         caption = f"Deal {self._deal - 1} is over: {SUIT_NAMES[trump_card[1]]} were trumps"
-        return Scene(caption, seats, [Pile("trumps", face(trump_card))])
+        return Scene(caption, seats, [_trump_pile(trump_card)])
 
     def _seats(
-        self, dealer: int, bids: list[int | None], tricks: list[int], shows_last_trick: bool
+        self,
+        hands: list[ShownHand],
+        dealer: int,
+        bids: list[int | None],
+        tricks: list[int],
+        shows_last_trick: bool,
     ) -> list[SeatScene]:
-        """Each seat, with an empty hand."""
         trick, leader = (
             (self._last_trick, self._last_leader) if shows_last_trick else (self._trick, self._leader)
         )
-        seats = []
-        for seat, bid in enumerate(bids):
-            tags = ["dealer"] if seat == dealer else []
-            if trick and shows_last_trick and seat == self._last_winner:
-                tags.append("took the last trick")
-            figures = {
-                "bid": "-" if bid is None else str(bid),
-                "tricks": str(tricks[seat]),
-                "score": str(self._scores[seat]),
-            }
-            turn = (seat - leader) % self.players
-            seats.append(SeatScene([], figures, tags, face(trick[turn]) if turn < len(trick) else None))
-        return seats
+        in_turn = trick + [None] * (self.players - len(trick))
+        played = in_turn[-leader:] + in_turn[:-leader]
+        tags: list[tuple[str, ...]] = [()] * self.players
+        tags[dealer] = ("dealer",)
+        if trick and shows_last_trick:
+            tags[self._last_winner] += ("took the last trick",)
+        return list(map(_seat_scene, hands, played, bids, tricks, self._scores, tags))
 
     def _caption(self) -> str:
         if self.to_move is None:
@@ -286,6 +289,19 @@ class OhWellState(State):
         deal = f"Deal {self._deal}" + (f" of {len(self._hand_sizes)}" if self._hand_sizes else "")
         stage = "bidding" if self._phase == "bid" else f"trick {sum(self._tricks) + 1} of {self._size}"
         return f"{deal}, {stage}: {SUIT_NAMES[self._trump]} are trumps"
+
+
+@functools.cache
+def _trump_pile(card: str) -> Pile:
+    return Pile("trumps", face(card))
+
+
+@functools.lru_cache(maxsize=64)  # a move leaves most seats as they were
+def _seat_scene(
+    hand: ShownHand, played: str | None, bid: int | None, tricks: int, score: int, tags: tuple[str, ...]
+) -> SeatScene:
+    figures = {"bid": "-" if bid is None else BIDS[bid], "tricks": BIDS[tricks], "score": f"{score}"}
+    return SeatScene([*map(_FACES.get, hand)], figures, [*tags], _FACES.get(played))
 
 
 def _by_suit(hand: list[str]) -> dict[str, list[str]]:
