@@ -81,6 +81,7 @@ def test_a_gauntlet_leads_with_its_opponents(page, no_processes):
     assert fits_a_phone(page)
 
 
+@pytest.mark.slow
 def test_a_grading_leads_with_the_labels_and_keeps_aliases(page, no_processes):
     league_of("--no-sandbox", **{"the-sharp-team": "sharp", "the-cheats": "illegal"})
     command("league set league --anonymous")

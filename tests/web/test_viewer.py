@@ -93,6 +93,7 @@ def test_notes_are_marked_and_the_buttons_stay_where_they_are(page, forfeited, w
     expect(page.locator("#counter")).to_have_text("7 / 60")
 
 
+@pytest.mark.slow
 def test_keys_work_after_any_click_and_tab_reaches_the_story(page):
     page.goto(from_disk(stored_run("run", hand_sizes="9,9")))
     counter = page.locator("#counter")
@@ -128,6 +129,7 @@ def long_smartmatch(settings):
     return dataclasses.replace(random_match(settings, 1, (1, 2, 3)), **played)
 
 
+@pytest.mark.slow
 def test_smartmatch_shows_missed_calls_named_colours_and_a_sheet_that_keeps_up(page):
     folder = stored_run("run", "smartmatch", matches=0)
     with StoreWriter(folder) as store:

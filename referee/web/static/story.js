@@ -30,6 +30,7 @@ class Story {
         ...this.frames.lines(frame, viewer).map((line) => (line.startsWith("# ") ? link("section", line.slice(2)) : link("", line))),
         ...(marksAt.get(frame) ?? []).map(({ kind, text }) => link(`mark ${kind}`, text)),
       ];
+      for (const link of links) link.dataset.move = this.frames.movesMade[frame];
       return links.length ? [Object.assign(element("li", "ahead", ...links), { frame })] : [];
     });
     this.list.replaceChildren(...this.items);
