@@ -56,9 +56,11 @@ def make_league(folder):
     rng, game = random.Random(1), load_game()
     settings = Settings(game.name, game.rules, SEATS, "web load")
     league = service.create(folder, settings, LeagueLimits(matches_per_bot=10**6))
+    sha256 = None
     for team in range(BOTS):
         entry = league.receive(f"team {team}", "bot.py", SOURCE, may_be_new=True)
-        league.set_status(entry, "passed", (), copies.unpack(league, entry, folder))
+        sha256 = sha256 or copies.unpack(league, entry, folder)[0]
+        league.set_status(entry, "passed", (), sha256)
     store_sync.refresh(league)
     played = [random_match(settings, board, rng) for board in range(1, BOARDS + 1)]
     with StoreWriter(folder) as store:
