@@ -1,3 +1,3 @@
-"""A tournament referee for card-playing bots. Only `referee.bot` and `referee.games` are public."""
+"""A tournament referee for card-playing bots. Only `bot`, `games`, `selfplay` and `pettingzoo` are public."""
 
 __version__ = "0.2.0"

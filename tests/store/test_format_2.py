@@ -1,0 +1,30 @@
+"""Runs stored in format 2. Every later release must open them whole, so they are never regenerated."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import exported, referee
+
+FIXTURES = Path(__file__).with_name("format-2")
+
+
+@pytest.mark.parametrize("name", ["gauntlet", "compare", "tune"])
+def test_it_exports_verifies_and_gives_its_result(name):
+    shutil.copytree(FIXTURES / name, "run")
+    stored = json.loads((FIXTURES / f"{name}.json").read_text())
+    now = json.loads(referee("table", "run", "--format", "json").stdout)
+    assert {key: now[key] for key in stored["result"]} == stored["result"]
+    last = exported("run")[-1]
+    assert {key: last[key] for key in stored["last match"]} == stored["last match"]
+    assert stored["digest"] in referee("verify", "run").stdout
+
+
+@pytest.mark.parametrize("name", ["gauntlet", "compare"])
+def test_it_plays_on_with_its_bots_variables(name):
+    shutil.copytree(FIXTURES / name, "run")
+    referee("resume", "run", "--matches", 12, "--jobs", 1)
+    assert "Verified 12 matches" in referee("verify", "run").stdout
+    assert {move["note"] for move in exported("run")[-2]["moves"] if "note" in move} == {"PICK is 2"}
