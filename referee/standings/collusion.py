@@ -19,7 +19,8 @@ from referee.standings.tally import Floats, Ints
 
 Measure = Literal["forfeits", "score", "place", "gap"]
 MEASURES = len(get_args(Measure))
-FALSE_ALARMS = 0.05  # the share of honest leagues that may get any lead
+# The share of honest leagues that luck may give any lead. It is below 5%, as no model of them is exact.
+FALSE_ALARMS = 0.02
 FEWEST_SETS = 5  # with the other, and as many without
 # How much honest pairs are taken to differ, in standard deviations of one match's result.
 HONEST_SPREAD = 0.085
