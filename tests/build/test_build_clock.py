@@ -12,7 +12,7 @@ def seconds_until_over(monkeypatch, *, cores, is_working, load=0):
     monkeypatch.setattr(build_clock, "time", SimpleNamespace(monotonic=lambda: now))
     monkeypatch.setattr(build_clock.process_tree, "tree_of", lambda pid: [pid])
     monkeypatch.setattr(build_clock, "_cpu_seconds", lambda pid: cores * now)
-    monkeypatch.setattr(build_clock, "_wants_a_core", lambda pid: is_working)
+    monkeypatch.setattr(build_clock, "_is_runnable", lambda pid: is_working)
     monkeypatch.setattr(build_clock.os, "getloadavg", lambda: (load, load, load))
     clock = build_clock.BuildClock(1, 10)
     while not clock.is_over():

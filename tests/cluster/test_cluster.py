@@ -32,6 +32,8 @@ from referee.system.resources import available_cores
 from tests.cluster.dask_cluster import Cluster, tls_environment
 from tests.support import BOTS, REFEREE, exported, need, referee, wait_until, without_times
 
+pytestmark = pytest.mark.slow
+
 SEED = "a-seed-that-stays-secret"
 SHORT = ["--rule", "hand_sizes=3", "--seed", SEED, "--move-time", "none", "--start-time", "none"]
 SETTINGS = Settings("oh-well", load_game(hand_sizes=[3]).rules, 3, SEED, Limits(None, 0, None))

@@ -43,6 +43,7 @@ def play_all_six(game, *options):
     return decisions
 
 
+@pytest.mark.slow
 def test_all_six_play_alike_at_one_oh_well_table():
     decisions = play_all_six("oh-well", "--rule", "hook=true", "--rule", "target=40", "--matches", "2")
     assert [sorted(match["seats"]) for match in exported("run")] == [sorted(LANGUAGES)] * 2

@@ -82,6 +82,7 @@ def test_the_vectors_agree_with_pythons_msgpack_and_use_every_width(vectors):
     assert {msgpack.packb(value)[0] for _, value in vectors} >= tags | ends_of_short_forms
 
 
+@pytest.mark.slow
 def test_a_codec_reads_and_writes_every_vector_however_it_is_split(probe, vectors):
     argv, folder = probe
     short = [(data, value) for data, value in vectors if len(data) < 100]

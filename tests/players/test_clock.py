@@ -24,6 +24,7 @@ def accounting():
 
 @pytest.mark.alone
 @pytest.mark.parametrize("way", ["main-thread", "worker-thread"])
+@pytest.mark.slow
 def test_half_the_limit_is_safe_on_a_busy_host(way, accounting):
     with busy_host():
         charged, forfeits = trial(way, 0.05, matches=1, deals=2)
@@ -34,6 +35,7 @@ def test_half_the_limit_is_safe_on_a_busy_host(way, accounting):
 
 @pytest.mark.alone
 @pytest.mark.parametrize("way", ["main-thread", "sleep", "busy-threads", "busy-children"])
+@pytest.mark.slow
 def test_twice_the_limit_forfeits_on_a_busy_host(way, accounting):
     with busy_host():
         charged, forfeits = trial(way, 0.2, matches=1)

@@ -124,7 +124,7 @@ play(count_cores)""",
     )
     # The threshold is lowered, so that the test does not depend on this machine's speed.
     Path("sitecustomize.py").write_text(
-        "import sys\nif 'worker' in ' '.join(sys.orig_argv):\n"
+        "import sys\nif 'table_main' in ' '.join(sys.orig_argv):\n"
         "    from referee.system import cpu_affinity\n    cpu_affinity.MIN_MOVES_PER_SECOND = 1\n"
     )
     arguments = ["--bots", bot, PLAIN, PLAIN, "--rule", "target=1500", "--matches", 1, "--jobs", 1]

@@ -72,13 +72,16 @@ def test_nothing_outlives_a_killed_referee(how):
         run.require_all_gone()
 
 
+@pytest.mark.slow
 def test_twenty_kills_lose_and_double_nothing():
     moments = random.Random(4)
     command, gained = ["run", *SAMPLES, "--matches", 9999, "--out", "run"], set()
-    for _ in range(20):
+    for kill in range(20):
         with Background(*command) as run:
             wait_until(lambda: Path("run/run.sqlite").exists() and run.tables())
-            time.sleep(moments.uniform(0, 1.4))
+            if kill % 4 == 1:  # so that some kills come in mid-play, however slow the machine is
+                wait_until(lambda: stored_matches("run") > max(gained))
+            time.sleep(moments.uniform(0, 1.0))
             run.process.kill()
             run.require_all_gone()
         command = ["resume", "run"]
@@ -91,6 +94,7 @@ def test_twenty_kills_lose_and_double_nothing():
     referee("verify", "run")
 
 
+@pytest.mark.slow
 def test_a_killed_tables_matches_are_played_again_and_its_bots_cleared():
     arguments = ["run", "--bots", BOTS / "daemonises.py", "sample:random", "sample:heuristic", "--seed", 1]
     with Background(*arguments, "--matches", 90, "--jobs", 2, "--out", "run") as run:

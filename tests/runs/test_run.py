@@ -17,6 +17,7 @@ from tests.support import BOTS, exported, referee, wait_until, without_times
 SAMPLES = ["sample:random", "sample:random", "sample:heuristic"]
 
 
+@pytest.mark.slow
 def test_the_main_job():
     for name in "abc":
         Path(f"{name}.py").write_text(

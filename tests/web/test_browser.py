@@ -79,6 +79,7 @@ def as_the_viewer_has_it(scene):
         (HiddenOwnHand.name, {"hand_sizes": 2}),
     ],
 )
+@pytest.mark.slow
 def test_every_frame_from_every_seat_is_what_the_game_draws_and_says(page, game, rules):
     folder = stored_run("run", game, **rules)
     replay, names = first_match(folder)
@@ -161,6 +162,7 @@ def test_no_page_is_wider_than_a_phone(page):
         assert not page.evaluate(TOO_WIDE), place
 
 
+@pytest.mark.slow
 def test_an_uploaded_zip_enters_the_table_and_its_replay_ends_on_the_stored_score(page):
     league = new_league("ab", matches_per_bot=2)
     token = league.invite(["ann"])["ann"]
