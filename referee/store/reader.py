@@ -85,6 +85,15 @@ class Store:
         ):
             self._db.backup(copy)
 
+    @contextlib.contextmanager
+    def at_one_moment(self) -> Iterator[None]:
+        """All reads in the block see the store as the first of them does, whatever is written meanwhile."""
+        self._db.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self._db.rollback()
+
     def _rows(self, query: str, *values: object) -> Iterator[Any]:
         with explained(self.path):
             cursor = self._db.execute(query, values)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import trio
 
-from referee.errors import RefereeError
+from referee.league.faults import FAULTS, describe_error
 from referee.league.service import League
 from referee.store.reader import PublicStore, Store
 from referee.web.links import FINAL
@@ -75,8 +75,8 @@ class LiveStandings:
             try:
                 await in_thread(self._refresh)
                 complaint = ""
-            except (RefereeError, OSError) as error:
-                if complaint != (complaint := str(error)):
+            except FAULTS as error:  # no page is worth stopping a league for
+                if complaint != (complaint := describe_error(error)):
                     log.warning("The pages show the last table that could be read. %s", complaint)
             took = trio.current_time() - began
 

@@ -70,11 +70,11 @@ class Snapshots:
         )
 
     def take(self, store: Store) -> Snapshot:
-        contents, numbers = self.contents(store), list(store.numbers())
-        outcome = self._outcomes.read(store)
-        standings = standings_of(store, last=outcome.last_match)
-        # Read again: a bot may have joined and played meanwhile.
-        entrants = {entrant.id: entrant for entrant in store.entrants()}
+        with store.at_one_moment():  # a bot may join, or be renamed, between two reads
+            contents, numbers = self.contents(store), list(store.numbers())
+            outcome = self._outcomes.read(store)
+            standings = standings_of(store, last=outcome.last_match)
+        entrants = {entrant.id: entrant for entrant in contents.entrants}
         saved = (saved_review(store.folder, bot) for bot in entrants if contents.reviewed_at)
         reviews = {review.bot_id: review for review in saved if review}
         if store.plan.kind == "league":

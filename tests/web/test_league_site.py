@@ -14,7 +14,8 @@ from referee.cli.main import dispatch
 from referee.errors import BadInput
 from referee.league.entries import now
 from referee.store.reader import Store
-from referee.web import live
+from referee.web import live, snapshot
+from referee.web.pages import Site
 from tests.games.test_registry import referee, site  # noqa: F401
 from tests.league.leagues import bot, command, final_at_random, new_league, play_at_random, write
 from tests.support import wait_until
@@ -147,3 +148,22 @@ def test_a_student_installs_this_referee_and_its_plug_in_game_from_the_site(site
         check = [*at_home, "check", "sample:random", "--like", str(client.base_url)]
         assert "at High Card" in subprocess.run(check, check=True, text=True, stdout=subprocess.PIPE).stdout
     assert len(links) == 2 and Path("home/referee/_bundled/docs/bots.md").is_file()
+
+
+def test_a_rename_in_the_middle_of_a_refresh_shows_one_name_or_the_other(league, monkeypatch):
+    standings_of = snapshot.standings_of
+
+    def renaming_first(store, **options):
+        league.rename("login-two", "renamed")
+        return standings_of(store, **options)
+
+    monkeypatch.setattr(snapshot, "standings_of", renaming_first)
+    taken = live.LiveStandings(Site(league.folder), league).latest.snapshot
+    assert {row.entrant.name for row in taken.standings.rows} == set(TEAMS)
+
+
+def test_a_bug_in_a_refresh_does_not_stop_the_server(league, monkeypatch, caplog):
+    with serving_here(league) as client:
+        monkeypatch.setattr(live.LiveStandings, "_refresh", lambda self: 1 / 0)
+        wait_until(lambda: "ZeroDivisionError" in caplog.text)
+        assert "login-one" in client.get("").text
