@@ -72,9 +72,10 @@ class LeagueMatches(MatchSource):
         self.benched = {bot: wait for bot, wait in self.benched.items() if bot in self.in_play}
 
     def tables(self, executor: Executor) -> int:
-        # A bot can turn slow at every table at once, and a match is never broken off.
+        # A bot can turn slow at every table at once, and a match is never broken off. The others then
+        # get as many tables as it has, and so half of the cores.
         usual = max(1, executor.tables)
-        return usual + 1 if 1 < usual <= sum(self._is_slow.values()) else usual
+        return usual if usual == 1 else max(usual, 2 * min(usual, sum(self._is_slow.values())))
 
     async def next_sitting(self, executor: Executor) -> Sitting | None:
         line_ups = [] if self.has_new_limits else self._line_ups(executor)
@@ -97,12 +98,15 @@ class LeagueMatches(MatchSource):
         self._book(fixtures, 1)
         entrants = {bot: entry.entrant() for bot, entry in entries.items()}
         sitting = Sitting(entrants, fixtures, executor.sitting_seconds)
-        self._is_slow[sitting] = bool(self.matchmaker.slow_bots(self.field()) & entries.keys())
+        self._is_slow[sitting] = bool(self._slow_bots() & entries.keys())
         return sitting
+
+    def _slow_bots(self) -> set[int]:
+        return self.matchmaker.slow_bots(self.field(), trio.current_time())
 
     def _line_ups(self, executor: Executor) -> list[list[int]]:
         matchmaker, field = self.matchmaker, self.field()
-        slow = matchmaker.slow_bots(field)
+        slow = self._slow_bots()
         quick = [bot for bot in field if bot not in slow]
         tables = max(1, executor.tables)
         wanted = self.matches_in(executor.sitting_seconds)
@@ -139,8 +143,8 @@ class LeagueMatches(MatchSource):
         return dataclasses.replace(record, number=self.last_number)
 
     def note_table_time(self, sitting: Sitting, time: TableTime) -> None:
-        self.matchmaker.note_table_time(time.seconds_by_bot)
-        self._is_slow[sitting] |= bool(self.matchmaker.slow_bots(self.field()) & time.seconds_by_bot.keys())
+        self.matchmaker.note_table_time(time.seconds_by_bot, trio.current_time())
+        self._is_slow[sitting] |= bool(self._slow_bots() & time.seconds_by_bot.keys())
 
     def end_sitting(self, sitting: Sitting, played: int, seconds: float, *, failed: bool) -> None:
         unplayed = sitting.fixtures[played:]

@@ -14,6 +14,9 @@ MAX_REPEATS = 4
 # A bot is slow if it alone holds a table for longer than this many usual matches take.
 SLOW_IN_USUAL_MATCHES = 2
 NEVER_SLOW_SECONDS = 0.05
+# A short delay may be only a busy machine, so it is forgiven after some times its own length.
+SHORT_DELAY_SECONDS = 1.0
+FORGIVEN_AFTER = 4
 
 
 class Matchmaker:
@@ -26,6 +29,7 @@ class Matchmaker:
         self._chance = chance or random.Random()
         self._meetings: Counter[tuple[int, int]] = Counter()
         self._seconds_held: dict[int, float] = {}
+        self._forgiven_at: dict[int, float] = {}
 
     @property
     def _longest(self) -> int:
@@ -46,16 +50,17 @@ class Matchmaker:
         for pair in itertools.permutations(bots, 2):
             self._meetings[pair[0], pair[1]] += matches
 
-    def note_table_time(self, seconds_by_bot: Mapping[int, float]) -> None:
-        """How long each held its table in a match. One quick match does not undo a slow one."""
+    def note_table_time(self, seconds_by_bot: Mapping[int, float], now: float) -> None:
+        """Note how long each bot held its table in a match. One quick match does not undo a slow one."""
         for bot, seconds in seconds_by_bot.items():
-            self._seconds_held[bot] = max(seconds, self._seconds_held.get(bot, 0) / 2)
+            self._seconds_held[bot] = held = max(seconds, self._seconds_held.get(bot, 0) / 2)
+            self._forgiven_at[bot] = now + FORGIVEN_AFTER * held if held < SHORT_DELAY_SECONDS else math.inf
 
-    def slow_bots(self, field: Iterable[int]) -> set[int]:
+    def slow_bots(self, field: Iterable[int], now: float) -> set[int]:
         held = {bot: self._seconds_held[bot] for bot in field if bot in self._seconds_held}
         usual_match = self._players * statistics.median_low(held.values() or [0])
         longest = max(NEVER_SLOW_SECONDS, SLOW_IN_USUAL_MATCHES * usual_match)
-        return {bot for bot, seconds in held.items() if seconds > longest}
+        return {bot for bot, seconds in held.items() if seconds > longest and now < self._forgiven_at[bot]}
 
     def matches_needed(self, field: Collection[int]) -> int:
         """The fewest matches that could bring every bot up to its quota."""

@@ -17,6 +17,8 @@ from referee.text import printable
 MAX_NOTE_CHARACTERS_PER_SEAT = 32_000
 # Quick moves never yield to trio, which has memory to check and a parent to listen to.
 YIELD_EVERY_SECONDS = 0.05
+# Every bot needs a new process now and then, so this much of its loading is not held against it.
+USUAL_LOAD_SECONDS = 1.0
 
 
 class Occupant(Protocol):
@@ -47,6 +49,7 @@ class Match:
             0.0
         ] * players  # seconds that the table waited for a seat, beyond its moves' charges
         self._waiting_since: dict[int, float] = {}
+        self._excused = [0.0 if occupant.is_running else USUAL_LOAD_SECONDS for occupant in occupants]
         self._note_room = [MAX_NOTE_CHARACTERS_PER_SEAT] * players
         self._record = MatchRecord(
             *fixture,
@@ -79,6 +82,7 @@ class Match:
                 faults[seat] = fault
                 self._record.first_ids[seat] = FAILED_AT_START if occupant.next_id else FAILED_AT_HELLO
             self._uncharged[seat] += monotonic() - self._waiting_since.pop(seat)
+            self._excused[seat] = min(self._excused[seat], self._uncharged[seat])
 
         # New processes load side by side. Running ones answer at once, for less than a task costs.
         async with trio.open_nursery() as nursery:
@@ -132,12 +136,12 @@ class Match:
 
     def seconds_held(self) -> dict[int, float]:
         """By bot, how long it has kept this match waiting so far, in wall time."""
-        held = self._uncharged.copy()
+        held = [waited - excused for waited, excused in zip(self._uncharged, self._excused, strict=True)]
         for seat, since in self._waiting_since.items():
             held[seat] += monotonic() - since
         for seat, micros in zip(self._record.movers, self._record.micros, strict=True):
             held[seat] += (micros or 0) / 1e6
-        return dict(zip(self._record.seats, held, strict=True))
+        return {bot: max(0.0, seconds) for bot, seconds in zip(self._record.seats, held, strict=True)}
 
     def _keep_note(self, seat: int, note: str) -> None:
         self._note_room[seat] -= len(note)
@@ -147,6 +151,7 @@ class Match:
     def _forfeit(self, seat: int, fault: BotFault) -> None:
         occupant, self._seated[seat] = self._seated[seat], None
         assert occupant is not None
+        self._excused[seat] = 0.0  # or it could have a new process for every match
         exit_status, self._record.logs[seat] = occupant.stop()
         at = len(self._record.moves)
         self._record.forfeits.append(

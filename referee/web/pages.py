@@ -140,8 +140,13 @@ def table_data(snapshot: Snapshot, format: str) -> str:
     return formats.render(snapshot.standings, format) + "\n"
 
 
+class _ShortNames(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        return name  # the snapshot is from before a rename
+
+
 def _short(entrants: Iterable[Entrant]) -> Mapping[str, str]:
-    return short_names(frozenset(entrant.name for entrant in entrants))
+    return _ShortNames(short_names(frozenset(entrant.name for entrant in entrants)))
 
 
 class Site:

@@ -58,17 +58,23 @@ def test_a_tableful_of_newcomers_does_not_keep_to_itself():
 
 def test_a_bot_is_slow_beside_the_others_and_not_by_any_fixed_time():
     maker = Matchmaker(4, 200)
-    maker.note_table_time(dict.fromkeys(range(8), 60.0))
-    assert maker.slow_bots(range(8)) == set()
-    maker.note_table_time({7: 600.0})
-    assert maker.slow_bots(range(8)) == {7}
+    maker.note_table_time(dict.fromkeys(range(8), 60.0), 0)
+    assert maker.slow_bots(range(8), 0) == set()
+    maker.note_table_time({7: 600.0}, 0)
+    assert maker.slow_bots(range(8), 0) == {7}
 
 
 def test_one_quick_match_does_not_clear_a_slow_bot():
     maker = Matchmaker(4, 200)
-    maker.note_table_time({**dict.fromkeys(range(8), 0.01), 7: 9.0})
+    maker.note_table_time({**dict.fromkeys(range(8), 0.01), 7: 9.0}, 0)
     verdicts = []
     for _ in range(10):
-        maker.note_table_time({7: 0.01})
-        verdicts.append(7 in maker.slow_bots(range(8)))
+        maker.note_table_time({7: 0.01}, 0)
+        verdicts.append(7 in maker.slow_bots(range(8), 0))
     assert verdicts[:3] == [True] * 3 and not verdicts[-1]
+
+
+def test_a_short_delay_is_soon_forgiven_and_a_long_one_is_not():
+    maker = Matchmaker(4, 200)
+    maker.note_table_time({**dict.fromkeys(range(8), 0.01), 6: 0.3, 7: 9.0}, 0)
+    assert (maker.slow_bots(range(8), 1), maker.slow_bots(range(8), 600)) == ({6, 7}, {7})

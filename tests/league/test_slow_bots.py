@@ -76,6 +76,7 @@ def host(monkeypatch):
     [
         pytest.param(2, lambda: 9, id="always"),
         pytest.param(2, lambda: 60 if trio.current_time() > 2 else 0, id="quick at first"),
+        pytest.param(2, lambda: 0.5, id="a little"),
         pytest.param(1, lambda: 2, id="one table"),
     ],
 )

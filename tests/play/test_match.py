@@ -105,3 +105,18 @@ def test_a_seat_holds_the_table_while_it_gets_ready_and_while_it_is_waited_for(m
 
     match, _ = play(SlowToStart(), Queued(), Seat())
     assert match.seconds_held() == pytest.approx({10: 9, 11: 4, 12: 0}, abs=0.001)
+
+
+@pytest.mark.parametrize(("move", "held"), [(lambda legal: legal[0], 2), (lambda legal: "nonsense", 3)])
+def test_a_second_of_loading_is_excused_unless_the_bot_forfeits(monkeypatch, move, held):
+    now = [0.0]
+    monkeypatch.setattr(match_module, "monotonic", lambda: now[0])
+
+    class Loading(Seat):
+        is_running = False
+
+        async def begin(self, start):
+            now[0] += 3
+
+    match, _ = play(Seat(), Seat(), Loading(move))
+    assert match.seconds_held()[12] == pytest.approx(held, abs=0.001)
