@@ -16,7 +16,6 @@ from referee.league.entries import Entry
 from referee.league.registry import Register
 from referee.store.folders import FolderInUse, locked
 from referee.store.writer import StoreWriter
-from referee.system.files import network_file_system
 from referee.system.locks import LockHeld, file_lock
 
 LOCK_WAIT_SECONDS = 30
@@ -28,15 +27,6 @@ def is_hosted(folder: Path) -> bool:
             return False
     except LockHeld:
         return True
-
-
-def network_warning(folder: Path) -> str | None:
-    kind = network_file_system(folder)
-    return kind and (
-        f"{folder} is on a network file system ({kind}). Run the server and every command for this league on "
-        "one machine: SQLite's log and the folder's lock do not work across machines, so a second one can "
-        "read old results or damage run.sqlite. A local disk is safer."
-    )
 
 
 @contextlib.contextmanager

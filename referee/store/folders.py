@@ -59,9 +59,9 @@ def is_being_written(folder: Path) -> bool:
 def network_warning(folder: Path) -> str | None:
     kind = network_file_system(folder)
     return kind and (
-        f"{folder} is on a network file system ({kind}). Use it from one machine at a time: SQLite's log and "
-        f"the folder's lock do not work across machines, so a second one can read old results or damage "
-        f"{FILE_NAME}. A local disk is safer."
+        f"{folder} is on a network file system ({kind}). Run the server and every command for this folder on "
+        "one machine: SQLite's log and the folder's lock do not work across machines, so a second one can "
+        f"read old results or damage {FILE_NAME}. A local disk is safer."
     )
 
 

@@ -19,8 +19,8 @@ from referee.errors import BadInput
 from referee.league.database import is_league
 from referee.league.host import keep_hosting
 from referee.league.service import League
-from referee.league.store_sync import network_warning
 from referee.runs.run import ExecutorOptions
+from referee.store.folders import network_warning
 from referee.web.access import is_loopback
 from referee.web.app import make_app
 from referee.web.connections import GRACE_SECONDS, serve_until

@@ -154,7 +154,7 @@ def test_a_full_disk_does_not_advise_resume(name):
 
 def test_on_a_network_folder_a_host_on_another_machine_keeps_others_out(monkeypatch):
     league = new_league()
-    monkeypatch.setattr(store_sync, "network_file_system", lambda folder: "nfs4")
+    monkeypatch.setattr("referee.store.folders.network_file_system", lambda folder: "nfs4")
     assert "on one machine" in command("league status league")[1]
     with file_lock(league.folder / "host.lock"), pytest.raises(FolderInUse), store_sync.hosting(league):
         pass  # the other machine's lock on the folder would not be seen here

@@ -10,7 +10,7 @@ from referee.errors import BadInput
 from referee.league.entries import in_words
 from referee.league.service import League
 from referee.league.status import gist
-from referee.league.store_sync import network_warning
+from referee.store.folders import network_warning
 from referee.text import printable
 
 # Takes an action's name, its function and its summary, and returns its parser, which has DIR already.
