@@ -14,7 +14,7 @@ from benchmarks.colluders import ROLES, Honest, Partner
 from referee.games import load_game
 from referee.records.replay import final_result
 from referee.selfplay import play, sample_bot
-from referee.standings.collusion import find_leads
+from referee.tools.audit.collusion import find_leads
 
 GAME, BOTS, PLAYERS = load_game("oh-well"), 12, 4
 PARTNER, CHEAT = 0, 1

@@ -9,7 +9,7 @@ from referee.games import load_game
 from referee.records.match import Forfeit, MatchRecord
 from referee.records.replay import final_result
 from referee.records.settings import Settings
-from referee.standings.comparison import DealScorer, margin
+from referee.stats.comparison import DealScorer, margin
 
 OH_WELL = Settings("oh-well", load_game("oh-well").rules, 4, "savings")
 SOURCE = (Path(__file__).parent.parent / "sample_bots" / "heuristic_bot.py").read_text()

@@ -12,8 +12,8 @@ import sys
 import numpy as np
 
 from benchmarks.boards import CHANGES, OH_WELL, by_deal, by_match, drawn_from, load_bot, play, run_test
-from referee.standings.comparison import Comparison
-from referee.standings.sequential import GOAL, BettingTest
+from referee.stats.comparison import Comparison
+from referee.stats.sequential import GOAL, BettingTest
 
 MOST_BOARDS = 10_000  # in one trial of a slight change
 SLIGHT_TRIALS = 10  # times fewer, as each takes long

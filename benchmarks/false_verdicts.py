@@ -10,8 +10,8 @@ import sys
 import numpy as np
 
 from benchmarks.boards import CHANGES, OH_WELL, by_deal, drawn_from, load_bot, play, run_test
-from referee.standings.comparison import Comparison
-from referee.standings.sequential import ABOVE, BELOW
+from referee.stats.comparison import Comparison
+from referee.stats.sequential import ABOVE, BELOW
 
 MATCH_BOUND, DEAL_BOUND = 244, 112 / 3  # four-player Oh Well to 100 points
 DEALS = 8

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from referee.records.entrant import Entrant
-from referee.standings.ranking import build_standings
+from referee.stats.ranking import build_standings
 
 ELO = 400 / math.log(10)
 

@@ -72,7 +72,7 @@ class Background:
         found = []
         for child in psutil.Process(self.process.pid).children():
             with contextlib.suppress(psutil.Error):
-                if "referee.play.table_main" in " ".join(child.cmdline()):
+                if "referee.tables.table_main" in " ".join(child.cmdline()):
                     found.append(child)
         return found
 

@@ -132,7 +132,7 @@ def main() -> NoReturn:
     _open_standard_streams()
     try:
         if os.name == "posix" and _NEED_A_TABLE.intersection(sys.argv[1:2]):
-            from referee.play.table_launch import launch_early
+            from referee.tables.table_launch import launch_early
 
             launch_early()
         status = dispatch(sys.argv[1:])

@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from random import Random
 from typing import TYPE_CHECKING, NoReturn, TextIO
 
-from referee.players.clock import counts_queueing
 from referee.records.match import Forfeit, MatchRecord
 from referee.records.settings import Settings
 from referee.records.story import forfeit_sentence
@@ -16,6 +15,7 @@ from referee.runs.run import Run
 from referee.runs.source import MatchSource
 from referee.store.folders import network_warning
 from referee.store.reader import Store
+from referee.tables.clock import counts_queueing
 from referee.text import command_for as command_for
 from referee.text import count, printable, printable_lines
 

@@ -9,13 +9,13 @@ import sqlite3
 from collections import defaultdict
 from pathlib import Path
 
+from referee.bots.archives import make_zip
+from referee.bots.snapshots import list_copy
 from referee.errors import BadInput
 from referee.league import database, names, uploads
 from referee.league.entries import LeagueLimits, now
 from referee.league.schema import FILE_NAME
 from referee.records.entrant import Entrant
-from referee.sources.archives import make_zip
-from referee.sources.copies import list_copy
 from referee.store.reader import Store
 from referee.text import count
 

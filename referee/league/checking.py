@@ -15,19 +15,19 @@ from pathlib import Path
 
 import trio
 
-from referee.authoring import check
-from referee.build.cache import cache_root
+from referee.bots.build.cache import cache_root
+from referee.bots.snapshots import keep_folder
 from referee.errors import BadInput, HostFault, RefereeError
-from referee.league import copies
+from referee.league import unpacking
 from referee.league.entries import Entry, Step
 from referee.league.faults import FAULTS, Backoff, describe_error
-from referee.league.registry import Register
-from referee.play.table import Table
-from referee.play.table_process import run_in_new_table
+from referee.league.register import Register
 from referee.records.settings import Settings
-from referee.sources.copies import keep_folder
 from referee.system.locks import file_lock_when_free
 from referee.system.resources import available_cores
+from referee.tables.table import Table
+from referee.tables.table_process import run_in_new_table
+from referee.tools import check
 
 CHECKS = "checks"
 POLL_SECONDS = 0.2
@@ -88,7 +88,7 @@ async def _unpack_and_check(
 ) -> tuple[list[Step], str | None]:
     """Unpack and check in a table process, so that the server reads nothing that a team has sent."""
     try:
-        sha256, notes = await table.run_blocking(lambda: copies.unpack(Register(folder), entry, scratch))
+        sha256, notes = await table.run_blocking(lambda: unpacking.unpack(Register(folder), entry, scratch))
     except BadInput as error:
         return [Step(1, "unpacks", "fail", _for_the_team(str(error), folder))], None
     bot = scratch / "bots" / sha256

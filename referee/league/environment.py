@@ -6,7 +6,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-from referee.build.toolchains import MissingToolchain, find_python, find_tool
+from referee.bots.build.toolchains import MissingToolchain, find_python, find_tool
 
 _TOOLS = {
     "C": ("cc", "--version"),

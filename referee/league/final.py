@@ -10,20 +10,20 @@ from pathlib import Path
 import trio
 
 from referee.errors import BadInput, HostFault
-from referee.league import copies, store_sync
+from referee.league import store_sync, unpacking
 from referee.league.checking import Checker
-from referee.league.gradebook import team_rows, write_gradebook
+from referee.league.course.gradebook import team_rows, write_gradebook
 from referee.league.service import League
-from referee.play.schedule import equal_shares
+from referee.output.grids import flatten
 from referee.records.match import FORFEIT_KINDS
 from referee.records.settings import Settings
-from referee.render.grids import flatten
 from referee.runs.run import ExecutorOptions, Run, open_executor
 from referee.store.folders import new_folder
 from referee.store.plans import FinalPlan
 from referee.store.publish import publish
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
+from referee.tables.schedule import equal_shares
 from referee.text import count
 
 PUBLIC = "public"
@@ -78,7 +78,7 @@ def begin_final(
             )
         folder.chmod(0o700)  # it will hold the seed and every team's source
         for entry in entries:
-            copies.provide(league, entry, folder)
+            unpacking.provide(league, entry, folder)
         wanted = matches or math.ceil(league.limits.matches_per_bot * len(entries) / settings.players)
         plan = FinalPlan(matches=wanted, teams=teams, league=str(league.folder.absolute()))
         with StoreWriter.create(folder, settings, [e.entrant() for e in entries], plan) as writer:
@@ -88,7 +88,7 @@ def begin_final(
 def write_results(store: Store) -> tuple[Path, Path]:
     """Write a finished final's gradebook and its public copy. Each appears whole or not at all."""
     # Imported only now, so that numpy does not delay the first match.
-    from referee.render.standings_data import row_data
+    from referee.output.standings_data import row_data
     from referee.runs.standings import standings_of
 
     assert isinstance(store.plan, FinalPlan)

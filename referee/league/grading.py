@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from referee.bots.spec import require_unchanged, resolve_bots
 from referee.errors import BadInput
-from referee.league import copies
+from referee.league import unpacking
+from referee.league.course.gradebook import team_rows
 from referee.league.final import PUBLIC
-from referee.league.gradebook import team_rows
 from referee.league.service import League
 from referee.records.entrant import Entrant
-from referee.runs.grade import baseline_entrants, baselines_of, first_entry_id, plan_of, public_teams
+from referee.runs.grade.matches import baseline_entrants, baselines_of, first_entry_id, plan_of, public_teams
 from referee.runs.run import ExecutorOptions, Run, open_executor, reopen, require_starting
-from referee.sources.spec import require_unchanged, resolve_bots
-from referee.standings.comparison import DEFAULT_IDENTICAL_AFTER, default_by
+from referee.stats.comparison import DEFAULT_IDENTICAL_AFTER, default_by
 from referee.store.folders import new_folder
 from referee.store.plans import GradePlan
 from referee.store.publish import publish
@@ -129,7 +129,7 @@ def take_entries(league: League, store: StoreWriter, boards: int | None) -> None
             f"entry of {', '.join(entry.team for entry in new)}. Grade in a new folder."
         )
     for entry in entries:
-        copies.provide(league, entry, store.folder)
+        unpacking.provide(league, entry, store.folder)
     for number, entry in enumerate(new, stored[-1].id + 1):
         store.add_entrant(replace(entry.entrant(), id=number))
         known[entry.team, entry.entrant().sha256], ids[str(number)] = number, entry.id

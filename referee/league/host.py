@@ -15,12 +15,12 @@ from referee.league.checking import Checker
 from referee.league.entries import Entry
 from referee.league.faults import FAULTS, Backoff, describe_error
 from referee.league.matches import LeagueMatches
-from referee.league.registry import Register
-from referee.play.executor import Executor
+from referee.league.register import Register
 from referee.records.match import MatchRecord
 from referee.runs.loop import TICK_SECONDS, play_matches
 from referee.runs.run import ExecutorOptions, open_executor
 from referee.store.writer import StoreWriter
+from referee.tables.executor import Executor
 from referee.text import count, printable_lines
 
 T = TypeVar("T")

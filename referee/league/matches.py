@@ -6,17 +6,17 @@ from collections import deque
 import trio
 
 from referee.games import Luck
-from referee.league import copies, store_sync
+from referee.league import store_sync, unpacking
 from referee.league.entries import Entry
 from referee.league.faults import Backoff
 from referee.league.matchmaking import Matchmaker
-from referee.league.registry import Register
-from referee.play.executor import Executor
-from referee.play.orders import Sitting, TableTime
+from referee.league.register import Register
 from referee.records.match import Fixture, MatchRecord
 from referee.records.settings import Settings
 from referee.runs.source import MatchSource
 from referee.store.writer import StoreWriter
+from referee.tables.executor import Executor
+from referee.tables.orders import Sitting, TableTime
 
 
 class LeagueMatches(MatchSource):
@@ -125,7 +125,7 @@ class LeagueMatches(MatchSource):
         """Make sure that its files are where the tables look for them."""
         if entry.id not in self._provided:
             try:
-                await trio.to_thread.run_sync(copies.provide, self._league, entry, self._league.folder)
+                await trio.to_thread.run_sync(unpacking.provide, self._league, entry, self._league.folder)
             except Exception:
                 self.benched.setdefault(entry.id, Backoff())
                 raise

@@ -16,14 +16,14 @@ from pathlib import Path
 
 import trio
 
+from referee.bots.snapshots import copy_listing, list_copy
 from referee.errors import BadInput, HostFault
 from referee.league import agreement, database, names, store_sync, uploads
 from referee.league.checking import Checker
 from referee.league.entries import Entry, LeagueLimits, Team, in_words
-from referee.league.registry import Register, hash_of
+from referee.league.register import Register, hash_of
 from referee.league.schema import FILE_NAME
 from referee.records.settings import Settings
-from referee.sources.copies import copy_listing, list_copy
 from referee.store import schema as store_schema
 from referee.store.database import explained
 from referee.store.folders import new_folder

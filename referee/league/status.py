@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from referee.league.entries import Entry, Event, Step, Team, in_words, iso
-from referee.league.registry import Register
+from referee.league.register import Register
 from referee.records.match import FORFEIT_KINDS
 from referee.store.reader import Store
 from referee.text import count, printable

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from referee.league.database import HOST_LOCK
 from referee.league.entries import Entry
-from referee.league.registry import Register
+from referee.league.register import Register
 from referee.store.folders import FolderInUse, locked
 from referee.store.writer import StoreWriter
 from referee.system.locks import LockHeld, file_lock

@@ -12,6 +12,11 @@ from typing import Any
 
 import trio
 
+from referee.bots.archives import archive_stem, is_archive, list_archive, make_zip
+from referee.bots.size_limits import SizeLimits, largest_files
+from referee.bots.snapshots import list_copy
+from referee.bots.spec import find_bot, sample_path
+from referee.bots.syntax import parse_spec
 from referee.errors import BadInput, HostFault
 from referee.league import names, store_sync
 from referee.league.checking import check_entry
@@ -19,11 +24,6 @@ from referee.league.client import NoAnswer, Server, fits
 from referee.league.entries import Refusal, Team
 from referee.league.service import League
 from referee.league.uploads import TOO_LARGE
-from referee.sources.archives import archive_stem, is_archive, list_archive, make_zip
-from referee.sources.copies import list_copy
-from referee.sources.size_limits import SizeLimits, largest_files
-from referee.sources.spec import find_bot, sample_path
-from referee.sources.syntax import parse_spec
 from referee.text import printable
 
 Receipt = dict[str, Any]  # an entry, as JSON

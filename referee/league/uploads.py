@@ -8,10 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
-from referee.errors import BadInput, HostFault, RefereeError
-from referee.league.entries import MEBIBYTE, LeagueLimits, Refusal
-from referee.sources.archives import is_archive, list_archive
-from referee.sources.size_limits import (
+from referee.bots.archives import is_archive, list_archive
+from referee.bots.size_limits import (
     LEAVE_OUT,
     SizeLimits,
     TooLarge,
@@ -19,6 +17,8 @@ from referee.sources.size_limits import (
     fullest_folders,
     largest_files,
 )
+from referee.errors import BadInput, HostFault, RefereeError
+from referee.league.entries import MEBIBYTE, LeagueLimits, Refusal
 from referee.system.files import DRAFT_SUFFIX, atomic_write
 from referee.system.isolation import TooCostly, call_isolated
 from referee.system.locks import LockHeld, file_lock

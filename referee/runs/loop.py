@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import trio
 
-from referee.play.executor import Executor
-from referee.play.orders import Sitting, TableTime
 from referee.records.match import MatchRecord
 from referee.runs.source import MatchSource
 from referee.store.writer import StoreWriter
+from referee.tables.executor import Executor
+from referee.tables.orders import Sitting, TableTime
 
 TICK_SECONDS = 0.25
 

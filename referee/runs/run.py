@@ -9,23 +9,23 @@ from pathlib import Path
 
 import trio
 
-from referee.build.prepare import MissingToolchain
+from referee.bots.build.prepare import MissingToolchain
+from referee.bots.spec import require_unchanged, resolve_bots
 from referee.errors import BadInput
-from referee.play.executor import Executor, LocalExecutor
-from referee.play.signals import obey_signals
-from referee.players.process import BotChanged
 from referee.records.entrant import Entrant
 from referee.records.match import MatchRecord
 from referee.records.settings import Settings
 from referee.runs.loop import play_matches
 from referee.runs.source import MatchSource
-from referee.sandbox.bubblewrap import require_sandbox
-from referee.sources.spec import require_unchanged, resolve_bots
 from referee.store import plans
 from referee.store.database import require_run
 from referee.store.folders import locked, new_folder
 from referee.store.writer import StoreWriter
 from referee.system.resources import available_cores
+from referee.system.sandbox.bubblewrap import require_sandbox
+from referee.tables.bot_process import BotChanged
+from referee.tables.executor import Executor, LocalExecutor
+from referee.tables.signals import obey_signals
 from referee.text import count
 
 # More than one helps only bots that wait, such as for a remote model.
@@ -44,7 +44,7 @@ def open_executor(settings: Settings, folder: Path, where: ExecutorOptions) -> c
             raise BadInput(
                 "--cluster needs the extra `cluster`. In a checkout, run: pip install '.[cluster]'"
             )
-        from referee.cluster.executor import ClusterExecutor
+        from referee.tables.cluster.executor import ClusterExecutor
 
         return contextlib.closing(ClusterExecutor(where.cluster, settings, folder, where.jobs))
     if settings.sandbox:

@@ -5,11 +5,11 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 
-from referee.play.executor import Executor
-from referee.play.orders import Sitting, TableTime
 from referee.records.entrant import Entrant
 from referee.records.match import Fixture, MatchRecord
 from referee.store.reader import Store
+from referee.tables.executor import Executor
+from referee.tables.orders import Sitting, TableTime
 
 MAX_SITTING_MATCHES = 256
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from referee.errors import BadInput, suggest
-from referee.render.standings_data import Statistics
-from referee.standings.ranking import Standings, build_standings
-from referee.standings.tally import SeatColumns
+from referee.output.standings_data import Statistics
+from referee.stats.ranking import Standings, build_standings
+from referee.stats.tally import SeatColumns
 from referee.store.database import decoding
 from referee.store.reader import Store
 from referee.text import printable

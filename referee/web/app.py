@@ -13,13 +13,13 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from referee.authoring.kits import LANGUAGES
 from referee.errors import RefereeError
 from referee.league.entries import Refusal
 from referee.league.environment import probe
 from referee.league.service import League
 from referee.store.reader import NoSuchMatch
 from referee.text import printable
+from referee.tools.kits import LANGUAGES
 from referee.web import access, documents
 from referee.web.league_api import LeagueApi, terms_of
 from referee.web.links import FINAL

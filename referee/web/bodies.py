@@ -10,9 +10,9 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File
 from starlette.requests import Request
 
+from referee.bots.archives import make_zip
 from referee.league.entries import LeagueLimits, Refusal
 from referee.league.uploads import require_small
-from referee.sources.archives import make_zip
 
 PART_OVERHEAD_BYTES = 512  # a multipart boundary, and headers with a file's path
 SPARE_PARTS = 8

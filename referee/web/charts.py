@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from referee.standings.comparison import Interval
-from referee.standings.ranking import Meetings, Row, Standings
+from referee.stats.comparison import Interval
+from referee.stats.ranking import Meetings, Row, Standings
 
 SHADES = 10  # the style sheet has a class for each of 0 to this
 MOST_TICKS = 5

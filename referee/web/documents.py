@@ -13,10 +13,10 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from referee.authoring.kits import kit_files
+from referee.bots.archives import make_zip
 from referee.bundled import bundled
 from referee.games.registry import BUILT_IN, find_game, plug_in
-from referee.sources.archives import make_zip
+from referee.tools.kits import kit_files
 
 # Each one's path in the project. pyproject.toml puts the same files in the wheel.
 MANUALS = {"protocol": "protocol.md", "bots": "docs/bots.md"} | {game: f"docs/{game}.md" for game in BUILT_IN}

@@ -6,10 +6,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from referee.authoring.debug import seat_bytes
 from referee.records.match import MatchRecord
 from referee.store.reader import Store
 from referee.text import printable, printable_lines
+from referee.tools.debug import seat_bytes
 from referee.web.access import Access
 from referee.web.live import Shown
 from referee.web.pages import Site

@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from referee.records.replay import Replay
-from referee.render import grading, tuning, verdict
-from referee.render.gauntlet import gauntlet_data, opponent_data
-from referee.runs.gauntlet import gauntlet_of
-from referee.runs.grade import grading_of
-from referee.runs.judging import Judge, judge_of
-from referee.runs.tune import tuning_of
-from referee.standings.comparison import Board, ComparisonResult
-from referee.standings.search import Parameter
-from referee.standings.tuning import TuningResult
+from referee.runs.compare import text as verdict
+from referee.runs.compare.judging import Judge, judge_of
+from referee.runs.gauntlet.matches import gauntlet_of
+from referee.runs.gauntlet.text import gauntlet_data, opponent_data
+from referee.runs.grade import text as grading
+from referee.runs.grade.matches import grading_of
+from referee.runs.tune import text as tuning
+from referee.runs.tune.cma import Parameter
+from referee.runs.tune.matches import tuning_of
+from referee.runs.tune.result import TuningResult
+from referee.stats.comparison import Board, ComparisonResult
 from referee.store.reader import Store
 from referee.web import charts
 

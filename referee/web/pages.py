@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from referee.authoring.kits import KITS
 from referee.errors import BadInput
 from referee.league.environment import Environment
+from referee.output import standings as formats
+from referee.output.standings_data import to_data
 from referee.records.entrant import Entrant
 from referee.records.match import FORFEIT_KINDS, Forfeit, SeatResult
 from referee.records.settings import Limits, Settings
 from referee.records.story import FORFEIT_WORDS
-from referee.render import standings as formats
-from referee.render.standings_data import to_data
 from referee.store.reader import PublicStore, Store
 from referee.text import count, printable
+from referee.tools.kits import KITS
 from referee.web import charts, documents
 from referee.web.frames import encode_match
 from referee.web.links import TABLE, Links, paged, within

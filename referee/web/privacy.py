@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import referee
-from referee.build.cache import cache_root
+from referee.bots.build.cache import cache_root
 from referee.records.entrant import Entrant
-from referee.sandbox.mounts import BOT_FOLDER, SCRATCH
+from referee.system.sandbox.mounts import BOT_FOLDER, SCRATCH
 
 # Where a bot's copy runs from: the cache or the run's folder once that is hidden, or the sandbox.
 _HASHED = r"(?:…|<cache>|<league>)(?:/[\w.-]+){0,3}?/[0-9a-f]{32,64}(?:/bot)?"

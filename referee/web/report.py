@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from referee.authoring.kits import LANGUAGES
 from referee.errors import BadInput
 from referee.store.reader import PublicStore, Store
+from referee.tools.kits import LANGUAGES
 from referee.web import documents
 from referee.web.links import TABLE, file_of, paged
 from referee.web.pages import PAGE_SIZE, STATIC, OnDisk, Site, table_data

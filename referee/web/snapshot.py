@@ -7,7 +7,7 @@ from referee.league.service import League
 from referee.records.entrant import Entrant
 from referee.records.review import Review
 from referee.runs.standings import standings_of
-from referee.standings.ranking import Standings
+from referee.stats.ranking import Standings
 from referee.store.folders import is_being_written
 from referee.store.reader import Store
 from referee.store.reviews import reviews_changed_at, saved_review

@@ -11,10 +11,10 @@ import re
 from pathlib import Path
 
 from referee import __version__
+from referee.bots.archives import make_zip
+from referee.bots.snapshots import list_copy
 from referee.bundled import bundled
 from referee.games.registry import plug_in
-from referee.sources.archives import make_zip
-from referee.sources.copies import list_copy
 from referee.web.documents import MANUALS
 
 Files = dict[str, bytes]

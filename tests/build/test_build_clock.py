@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from referee.build import build_clock
+from referee.bots.build import build_clock
 from referee.errors import HostFault
 
 

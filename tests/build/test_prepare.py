@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from referee.build.prepare import BuildError, MissingToolchain, prepare
-from referee.sources.spec import require_unchanged, resolve_bots
+from referee.bots.build.prepare import BuildError, MissingToolchain, prepare
+from referee.bots.spec import require_unchanged, resolve_bots
 from tests.sources.making import (
     FIRST_LEGAL,
     SHORT_MATCH,

@@ -17,18 +17,18 @@ import pytest
 import trio
 
 from referee import __version__
-from referee.cluster import link
-from referee.cluster.executor import ClusterExecutor
+from referee.bots.spec import resolve_bots
 from referee.errors import BadInput, HostFault
 from referee.games import load_game
-from referee.play.orders import Sitting
 from referee.records.match import Fixture
 from referee.records.settings import Limits, Settings
-from referee.runs.grade import grading_of
+from referee.runs.grade.matches import grading_of
 from referee.runs.run import ExecutorOptions, open_executor
-from referee.sources.spec import resolve_bots
 from referee.store.reader import Store
 from referee.system.resources import available_cores
+from referee.tables.cluster import link
+from referee.tables.cluster.executor import ClusterExecutor
+from referee.tables.orders import Sitting
 from tests.cluster.dask_cluster import Cluster, tls_environment
 from tests.support import BOTS, REFEREE, exported, need, referee, wait_until, without_times
 
@@ -54,14 +54,14 @@ def cluster(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def wait_for_every_worker(monkeypatch):
     """Or, on a loaded machine, an executor could begin with only the quicker of the two."""
-    monkeypatch.setattr("referee.cluster.executor.PATIENCE_SECONDS", 120)
+    monkeypatch.setattr("referee.tables.cluster.executor.PATIENCE_SECONDS", 120)
 
 
 @contextlib.contextmanager
 def altered(cluster, names, change):
     """Make these workers into other machines for a while. `change` gives a patcher of unittest's."""
     workers = [cluster.workers[name] for name in names]
-    setup = "import os, sys, referee, referee.cluster.worker; from unittest.mock import patch; "
+    setup = "import os, sys, referee, referee.tables.cluster.worker; from unittest.mock import patch; "
     cluster.client.run(exec, f"{setup}sys.alteration = {change}; sys.alteration.start()", {}, workers=workers)
     try:
         yield
@@ -210,7 +210,7 @@ def test_two_clients_and_two_workers_share_one_machines_cores(cluster):
     bot = write_bot(
         "slow.py", "play(lambda turn: (time.sleep(0.02), move(turn, note=str(time.monotonic())))[1])"
     )
-    one_core = "patch('referee.cluster.worker.available_cores', lambda: 1)"
+    one_core = "patch('referee.tables.cluster.worker.available_cores', lambda: 1)"
     with (
         altered(cluster, ["one", "two"], one_core),
         executor_on(cluster) as first,
@@ -235,7 +235,7 @@ def test_tables_stay_warm_but_not_for_ever(cluster):
         executor_on(cluster) as executor,
     ):
         [first] = play([executor], entrants)
-        with altered(cluster, ["one"], "patch('referee.cluster.worker.IDLE_SECONDS', 0.1)"):
+        with altered(cluster, ["one"], "patch('referee.tables.cluster.worker.IDLE_SECONDS', 0.1)"):
             [second] = play([executor], entrants)
         assert first.notes[0] == second.notes[0]
         wait_until(lambda: not psutil.pid_exists(int(first.notes[0])))
@@ -244,8 +244,8 @@ def test_tables_stay_warm_but_not_for_ever(cluster):
 
 def test_a_task_that_runs_twice_delivers_each_match_once(cluster):
     twice = (
-        "patch('referee.cluster.worker.carry_out', lambda *given, "
-        "once=referee.cluster.worker.carry_out: once(*given) or once(*given))"
+        "patch('referee.tables.cluster.worker.carry_out', lambda *given, "
+        "once=referee.tables.cluster.worker.carry_out: once(*given) or once(*given))"
     )
     with altered(cluster, ["one", "two"], twice), executor_on(cluster) as executor:
         assert len(play([executor], three_of(write_bot("plain.py")), matches=3)) == 3
@@ -429,7 +429,9 @@ def test_waiting_for_a_worker_can_be_cancelled_from_trio(cluster):
             await trio.to_thread.run_sync(executor_on, cluster)
         return scope.cancelled_caught
 
-    never_answers = "patch('referee.cluster.worker.probe', lambda *given: __import__('asyncio').sleep(5))"
+    never_answers = (
+        "patch('referee.tables.cluster.worker.probe', lambda *given: __import__('asyncio').sleep(5))"
+    )
     with altered(cluster, ["one", "two"], never_answers):
         assert trio.run(connect_as_a_league_does)
 

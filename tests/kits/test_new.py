@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from referee.authoring.kits import KITS, LANGUAGES, find_kit, kit_files
+from referee.tools.kits import KITS, LANGUAGES, find_kit, kit_files
 from tests.support import ROOT, referee
 
 

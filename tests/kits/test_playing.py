@@ -8,10 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from referee.authoring.kits import LANGUAGES, write_kit
-from referee.build.prepare import prepare
+from referee.bots.build.prepare import prepare
+from referee.bots.spec import resolve_bots
 from referee.games import load_game
-from referee.sources.spec import resolve_bots
+from referee.tools.kits import LANGUAGES, write_kit
 from tests.kits.talking import READY, TOOLS, converse, end, hello, start, turn
 from tests.support import exported, need, referee
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgpack
 import pytest
 
-from referee.authoring.kits import find_kit, write_kit
+from referee.tools.kits import find_kit, write_kit
 from tests.kits.talking import READY, TOOLS, converse, end, feed, hello, start, turn
 from tests.support import need
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from referee.cli.main import dispatch
 from referee.games import find_game
-from referee.league import copies, final, service, store_sync
+from referee.league import final, service, store_sync, unpacking
 from referee.league.entries import LeagueLimits
 from referee.records.settings import Limits, Settings
-from referee.runs.plain import ScheduledMatches
+from referee.runs.plain.matches import ScheduledMatches
 from referee.runs.run import ExecutorOptions
 from referee.runs.standings import standings_of
 from referee.store.reader import Store
@@ -56,7 +56,7 @@ def new_league(teams="", *, sandbox=False, python=None, **limits):
 def enter(league, team, source=GOOD):
     """As if it had passed its check, which takes a second that most tests can do without."""
     entry = league.receive(team, "bot.py", source, may_be_new=True)
-    entry = league.set_status(entry, "passed", (), copies.unpack(league, entry, league.folder)[0])
+    entry = league.set_status(entry, "passed", (), unpacking.unpack(league, entry, league.folder)[0])
     store_sync.refresh(league)
     return entry
 

@@ -79,7 +79,7 @@ def test_a_teams_history_has_each_act_and_survives_a_new_name():
 
 
 def test_a_flood_of_refusals_is_not_all_kept(monkeypatch):
-    monkeypatch.setattr("referee.league.registry.MOST_REFUSALS_KEPT", 3)
+    monkeypatch.setattr("referee.league.register.MOST_REFUSALS_KEPT", 3)
     league = new_league("a")
     for words in "122345":
         league.log_refusal("a", words)

@@ -22,8 +22,8 @@ from referee.league.service import League
 from referee.records.match import Forfeit, MatchRecord
 from referee.records.replay import final_result
 from referee.records.settings import Settings
-from referee.runs.grade import grading_of
-from referee.standings.grading import GradeComparison
+from referee.runs.grade.matches import grading_of
+from referee.runs.grade.result import GradeComparison
 from referee.store.reader import PublicStore, Store
 from tests.league.leagues import bot, command, enter, matches, write
 from tests.processes import Background

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from referee.league.course.importing import import_download
 from referee.league.entries import now
-from referee.league.importing import import_download
 from tests.league.leagues import GOOD, command, new_league, statuses, table, write, zipped
 
 ROSTER = {

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies
 
 from referee.errors import BadInput
-from referee.league.roster import read_roster
+from referee.league.course.roster import read_roster
 from tests.league.leagues import command, enter, final_at_random, new_league, statuses, write
 
 ROWS = [("Login", "Name", "ID"), ("j1123", "Élève Un", "0041"), ("jl123", "=Student Two", "0042")]

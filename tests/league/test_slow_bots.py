@@ -6,9 +6,9 @@ import trio.testing
 
 from referee.league import store_sync
 from referee.league.matches import LeagueMatches
-from referee.play.orders import TableTime
 from referee.records.match import MatchRecord
 from referee.runs.loop import play_matches
+from referee.tables.orders import TableTime
 from tests.league.leagues import new_league
 
 MATCH_SECONDS = 0.1

@@ -10,9 +10,9 @@ import pytest
 from referee.cli.main import dispatch
 from referee.errors import BadInput
 from referee.records.settings import Settings
-from referee.runs.compare import full_field, paired_fixtures
+from referee.runs.compare.matches import full_field, paired_fixtures
 from tests.processes import PLAIN, SHORT, Background, stored_matches, write_bot
-from tests.standings.results import entrants
+from tests.stats.results import entrants
 from tests.support import BOTS, exported, referee, wait_until
 
 AGAINST_PLAIN = ["--field", PLAIN, *SHORT, "--seed", "compare", "--move-time", "none"]

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from benchmarks.boards import load_bot
 from referee.cli.commands.table import table_of
-from referee.runs.judging import comparison_of
+from referee.runs.compare.judging import comparison_of
 from referee.store.plans import ComparePlan
 from referee.store.reader import Store
 from tests.runs.in_process import create, play
-from tests.standings.results import entrants
+from tests.stats.results import entrants
 from tests.support import ROOT
 
 HEURISTIC = load_bot()

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.big_table import store_run
 from referee.runs.standings import standings_of
-from referee.standings.ranking import build_standings
+from referee.stats.ranking import build_standings
 from referee.store import reader
 from referee.store.writer import StoreWriter
 from tests.processes import PLAIN, SHORT

@@ -8,13 +8,13 @@ from benchmarks.boards import load_bot
 from referee.cli.commands.table import table_of
 from referee.cli.commands.tune import read_parameter
 from referee.errors import BadInput
-from referee.runs.tune import plan_tuning, stages_of, tuning_of
+from referee.runs.tune.cma import Parameter
+from referee.runs.tune.matches import plan_tuning, stages_of, tuning_of
 from referee.runs.verify import verify
-from referee.standings.search import Parameter
 from referee.store.writer import StoreWriter
 from tests.processes import PLAIN, SHORT, write_bot
 from tests.runs.in_process import ONE_DEAL, create, play
-from tests.standings.results import entrants
+from tests.stats.results import entrants
 from tests.support import referee
 
 HEURISTIC = load_bot()

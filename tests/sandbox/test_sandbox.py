@@ -12,13 +12,13 @@ import numpy
 import psutil
 import pytest
 
-from referee.build import compiling
-from referee.build.prepare import BuildError
+from referee.bots.build import compiling
+from referee.bots.build.prepare import BuildError
 from referee.cli.options import find_python
 from referee.errors import HostFault
-from referee.sandbox.bubblewrap import exit_status, kernel_memory, require_sandbox, spawn_sandbox
-from referee.sandbox.seccomp import compiled_filter
-from referee.sandbox.system_tools import cure_for
+from referee.system.sandbox.bubblewrap import exit_status, kernel_memory, require_sandbox, spawn_sandbox
+from referee.system.sandbox.seccomp import compiled_filter
+from referee.system.sandbox.system_tools import cure_for
 from tests.sources.making import (
     FIRST_LEGAL,
     SHORT_MATCH,
@@ -238,7 +238,7 @@ def test_python_may_be_given_as_a_virtual_environments_folder():
 def test_a_low_limit_on_open_files_is_passed_on_or_named():
     def under(limit):
         command = ["sh", "-c", f'ulimit -n {limit} && exec "$@"', "sh", sys.executable, "-c"]
-        script = "from referee.sandbox.bubblewrap import require_sandbox; require_sandbox()"
+        script = "from referee.system.sandbox.bubblewrap import require_sandbox; require_sandbox()"
         return subprocess.run([*command, script], capture_output=True, text=True, cwd=ROOT).stderr
 
     assert under(100) == ""

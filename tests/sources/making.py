@@ -9,10 +9,10 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from referee.build.prepare import prepare
+from referee.bots.build.prepare import prepare
+from referee.bots.spec import resolve_bots
 from referee.errors import HostFault
-from referee.sandbox.bubblewrap import require_sandbox, spawn_sandbox
-from referee.sources.spec import resolve_bots
+from referee.system.sandbox.bubblewrap import require_sandbox, spawn_sandbox
 from tests.support import unavailable
 
 FIRST_LEGAL = "from referee.bot import run\nrun(lambda turn: turn.legal[0])\n"

@@ -16,13 +16,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from referee.build.prepare import prepare
+from referee.bots import archives
+from referee.bots.archives import extract_build
+from referee.bots.build.prepare import prepare
+from referee.bots.shipping import pack, unpack
+from referee.bots.size_limits import SizeLimits
+from referee.bots.spec import resolve_bots
 from referee.errors import BadInput
-from referee.sources import archives
-from referee.sources.archives import extract_build
-from referee.sources.shipping import pack, unpack
-from referee.sources.size_limits import SizeLimits
-from referee.sources.spec import resolve_bots
 from tests.sources.making import names_in, output_of, says, write, write_tar, write_zip
 
 BOT = {"bot.py": "print(open('données/poids.txt').read())", "données/poids.txt": "0.5"}

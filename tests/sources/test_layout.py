@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from referee.bots.go_files import is_built_here
+from referee.bots.layout import find_layout
+from referee.bots.size_limits import SizeLimits
+from referee.bots.snapshots import list_copy
+from referee.bots.spec import resolve_bots
 from referee.errors import BadInput
-from referee.sources.copies import list_copy
-from referee.sources.go_files import is_built_here
-from referee.sources.layout import find_layout
-from referee.sources.size_limits import SizeLimits
-from referee.sources.spec import resolve_bots
 from tests.sources.making import FIRST_LEGAL as BOT
 from tests.sources.making import names_in, write, write_tar, write_zip
 from tests.support import ROOT, need

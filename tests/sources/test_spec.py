@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from referee.build.prepare import prepare
+from referee.bots.build.prepare import prepare
+from referee.bots.manifest import Manifest, read_manifest
+from referee.bots.size_limits import SizeLimits
+from referee.bots.spec import require_unchanged, resolve_bots
 from referee.errors import BadInput
-from referee.sources.manifest import Manifest, read_manifest
-from referee.sources.size_limits import SizeLimits
-from referee.sources.spec import require_unchanged, resolve_bots
 from tests.sources.making import names_in, output_of, write
 
 RUN = Path("run")
@@ -154,7 +154,7 @@ def test_a_changed_file_is_refused_with_a_cure_that_works(spec, change):
 
 def test_a_sample_runs_from_the_runs_copy_once_its_install_is_gone(monkeypatch):
     entrant = one("sample:random")
-    monkeypatch.setattr("referee.sources.spec.bundled", lambda name: Path("uninstalled"))
+    monkeypatch.setattr("referee.bots.spec.bundled", lambda name: Path("uninstalled"))
     program = prepare(entrant, RUN, python=None, sandbox=False)
     assert Path(program.argv[-1]).is_relative_to(RUN.resolve())
     assert output_of(program) == ""

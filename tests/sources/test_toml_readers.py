@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from referee.bots.manifest import read_manifest
 from referee.errors import BadInput
 from referee.games import RuleError
 from referee.games.smartmatch.deck_file import read_deck
-from referee.sources.manifest import read_manifest
 
 MANIFEST = b'name = "a"\nrun = ["node", "a.js"]\nbuild = "make"\nexclude = ["*.log"]\n'
 DECK = b'colors = ["red", "blue"]\namounts = [10, "20 kr"]\nbags = ["red 10"]\ndragons = []\n'

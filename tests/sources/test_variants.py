@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from referee.build.prepare import prepare
+from referee.bots.build.prepare import prepare
+from referee.bots.spec import resolve_bots
+from referee.bots.syntax import Spec, parse_spec, with_variables
 from referee.errors import BadInput
 from referee.league.submitting import pack
-from referee.sources.spec import resolve_bots
-from referee.sources.syntax import Spec, parse_spec, with_variables
 from tests.sources.making import need_sandbox, output_of, says, write
 from tests.support import need
 

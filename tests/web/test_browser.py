@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from referee.authoring.debug import seat_bytes
 from referee.games import Game, State
 from referee.games.oh_well import OhWell
 from referee.games.oh_well.state import OhWellState
 from referee.games.registry import BUILT_IN
 from referee.store.reader import Store
 from referee.text import printable
+from referee.tools.debug import seat_bytes
 from referee.web.names import short_names
 from tests.league.leagues import GOOD, bot, new_league, zipped
 from tests.web.sites import HOSTILE, TOO_WIDE, first_match, from_disk, serving, stored_run

@@ -5,10 +5,10 @@ from urllib.parse import urldefrag
 
 import pytest
 
-from referee.authoring.kits import kit_files
 from referee.errors import BadInput
 from referee.records.match import Forfeit
 from referee.store.writer import StoreWriter
+from referee.tools.kits import kit_files
 from referee.web.report import MANIFEST, write_report
 from tests.support import referee
 from tests.web.sites import SEED, Page, add_matches, stored_run

@@ -8,11 +8,11 @@ from urllib.parse import urldefrag, urljoin
 import pytest
 import trio
 
-from referee.authoring.debug import seat_bytes
 from referee.records.match import Forfeit
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
 from referee.text import printable
+from referee.tools.debug import seat_bytes
 from referee.web.responses import PageCache
 from tests.processes import Background
 from tests.support import referee, wait_until

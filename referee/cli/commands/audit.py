@@ -4,16 +4,16 @@ import argparse
 import json
 from pathlib import Path
 
-from referee.audit.copies import CopyAudit
-from referee.audit.help import HelpAudit
 from referee.cli import options
 from referee.cli.progress import command_for, progress_bar, say
-from referee.render.audit import copies_text, help_text
-from referee.render.standings import render
+from referee.output.standings import render
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.system.resources import available_cores
 from referee.text import count, printable
+from referee.tools.audit.help import HelpAudit
+from referee.tools.audit.plagiarism import CopyAudit
+from referee.tools.audit.text import copies_text, help_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,15 +5,15 @@ import dataclasses
 import json
 import sys
 
-from referee.authoring.check import PLAY_SECONDS, SEED, Report, check, table_sizes
 from referee.cli import options
 from referee.cli.steps import step_text
 from referee.errors import BadInput, HostFault
-from referee.play.table_process import run_for_command
 from referee.records.settings import Limits, Settings
 from referee.store.folders import find_run
 from referee.store.reader import Store
+from referee.tables.table_process import run_for_command
 from referee.text import count, printable
+from referee.tools.check import PLAY_SECONDS, SEED, Report, check, table_sizes
 
 NEAR_THE_LIMIT = 0.8
 
@@ -82,7 +82,7 @@ def _settings_like(args: argparse.Namespace) -> Settings:
 
 def _settings_of_server(address: str) -> Settings:
     from referee.league.client import Server
-    from referee.sandbox.bubblewrap import require_sandbox
+    from referee.system.sandbox.bubblewrap import require_sandbox
 
     settings, notes = Server(address).settings(SEED)
     try:

@@ -9,10 +9,10 @@ from referee.cli import options, progress
 from referee.cli.main import INTERRUPTED
 from referee.errors import BadInput
 from referee.records.settings import Settings
-from referee.render.verdict import render_verdict
-from referee.runs.compare import DEFAULT_FIELD, PairedMatches, full_field
+from referee.runs.compare.matches import DEFAULT_FIELD, PairedMatches, full_field
+from referee.runs.compare.text import render_verdict
 from referee.runs.run import ExecutorOptions, Run, begin, require_same_bots
-from referee.standings.comparison import (
+from referee.stats.comparison import (
     DEFAULT_IDENTICAL_AFTER,
     DEFAULT_MARGIN,
     By,

@@ -5,15 +5,9 @@ import dataclasses
 import sys
 from pathlib import Path
 
-from referee.authoring import debug
-from referee.authoring.debug import Ending, Input
-from referee.authoring.scratch import scratch_folder
-from referee.authoring.traffic import Traffic, compact
 from referee.cli import options
 from referee.cli.progress import wrapped
 from referee.errors import BadInput
-from referee.play.table import Table
-from referee.play.table_process import run_for_command
 from referee.records.entrant import Entrant
 from referee.records.match import Forfeit
 from referee.records.settings import Limits, Settings
@@ -21,7 +15,13 @@ from referee.records.story import FORFEIT_WORDS
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.system.program import Program
+from referee.tables.table import Table
+from referee.tables.table_process import run_for_command
 from referee.text import count, printable
+from referee.tools import debug
+from referee.tools.debug import Ending, Input
+from referee.tools.scratch import scratch_folder
+from referee.tools.traffic import Traffic, compact
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,19 +8,19 @@ from pathlib import Path
 import trio
 
 from referee.cli import options, progress
-from referee.cli.league import common, copies, grade, settings, status, teams
+from referee.cli.league import backup, common, grade, settings, status, teams
 from referee.cli.main import INTERRUPTED
 from referee.cli.progress import say
 from referee.league import final
+from referee.league.course.gradebook import WORKBOOK
 from referee.league.entries import now
-from referee.league.gradebook import WORKBOOK
 from referee.league.host import open_host, say_on_stderr
 from referee.league.service import League
-from referee.play.signals import obey_signals
-from referee.runs.plain import ScheduledMatches
+from referee.runs.plain.matches import ScheduledMatches
 from referee.runs.run import ExecutorOptions, Run
 from referee.store.plans import FinalPlan
 from referee.store.reader import Store
+from referee.tables.signals import obey_signals
 from referee.text import count
 
 
@@ -50,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     options.add_run_options(last)
     grade.add_actions(action)
-    copies.add_actions(action)
+    backup.add_actions(action)
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -63,7 +63,7 @@ def _teller(args: argparse.Namespace) -> Callable[[str], None]:
 
 
 def _print_table(store: Store, format: str) -> None:
-    from referee.render.standings import render
+    from referee.output.standings import render
     from referee.runs.standings import standings_of
 
     print(render(standings_of(store), format), flush=True)

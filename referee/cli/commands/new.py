@@ -4,8 +4,8 @@ import argparse
 import shlex
 from pathlib import Path
 
-from referee.authoring.kits import LANGUAGES, find_kit, write_kit
 from referee.text import printable_lines
+from referee.tools.kits import LANGUAGES, find_kit, write_kit
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

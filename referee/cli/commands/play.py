@@ -4,16 +4,16 @@ import argparse
 import shlex
 from collections.abc import Sequence
 
-from referee.authoring.check import table_sizes
-from referee.authoring.person_match import last_words, play_with_person
 from referee.cli import options
 from referee.cli.progress import wrapped
 from referee.errors import BadInput
 from referee.games import Game
-from referee.play.table_process import run_for_command
 from referee.records.match import MatchRecord
 from referee.records.story import forfeit_sentence
+from referee.tables.table_process import run_for_command
 from referee.text import count
+from referee.tools.check import table_sizes
+from referee.tools.play.match import last_words, play_with_person
 
 FILL = "sample:heuristic"
 

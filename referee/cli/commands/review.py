@@ -5,17 +5,17 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 
-from referee.authoring.review import review
 from referee.cli import options
 from referee.cli.progress import command_for, progress_bar, say
 from referee.records.review import Finding
-from referee.render.review import render_review
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.store.reviews import review_json, save_review
 from referee.system.resources import available_cores
 from referee.system.workers import Workers
 from referee.text import count, printable
+from referee.tools.review.reviewing import review
+from referee.tools.review.text import render_review
 
 
 def _time(text: str) -> float:

@@ -6,11 +6,11 @@ from referee.cli import options, progress
 from referee.cli.main import INTERRUPTED
 from referee.errors import BadInput
 from referee.games import Game
-from referee.play.schedule import default_matches, set_size
 from referee.runs.kinds import source_for
 from referee.runs.run import ExecutorOptions, Run, begin
 from referee.store.plans import GauntletPlan, Plan, RunPlan
 from referee.store.reader import Store
+from referee.tables.schedule import default_matches, set_size
 from referee.text import count
 
 
@@ -42,7 +42,7 @@ def execute(args: argparse.Namespace) -> int:
     if args.gauntlet is None:
         plan = RunPlan(matches=args.matches or default_matches(settings, len(specs)), strict=args.strict)
     else:
-        from referee.runs.gauntlet import default_gauntlet_matches
+        from referee.runs.gauntlet.matches import default_gauntlet_matches
 
         matches = args.matches or default_gauntlet_matches(settings, len(specs) - 1)
         plan = GauntletPlan(matches=matches, strict=args.strict)

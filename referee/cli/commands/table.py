@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from referee.cli import options
-from referee.render.standings import further_tables, render
-from referee.render.standings_data import to_csv, to_data
+from referee.output.standings import further_tables, render
+from referee.output.standings_data import to_csv, to_data
 from referee.runs.standings import standings_of, statistics_of
 from referee.store.folders import find_run
 from referee.store.reader import Store
@@ -67,8 +67,8 @@ def _own_result(store: Store, exclude: Collection[str]) -> OwnResult | None:
     """Each kind is imported only when it is needed, as some bring in the whole engine."""
     match store.plan.kind:
         case "compare":
-            from referee.render.verdict import render_verdict, verdict_data
-            from referee.runs.judging import comparison_of
+            from referee.runs.compare.judging import comparison_of
+            from referee.runs.compare.text import render_verdict, verdict_data
 
             verdict = comparison_of(store, history=False)
             return OwnResult(
@@ -77,22 +77,22 @@ def _own_result(store: Store, exclude: Collection[str]) -> OwnResult | None:
                 verdict.comparison.matches,
             )
         case "gauntlet":
-            from referee.render.gauntlet import gauntlet_data, render_gauntlet
-            from referee.runs.gauntlet import gauntlet_of
+            from referee.runs.gauntlet.matches import gauntlet_of
+            from referee.runs.gauntlet.text import gauntlet_data, render_gauntlet
 
             gauntlet = gauntlet_of(store, exclude)
             return OwnResult(gauntlet_data(gauntlet), lambda format: render_gauntlet(gauntlet, format))
         case "grade":
             from referee.cli.league.grade import grading_text
-            from referee.render.grading import grading_data
-            from referee.runs.grade import grading_of
+            from referee.runs.grade.matches import grading_of
+            from referee.runs.grade.text import grading_data
 
             grading = grading_of(store)
             grading = replace(grading, teams=[team for team in grading.teams if team.team not in exclude])
             return OwnResult(grading_data(grading), lambda format: grading_text(grading, format))
         case "tune":
-            from referee.render.tuning import render_tuning, tuning_data
-            from referee.runs.tune import tuning_of
+            from referee.runs.tune.matches import tuning_of
+            from referee.runs.tune.text import render_tuning, tuning_data
 
             tuning = tuning_of(store, history=False)
             return OwnResult(

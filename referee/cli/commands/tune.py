@@ -8,17 +8,17 @@ import re
 import sys
 from dataclasses import replace
 
+from referee.bots.spec import require_unchanged
+from referee.bots.syntax import parse_spec, with_variables
 from referee.cli import options, progress
 from referee.cli.commands.compare import add_field_and_limit, settings_and_field
 from referee.cli.main import INTERRUPTED
 from referee.errors import BadInput
 from referee.records.match import MatchRecord
-from referee.render.tuning import render_tuning, tuning_data, values_text
 from referee.runs.run import ExecutorOptions, Run, begin, require_starting
-from referee.runs.tune import START, TuningMatches, plan_tuning, tuning_of
-from referee.sources.spec import require_unchanged
-from referee.sources.syntax import parse_spec, with_variables
-from referee.standings.search import Parameter
+from referee.runs.tune.cma import Parameter
+from referee.runs.tune.matches import START, TuningMatches, plan_tuning, tuning_of
+from referee.runs.tune.text import render_tuning, tuning_data, values_text
 from referee.text import command_for, count, printable
 
 DEFAULT_MAX_MATCHES = 3000

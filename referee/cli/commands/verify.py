@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _verify_register(folder: Path) -> None:
     from referee.league.database import is_league
-    from referee.league.registry import Register
+    from referee.league.register import Register
 
     if not is_league(folder):
         print("These are a league's matches alone, so they were not compared with its league.sqlite.")
@@ -51,7 +51,7 @@ def execute(args: argparse.Namespace) -> int:
         if store.plan.kind in ("run", "final") and verified.matches < store.plan.matches:
             print(f"The run is unfinished: it planned {store.plan.matches:,}.")
         if store.plan.kind == "grade":
-            from referee.runs.grade import grading_of
+            from referee.runs.grade.matches import grading_of
 
             finished = grading_of(store).is_finished
             print("Every grade follows from these matches." if finished else "The grading is unfinished.")

@@ -12,11 +12,11 @@ from referee.cli import options, progress
 from referee.cli.league.common import AddAction, command
 from referee.cli.main import INTERRUPTED
 from referee.errors import BadInput
+from referee.league.course.gradebook import WORKBOOK, gradebook_cells, write_gradebook
 from referee.league.entries import now
 from referee.league.final import check_contenders
-from referee.league.gradebook import WORKBOOK, gradebook_cells, write_gradebook
 from referee.league.service import League
-from referee.render.grids import csv_grid
+from referee.output.grids import csv_grid
 from referee.runs.run import ExecutorOptions, Run
 from referee.store.folders import find_run
 from referee.store.plans import GradePlan
@@ -24,7 +24,7 @@ from referee.store.schema import FILE_NAME
 from referee.text import printable
 
 if TYPE_CHECKING:  # it brings in numpy, which the other actions do without
-    from referee.standings.grading import Grading
+    from referee.runs.grade.result import Grading
 
 MAX_LABEL = 30
 
@@ -107,7 +107,7 @@ def _grade(args: argparse.Namespace) -> int:
 def carry_on(run: Run, args: argparse.Namespace) -> int:
     """`referee resume`. It needs no league, and so takes in no new entry."""
     from referee.league.grading import checked_limit
-    from referee.runs.grade import plan_of
+    from referee.runs.grade.matches import plan_of
 
     plan = plan_of(run.store)
     if plan.league_seed_hash is None:
@@ -120,8 +120,8 @@ def carry_on(run: Run, args: argparse.Namespace) -> int:
 
 def _play_and_print(run: Run, args: argparse.Namespace, league: Path, *, public: bool = False) -> int:
     from referee.league import grading
-    from referee.render.grading import gradebook_rows, warnings
-    from referee.runs.grade import GradingMatches, grading_of, plan_of
+    from referee.runs.grade.matches import GradingMatches, grading_of, plan_of
+    from referee.runs.grade.text import gradebook_rows, warnings
 
     store, source = run.store, GradingMatches(run.store)
     source.total = source.most_matches()
@@ -151,7 +151,7 @@ def _play_and_print(run: Run, args: argparse.Namespace, league: Path, *, public:
 
 
 def grading_text(result: "Grading", format: str) -> str:
-    from referee.render.grading import gradebook_rows, grading_data, render_grading
+    from referee.runs.grade.text import gradebook_rows, grading_data, render_grading
 
     if format == "json":
         return json.dumps(grading_data(result), allow_nan=False)

@@ -101,7 +101,7 @@ def _create(args: argparse.Namespace) -> int:
     if args.no_sandbox:
         say("There is no sandbox: an entry can read and do all that you can. Take code only from friends.")
         return 0
-    from referee.sandbox.bubblewrap import require_sandbox
+    from referee.system.sandbox.bubblewrap import require_sandbox
 
     try:
         require_sandbox()
@@ -123,7 +123,7 @@ def _as_options(settings: Settings, quotas: LeagueLimits, anonymous: bool) -> di
 
 
 def _python_from(args: argparse.Namespace, python: str | None) -> str | None:
-    from referee.build.toolchains import MissingToolchain, find_python
+    from referee.bots.build.toolchains import MissingToolchain, find_python
 
     if "python" not in args:
         return python

@@ -10,8 +10,8 @@ from referee.cli import options
 from referee.cli.league import common
 from referee.cli.progress import say
 from referee.errors import BadInput
-from referee.league.importing import import_download
-from referee.league.roster import read_roster
+from referee.league.course.importing import import_download
+from referee.league.course.roster import read_roster
 from referee.league.service import League
 from referee.text import count, printable, printable_lines
 
@@ -51,7 +51,7 @@ def add_actions(action: common.AddAction) -> None:
 
 
 def _print_tokens(tokens: dict[str, str]) -> None:
-    from referee.render.grids import spreadsheet_text
+    from referee.output.grids import spreadsheet_text
 
     rows = [(spreadsheet_text(name), token) for name, token in tokens.items()]
     csv.writer(sys.stdout, lineterminator="\n").writerows([("team", "token"), *rows])

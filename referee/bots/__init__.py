@@ -1,0 +1,1 @@
+"""From a bot's name to a command that starts it."""

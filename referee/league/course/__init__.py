@@ -1,0 +1,1 @@
+"""A course system's files: rosters, downloads and gradebooks."""

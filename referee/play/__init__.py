@@ -1,1 +1,0 @@
-"""Playing matches: the schedule, sittings and table processes. Only a table process runs a bot."""

@@ -1,1 +1,0 @@
-"""One running bot: the wire, the clock, its limits and its faults."""

@@ -1,0 +1,1 @@
+"""Is NEW better than OLD?"""

@@ -1,0 +1,1 @@
+"""One bot against each of the others."""

@@ -1,0 +1,1 @@
+"""Entries against fixed baselines."""

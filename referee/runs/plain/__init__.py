@@ -1,0 +1,1 @@
+"""A plain run: every bot against every other."""

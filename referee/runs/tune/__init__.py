@@ -1,0 +1,1 @@
+"""Searching for a bot's best numbers."""

@@ -1,0 +1,106 @@
+"""A tuning run's result in every format."""
+
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from referee.output.grids import Column, csv_grid, markdown_code
+from referee.output.standings import STYLES
+from referee.records.export import SCHEMA
+from referee.runs.compare.text import sentence, summary, verdict_data
+from referee.runs.tune.cma import Values
+from referee.runs.tune.result import TuningResult, always_forfeited, bad_ranges
+from referee.text import command_for, count, printable
+
+
+def values_text(values: Values) -> str:
+    return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def tuning_data(result: TuningResult, folder: Path) -> dict[str, Any]:
+    forfeits = [forfeit for candidate in result.candidates for forfeit in candidate.forfeits]
+    return {
+        "schema": SCHEMA,
+        "best": result.best,
+        "start": {parameter.name: parameter.start for parameter in result.parameters},
+        "spec": result.spec,
+        "matches": result.matches,
+        "rounds": len(result.rounds),
+        "finished": result.is_over,
+        "gained": result.gained,
+        "ignored": result.ignored,
+        "forfeits": dict(Counter(kind for _, kind in forfeits)),
+        "forfeits_at": [found._asdict() for found in bad_ranges(result.parameters, result.candidates)],
+        "confirmation": result.confirmation and verdict_data(result.confirmation, folder),
+    }
+
+
+def warnings(result: TuningResult, folder: Path | None = None) -> list[str]:
+    """About variables that the bot ignores, and values at which it forfeits. `folder` adds a command."""
+    lines = [
+        f"The bot seems to ignore {name}: from {low} to {high} it made the same moves on "
+        f"{count(result.probe_boards, 'board')}, so {name} was left at {start}. "
+        "Check that the bot reads this environment variable."
+        for name, low, high, start in result.parameters
+        if name in result.ignored
+    ]
+    if failed := [candidate for candidate in result.candidates if candidate.forfeits]:
+        kinds = Counter(kind for candidate in failed for _, kind in candidate.forfeits)
+        listed = ", ".join(f"{times:,} {kind}" for kind, times in kinds.items())
+        lines.append(
+            f"The bot forfeited {count(kinds.total(), 'match')} ({listed}), at {len(failed):,} of the "
+            f"{len(result.candidates):,} sets of values tried, first at {values_text(failed[0].values)}."
+        )
+        for name, low, high in bad_ranges(result.parameters, result.candidates):
+            where = f"{name}={low}" if low == high else f"{name} from {low} to {high}"
+            lines[-1] += f" Every set with {where} had a forfeit."
+        if folder:
+            lines.append(f"See it: {command_for('replay', folder, '--match', failed[0].forfeits[0][0])}")
+    return lines
+
+
+def conclusion(result: TuningResult) -> str:
+    if result.confirmation is None:
+        if not result.is_over:
+            return (
+                f"The search has finished {len(result.rounds)} of {count(result.planned_rounds, 'round')}. "
+                "These values have not been checked on fresh boards."
+            )
+        cause = "forfeited every match" if always_forfeited(result.probes) else "ignores every variable"
+        return f"Nothing was gained: the bot {cause}, so there was no search."
+    data = summary(result.confirmation)
+    if result.gained:
+        return "The best values are a real gain. Name the tuned bot like this:"
+    if not result.is_over:
+        return "The check on fresh boards has not finished."
+    if data["verdict"] == "worse" or data["identical"]:
+        return "Nothing was gained. Keep the start values."
+    return "Nothing was gained that these matches can show. Keep the start values, or check for longer."
+
+
+def render_tuning(result: TuningResult, folder: Path, format: str) -> str:
+    """As a table, Markdown or CSV."""
+    rows = [
+        {"variable": name, "low": low, "high": high, "start": start, "best": result.best[name]}
+        for name, low, high, start in result.parameters
+    ]
+    if format == "csv":
+        notes = [{"ignored": row["variable"] in result.ignored, "gained": result.gained} for row in rows]
+        rows = [
+            row | {key: str(flag).lower() for key, flag in note.items()}
+            for row, note in zip(rows, notes, strict=True)
+        ]
+        return csv_grid(list(rows[0]), rows)
+    style = STYLES[format]
+    names, *figures = (Column(key, [str(row[key]) for row in rows]) for key in rows[0])
+    numbers = Column("#", [str(number) for number in range(1, len(rows) + 1)])
+    lines = warnings(result, folder)
+    if result.confirmation:
+        lines.append(f"On fresh boards, {sentence(summary(result.confirmation))}")
+    parts = [style.grid(numbers, names._replace(align="left"), figures)]
+    text = "\n\n".join(parts + list(map(style.paragraph, [*lines, conclusion(result)])))
+    if not result.gained:
+        return text
+    spec = printable(shlex.quote(result.spec))
+    return f"{text} {markdown_code(spec)}" if format == "markdown" else f"{text}\n  {spec}"

@@ -1,1 +1,0 @@
-"""From a bot as the user names it to a hashed copy: specs, archives, excludes and bot.toml."""

@@ -1,1 +1,0 @@
-"""Ratings, comparisons and the tables that show them."""

@@ -1,0 +1,1 @@
+"""Numbers only: ratings and the betting test."""

@@ -1,0 +1,1 @@
+"""Playing matches: the wire, the clock, a match, and the table processes, which alone run bots."""

@@ -1,0 +1,110 @@
+"""What each bot chooses in the same positions: all play the same boards and seats, against the same moves."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from time import monotonic
+
+import trio
+
+from referee.bots.shipping import lone_file
+from referee.bots.snapshots import has_hash
+from referee.errors import BadInput
+from referee.games import Event, View
+from referee.records.entrant import Entrant
+from referee.records.match import Fixture
+from referee.records.settings import Settings
+from referee.tables.match import Match, Occupant
+from referee.tables.sitting import build
+from referee.tables.table import Table
+from referee.tables.table_process import TableProcess
+from referee.tools.check_seats import CheckedPlayer, Opponent, Peaks
+
+CHOICES_WANTED = 400
+FEWEST_MATCHES, MOST_MATCHES = 8, 60
+SECONDS_PER_BOT = 10.0
+PATIENCE_SECONDS = 30.0  # for one move, where the run had no clock
+
+# For each match, the index among the legal moves of each move that it chose from several.
+Choices = list[list[int]]
+
+
+class _Recorder(CheckedPlayer):
+    offered: list[list[str]]
+
+    def ask(self, events: list[Event], view: View, legal: list[str]) -> str | None:
+        self.offered.append(list(legal))
+        return super().ask(events, view, legal)
+
+
+async def _play_probes(table: Table, entrant: Entrant, folder: Path, settings: Settings) -> Choices | str:
+    """A table's job. Text says why the bot could not be run."""
+    try:
+        if entrant.kind == "file" and not has_hash(Path(entrant.path), entrant.sha256):
+            entrant = dataclasses.replace(entrant, path=str(lone_file(entrant, folder)))
+        program = await build(table, entrant, folder, settings)
+        if isinstance(program, BadInput):
+            raise program
+        player = _Recorder(program, settings, Peaks(), PATIENCE_SECONDS)
+        table.pool.playing.append(player)
+        return await _record(player, settings)
+    except BadInput as error:
+        return str(error).partition("\n")[0]
+
+
+async def _record(player: _Recorder, settings: Settings) -> Choices | str:
+    game, players = settings.load_game(), settings.players
+    choices: Choices = []
+    deadline = monotonic() + SECONDS_PER_BOT
+    for board in range(1, MOST_MATCHES + 1):
+        seat = board % players
+        occupants: list[Occupant] = [Opponent() for _ in range(players)]
+        occupants[seat], player.offered, player.stop_at = player, [], deadline
+        # Not the run's own boards, which a league may yet deal.
+        fixture = Fixture(board, board, tuple(range(players)))
+        record = await Match(game, f"audit of {settings.seed}", fixture, occupants).play()
+        made = zip(record.movers, record.moves, record.micros, strict=True)
+        own = [move for mover, move, micros in made if mover == seat and micros is not None][: player.moves]
+        choices.append([legal.index(m) for m, legal in zip(own, player.offered, strict=False) if legal[1:]])
+        if record.forfeits and not any(choices):
+            return f"it {record.forfeits[0].detail}"
+        if monotonic() > deadline or (board >= FEWEST_MATCHES and sum(map(len, choices)) >= CHOICES_WANTED):
+            break
+    return choices
+
+
+async def collect_choices(
+    bots: Sequence[tuple[Entrant, Path]], settings: Settings, jobs: int, on_bot: Callable[[], object]
+) -> list[Choices | str]:
+    """For each bot, with the folder that holds it: its choices, or why it could not be run."""
+    found: list[Choices | str] = [""] * len(bots)
+    left = iter(enumerate(bots))
+
+    async def work() -> None:
+        table = TableProcess()
+        try:
+            for index, (entrant, folder) in left:
+                found[index] = await table.run(_play_probes, entrant, folder, settings)
+                on_bot()
+        finally:
+            table.close()
+
+    async with trio.open_nursery() as nursery:
+        for _ in range(min(jobs, len(bots))):
+            nursery.start_soon(work)
+    return found
+
+
+def agreement(one: Choices, other: Choices) -> tuple[int, int]:
+    """The positions that both met, and in how many of them they chose alike.
+
+    Once two bots have chosen differently, the rest of that match is not the same for them.
+    """
+    positions = alike = 0
+    for mine, theirs in zip(one, other, strict=False):
+        for my_choice, their_choice in zip(mine, theirs, strict=False):
+            positions += 1
+            if my_choice != their_choice:
+                break
+            alike += 1
+    return positions, alike

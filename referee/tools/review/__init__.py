@@ -1,0 +1,1 @@
+"""What a bot's decisions cost it."""
