@@ -51,7 +51,7 @@ def python_kit(python: str) -> Path:
 
 
 def _files() -> Listing:
-    package = Path(__file__).resolve().parent.parent
+    package = Path(__file__).resolve().parents[2]
     files = {f"referee/{name}": package / name for name in _PUBLIC}
     files |= {f"referee/games/{name}": path for name, path in list_copy(package / "games").items()}
     files[START_BOT] = package / "build" / START_BOT
