@@ -1,7 +1,14 @@
-"""Keeping untrusted text harmless in a terminal."""
+"""Text from people's files, and text for a terminal, where what a stranger wrote must stay harmless."""
 
 import shlex
 from os import PathLike
+
+
+def decode(data: bytes) -> str:
+    """A file's text, in whichever encoding it was saved. What is not text gives replacement characters."""
+    import chardet
+
+    return data.decode(chardet.detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8", "replace")
 
 
 def printable(text: str, limit: int | None = None) -> str:

@@ -37,7 +37,7 @@ class ComparePlan(Plan):
     require: Literal["better", "no-worse"] | None = None
     margin: float = 1.0
     precision: float | None = None
-    forfeit_is_worst: bool = False  # by match; else a forfeit counts with its score of 0
+    forfeit_is_worst: bool = True  # by match; else a forfeit counts with its score of 0
     strict: bool = False
 
 

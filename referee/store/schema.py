@@ -15,6 +15,9 @@ MIGRATIONS = [
         AND (SELECT json_extract(value, '$.forgiving') FROM meta WHERE key = 'plan')""",
         "UPDATE meta SET value = json_remove(value, '$.forgiving') WHERE key = 'plan'",
     ],
+    [
+        "UPDATE meta SET value = json_remove(value, '$.forfeit_is_worst') WHERE key = 'plan'",
+    ],
 ]
 FORMAT = len(MIGRATIONS) + 1
 

@@ -54,7 +54,7 @@ def _files() -> Listing:
     package = Path(__file__).resolve().parents[2]
     files = {f"referee/{name}": package / name for name in _PUBLIC}
     files |= {f"referee/games/{name}": path for name, path in list_copy(package / "games").items()}
-    files[START_BOT] = package / "build" / START_BOT
+    files[START_BOT] = package / "bots" / "build" / START_BOT
     msgpack = importlib.util.find_spec("msgpack")
     assert msgpack is not None and msgpack.origin is not None
     return files | {
