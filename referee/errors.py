@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+INTERRUPTED = 130  # the exit status after Ctrl-C or SIGTERM
+
 
 class RefereeError(Exception):
     """Its text says who, what, and what to do next."""

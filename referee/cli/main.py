@@ -1,16 +1,15 @@
 """The `referee` command. A command's module is imported only when it is the one asked for."""
 
 import argparse
-import contextlib
 import importlib
-import io
 import os
 import signal
 import sys
 from typing import Any, NoReturn
 
 from referee import __version__
-from referee.errors import BadInput, HostFault, RefereeError, errors_in, suggest
+from referee.errors import INTERRUPTED, BadInput, HostFault, RefereeError, errors_in, suggest
+from referee.system.streams import open_standard_streams, point_at_null
 from referee.text import printable_lines
 
 # Each has a module of its name in `commands`, with `configure(parser)` and `execute(args) -> exit status`.
@@ -36,7 +35,6 @@ COMMANDS = {
     "serve": "show a run or a league in the browser",
 }
 _NEED_A_TABLE = {"run", "compare", "tune", "resume", "check"}
-INTERRUPTED = 130
 
 
 class Parser(argparse.ArgumentParser):
@@ -88,48 +86,18 @@ def _report_one(error: BaseException) -> int:
     try:
         sys.stdout.flush()
     except OSError:
-        _point_at_null(sys.stdout.fileno())  # or Python would complain again as it exits
-    if isinstance(error, BrokenPipeError):  # as with `referee export | head`
-        return 0
+        point_at_null(sys.stdout.fileno())  # or Python would complain again as it exits
     if not isinstance(error, RefereeError):
         error = HostFault(f"The system refused the referee: {error}. Fix that, then try again.")
     print(printable_lines(str(error)), file=sys.stderr)
     return error.exit_status
 
 
-def _point_at_null(descriptor: int) -> None:
-    null = os.open(os.devnull, os.O_RDWR)
-    if null != descriptor:
-        os.dup2(null, descriptor)
-        os.close(null)
-    os.set_inheritable(descriptor, True)
-
-
-class _ForgivingStderr(io.FileIO):
-    """Progress that nobody can read is no reason to stop a run."""
-
-    def write(self, data: Any, /) -> int:
-        with contextlib.suppress(OSError):
-            return super().write(data)
-        return len(data)
-
-
-def _open_standard_streams() -> None:
-    """One that the caller closed becomes the null device, or the next file opened would take its place."""
-    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
-        if getattr(sys, name) is None:
-            _point_at_null(descriptor)
-            setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r", closefd=False))
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    stderr = io.BufferedWriter(_ForgivingStderr(2, "w", closefd=False))
-    sys.stderr = io.TextIOWrapper(stderr, sys.stderr.encoding, "backslashreplace", line_buffering=True)
-
-
 def main() -> NoReturn:
     # The referee's matrices are small, and BLAS threads would take cores from the tables.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    _open_standard_streams()
+    open_standard_streams()
     try:
         if os.name == "posix" and _NEED_A_TABLE.intersection(sys.argv[1:2]):
             from referee.tables.table_launch import launch_early

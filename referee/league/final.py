@@ -12,8 +12,9 @@ import trio
 from referee.errors import BadInput, HostFault
 from referee.league import store_sync, unpacking
 from referee.league.checking import Checker
-from referee.league.course.gradebook import team_rows, write_gradebook
+from referee.league.course.gradebook import team_rows
 from referee.league.service import League
+from referee.output.gradebook import write_gradebook
 from referee.output.grids import flatten
 from referee.records.match import FORFEIT_KINDS
 from referee.records.settings import Settings

@@ -37,7 +37,11 @@ def read_proc(path: str) -> bytes:
     try:
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            return os.read(descriptor, 65536)
+            # A list of children comes a page at a time, and ends in a space. The others end a line.
+            data = os.read(descriptor, 65536)
+            while data.endswith(b" ") and (more := os.read(descriptor, 65536)):
+                data += more
+            return data
         finally:
             os.close(descriptor)
     except (FileNotFoundError, ProcessLookupError, PermissionError):

@@ -13,6 +13,7 @@ import trio
 import referee.tables.sitting  # noqa: F401 (now, while the parent is loading too)
 from referee.errors import HostFault, RefereeError, errors_in
 from referee.system import process_tree
+from referee.system.streams import open_standard_streams
 from referee.tables.channel import Done, Inbox, frame
 from referee.tables.table import Table
 
@@ -44,7 +45,7 @@ async def _serve(jobs: Inbox, send: Callable[[object], None]) -> None:
 
 
 def _for_the_parent(error: BaseException) -> BaseException:
-    if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+    if isinstance(error, OSError):
         return HostFault(f"This machine failed a table: {error}. No bot forfeits for it.")
     return error
 
@@ -53,7 +54,7 @@ def main(jobs: int, results: int) -> None:
     process_tree.adopt_orphans()
     # A parent that is killed after Ctrl-Z would otherwise leave us stopped for good.
     process_tree.signal_on_parent_death(signal.SIGCONT)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    open_standard_streams()
 
     def send(message: object) -> None:
         data = frame(message)

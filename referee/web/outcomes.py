@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from referee.output import charts
 from referee.records.replay import Replay
 from referee.runs.compare import text as verdict
 from referee.runs.compare.judging import Judge, judge_of
@@ -18,7 +19,6 @@ from referee.runs.tune.matches import tuning_of
 from referee.runs.tune.result import TuningResult
 from referee.stats.comparison import Board, ComparisonResult
 from referee.store.reader import Store
-from referee.web import charts
 
 
 @dataclass(frozen=True)

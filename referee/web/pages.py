@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from referee.errors import BadInput
 from referee.league.environment import Environment
+from referee.output import charts
 from referee.output import standings as formats
 from referee.output.standings_data import to_data
 from referee.records.entrant import Entrant
@@ -22,7 +23,7 @@ from referee.records.story import FORFEIT_WORDS
 from referee.store.reader import PublicStore, Store
 from referee.text import count, printable
 from referee.tools.kits import KITS
-from referee.web import charts, documents
+from referee.web import documents
 from referee.web.frames import encode_match
 from referee.web.links import TABLE, Links, paged, within
 from referee.web.names import short_names

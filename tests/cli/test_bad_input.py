@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from referee.cli import options
 from referee.cli.main import COMMANDS, dispatch
+from referee.runs import options
 from tests.processes import PLAIN, write_bot
 from tests.support import referee
 

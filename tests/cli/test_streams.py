@@ -9,7 +9,7 @@ import pytest
 from referee.cli import main
 from referee.errors import BadInput, HostFault
 from tests.processes import PLAIN, SHORT, stored_matches
-from tests.support import REFEREE, ROOT, unavailable
+from tests.support import BOTS, REFEREE, ROOT, unavailable
 
 STORED = ROOT / "tests/store/format-1/oh-well"
 
@@ -48,3 +48,31 @@ def test_every_error_of_a_group_is_reported_once(capsys):
 def test_a_bug_is_not_hidden_behind_an_expected_error():
     with pytest.raises(ExceptionGroup):
         main.report(ExceptionGroup("", [BadInput("one"), KeyError("a bug")]))
+
+
+def with_no_reader(*arguments):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as closed:
+        done = subprocess.run([*REFEREE, *map(str, arguments)], stdout=closed, stderr=subprocess.PIPE)
+    assert b"Broken pipe" not in done.stderr
+    return done.returncode
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (["compare", "sample:random", "sample:heuristic", "--require", "better", "--max-matches", 4], 1),
+        (["run", "--bots", BOTS / "illegal.py", PLAIN, PLAIN, "--matches", 1, "--strict", *SHORT], 1),
+        (["check", BOTS / "illegal.py", "--table-size", 3, *SHORT], 1),
+        (["verify", STORED, "--seed-hash", "0" * 64], 1),
+        (["verify", STORED], 0),
+        (["export", STORED, "--decisions"], 0),
+    ],
+)
+def test_a_closed_pipe_leaves_the_status_as_it_is(arguments, status):
+    assert with_no_reader(*arguments) == status
+
+
+def test_another_broken_pipe_is_no_success():
+    assert main.report(BrokenPipeError()) == 3

@@ -42,7 +42,7 @@ def test_a_final_grades_every_team_and_can_be_published():
 
     printed, said = command("league final league --matches 3 --out final --format csv")
     assert "Playing 4 matches, not 3" in said and "referee league publish league final" in said
-    assert printed == Path("final/gradebook.csv").read_text(encoding="utf-8")
+    assert printed == Path("final/gradebook.csv").read_text(encoding="utf-8-sig")
     rows = gradebook()
     assert {team: (row["status"], row["version"], row["matches"]) for team, row in rows.items()} == {
         "'=ann": ("played", "1", "3"),

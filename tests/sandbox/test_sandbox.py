@@ -14,8 +14,8 @@ import pytest
 
 from referee.bots.build import compiling
 from referee.bots.build.prepare import BuildError
-from referee.cli.options import find_python
 from referee.errors import HostFault
+from referee.runs.options import find_python
 from referee.system.sandbox.bubblewrap import exit_status, kernel_memory, require_sandbox, spawn_sandbox
 from referee.system.sandbox.seccomp import compiled_filter
 from referee.system.sandbox.system_tools import cure_for

@@ -210,3 +210,14 @@ def test_an_uploaded_zip_enters_the_table_and_its_replay_ends_on_the_stored_scor
             page.click("text=Download what it was sent")
             sent = seat_bytes(store.settings, record, seat)
         assert download.value.path().read_bytes() == sent
+
+
+def test_the_table_can_be_read_at_every_width(page):
+    names = [f"The Rather Long Name of Team Number {number}" for number in range(7)]
+    root = from_disk(stored_run("run", players=7, matches=12, names=names, hand_sizes=1), "index")
+    page.goto(root)
+    cramped = """() => [...document.querySelectorAll(".standings tbody :is(.name, .plot)")]
+      .some((part) => part.getBoundingClientRect().width < 130)"""
+    for width in range(320, 1921, 16):
+        page.set_viewport_size({"width": width, "height": 768})
+        assert not page.evaluate(cramped) and not page.evaluate(TOO_WIDE), width

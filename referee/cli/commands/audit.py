@@ -4,9 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
-from referee.cli import options
-from referee.cli.progress import command_for, progress_bar, say
 from referee.output.standings import render
+from referee.runs import options
+from referee.runs.progress import command_for, progress_bar, say
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.system.resources import available_cores

@@ -5,10 +5,10 @@ import dataclasses
 import json
 import sys
 
-from referee.cli import options
 from referee.cli.steps import step_text
 from referee.errors import BadInput, HostFault
 from referee.records.settings import Limits, Settings
+from referee.runs import options
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.tables.table_process import run_for_command

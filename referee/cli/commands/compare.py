@@ -5,10 +5,9 @@ import math
 from dataclasses import replace
 from typing import get_args
 
-from referee.cli import options, progress
-from referee.cli.main import INTERRUPTED
-from referee.errors import BadInput
+from referee.errors import INTERRUPTED, BadInput
 from referee.records.settings import Settings
+from referee.runs import options, progress
 from referee.runs.compare.matches import DEFAULT_FIELD, PairedMatches, full_field
 from referee.runs.compare.text import render_verdict
 from referee.runs.run import ExecutorOptions, Run, begin, require_same_bots

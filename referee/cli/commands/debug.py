@@ -5,13 +5,13 @@ import dataclasses
 import sys
 from pathlib import Path
 
-from referee.cli import options
-from referee.cli.progress import wrapped
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
 from referee.records.match import Forfeit
 from referee.records.settings import Limits, Settings
 from referee.records.story import FORFEIT_WORDS
+from referee.runs import options
+from referee.runs.progress import wrapped
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.system.program import Program

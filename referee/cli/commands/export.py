@@ -1,13 +1,15 @@
 """`referee export`."""
 
 import argparse
+import itertools
 import json
 
-from referee.cli import options
 from referee.errors import BadInput
 from referee.records.export import decisions_json, match_json
+from referee.runs import options
 from referee.store.folders import find_run
 from referee.store.reader import Store
+from referee.system.streams import is_output_unread
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +28,8 @@ def execute(args: argparse.Namespace) -> int:
         names = store.names()
         bots = {entrant.id for name in args.bot for entrant in store.named(name)}
         numbers = sorted({result.match for bot in bots for result in store.results_of(bot)})
-        for record in map(store.match, numbers) if bots else store.matches():
+        records = map(store.match, numbers) if bots else store.matches()
+        for record in itertools.takewhile(lambda _: not is_output_unread(), records):
             if not names.keys() >= set(record.seats):
                 names = store.names()  # a bot has joined a league meanwhile
             seats = [seat for seat, bot in enumerate(record.seats) if not bots or bot in bots]

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import trio
 
-from referee.cli import options, progress
 from referee.cli.league import backup, common, grade, settings, status, teams
-from referee.cli.main import INTERRUPTED
-from referee.cli.progress import say
+from referee.errors import INTERRUPTED
 from referee.league import final
-from referee.league.course.gradebook import WORKBOOK
 from referee.league.entries import now
 from referee.league.host import open_host, say_on_stderr
 from referee.league.service import League
+from referee.output.gradebook import WORKBOOK
+from referee.runs import options, progress
 from referee.runs.plain.matches import ScheduledMatches
+from referee.runs.progress import say
 from referee.runs.run import ExecutorOptions, Run
 from referee.store.plans import FinalPlan
 from referee.store.reader import Store

@@ -4,12 +4,12 @@ import argparse
 import shlex
 from collections.abc import Sequence
 
-from referee.cli import options
-from referee.cli.progress import wrapped
 from referee.errors import BadInput
 from referee.games import Game
 from referee.records.match import MatchRecord
 from referee.records.story import forfeit_sentence
+from referee.runs import options
+from referee.runs.progress import wrapped
 from referee.tables.table_process import run_for_command
 from referee.text import count
 from referee.tools.check import table_sizes

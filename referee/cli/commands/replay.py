@@ -3,10 +3,10 @@
 import argparse
 import json
 
-from referee.cli import options
 from referee.records.export import match_json
 from referee.records.replay import Replay
 from referee.records.story import deal_span, story
+from referee.runs import options
 from referee.store.folders import find_run
 from referee.store.reader import Store
 

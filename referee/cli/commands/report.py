@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from referee.cli import options
+from referee.runs import options
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.text import count, printable

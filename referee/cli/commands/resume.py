@@ -3,10 +3,10 @@
 import argparse
 from dataclasses import replace
 
-from referee.cli import options
 from referee.cli.commands.run import play_and_print
-from referee.cli.progress import command_for
 from referee.errors import BadInput
+from referee.runs import options
+from referee.runs.progress import command_for
 from referee.runs.run import ExecutorOptions, reopen, require_same_bots
 from referee.store.folders import find_run
 

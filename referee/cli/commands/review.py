@@ -5,9 +5,9 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 
-from referee.cli import options
-from referee.cli.progress import command_for, progress_bar, say
 from referee.records.review import Finding
+from referee.runs import options
+from referee.runs.progress import command_for, progress_bar, say
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.store.reviews import review_json, save_review

@@ -2,10 +2,9 @@
 
 import argparse
 
-from referee.cli import options, progress
-from referee.cli.main import INTERRUPTED
-from referee.errors import BadInput
+from referee.errors import INTERRUPTED, BadInput
 from referee.games import Game
+from referee.runs import options, progress
 from referee.runs.kinds import source_for
 from referee.runs.run import ExecutorOptions, Run, begin
 from referee.store.plans import GauntletPlan, Plan, RunPlan

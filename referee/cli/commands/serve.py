@@ -4,8 +4,8 @@ import argparse
 import logging
 import re
 
-from referee.cli import options
-from referee.cli.main import INTERRUPTED
+from referee.errors import INTERRUPTED
+from referee.runs import options
 from referee.store.database import require_run
 from referee.store.folders import find_run
 from referee.store.reader import Store

@@ -5,11 +5,11 @@ import json
 import os
 from pathlib import Path
 
-from referee.cli.progress import say
 from referee.cli.steps import step_text
 from referee.errors import BadInput
 from referee.league.client import is_address
 from referee.league.submitting import LocalLeague, Receipt, RemoteLeague, pack, send
+from referee.runs.progress import say
 from referee.text import printable
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from referee.cli import options
 from referee.output.standings import further_tables, render
 from referee.output.standings_data import to_csv, to_data
+from referee.runs import options
 from referee.runs.standings import standings_of, statistics_of
 from referee.store.folders import find_run
 from referee.store.reader import Store

@@ -10,11 +10,10 @@ from dataclasses import replace
 
 from referee.bots.spec import require_unchanged
 from referee.bots.syntax import parse_spec, with_variables
-from referee.cli import options, progress
 from referee.cli.commands.compare import add_field_and_limit, settings_and_field
-from referee.cli.main import INTERRUPTED
-from referee.errors import BadInput
+from referee.errors import INTERRUPTED, BadInput
 from referee.records.match import MatchRecord
+from referee.runs import options, progress
 from referee.runs.run import ExecutorOptions, Run, begin, require_starting
 from referee.runs.tune.cma import Parameter
 from referee.runs.tune.matches import START, TuningMatches, plan_tuning, tuning_of

@@ -4,9 +4,9 @@ import argparse
 import re
 from pathlib import Path
 
-from referee.cli import options
-from referee.cli.progress import progress_bar
 from referee.errors import BadInput
+from referee.runs import options
+from referee.runs.progress import progress_bar
 from referee.runs.verify import NotVerified, verify
 from referee.store.folders import find_run
 from referee.store.reader import Store

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from referee.cli.league import common
-from referee.cli.progress import command_for
 from referee.league import service
 from referee.league.service import League
+from referee.runs.progress import command_for
 from referee.store.folders import find_run
 from referee.text import printable
 

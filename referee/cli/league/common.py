@@ -5,11 +5,11 @@ import datetime
 from collections.abc import Callable
 from pathlib import Path
 
-from referee.cli import progress
 from referee.errors import BadInput
 from referee.league.entries import in_words
 from referee.league.service import League
 from referee.league.status import gist
+from referee.runs import progress
 from referee.store.folders import network_warning
 from referee.text import printable
 

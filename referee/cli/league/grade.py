@@ -8,15 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from referee.cli import options, progress
 from referee.cli.league.common import AddAction, command
-from referee.cli.main import INTERRUPTED
-from referee.errors import BadInput
-from referee.league.course.gradebook import WORKBOOK, gradebook_cells, write_gradebook
+from referee.errors import INTERRUPTED, BadInput
 from referee.league.entries import now
 from referee.league.final import check_contenders
 from referee.league.service import League
+from referee.output.gradebook import WORKBOOK, gradebook_cells, write_gradebook
 from referee.output.grids import csv_grid
+from referee.runs import options, progress
 from referee.runs.run import ExecutorOptions, Run
 from referee.store.folders import find_run
 from referee.store.plans import GradePlan

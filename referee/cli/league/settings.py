@@ -4,14 +4,14 @@ import argparse
 from dataclasses import asdict, replace
 from typing import Any
 
-from referee.cli import options, progress
 from referee.cli.league import common
-from referee.cli.progress import say
 from referee.errors import BadInput, HostFault
 from referee.league import service
 from referee.league.entries import MEBIBYTE, LeagueLimits, now
 from referee.league.service import League
 from referee.records.settings import Settings
+from referee.runs import options, progress
+from referee.runs.progress import say
 from referee.text import count, printable, printable_lines
 
 USUAL_GROWTH = LeagueLimits().unpacked_bytes // LeagueLimits().upload_bytes

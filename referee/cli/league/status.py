@@ -6,10 +6,10 @@ import json
 from collections import Counter
 
 from referee.cli.league import common
-from referee.league.course.gradebook import with_details
 from referee.league.entries import iso, now
 from referee.league.service import League
 from referee.league.status import TeamStatus, by_need_of_attention, history, team_statuses
+from referee.output.gradebook import with_details
 from referee.output.grids import Column, csv_grid, lay_out, wrap
 from referee.text import count, printable, printable_lines
 

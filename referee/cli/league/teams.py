@@ -6,13 +6,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from referee.cli import options
 from referee.cli.league import common
-from referee.cli.progress import say
 from referee.errors import BadInput
 from referee.league.course.importing import import_download
 from referee.league.course.roster import read_roster
 from referee.league.service import League
+from referee.runs import options
+from referee.runs.progress import say
 from referee.text import count, printable, printable_lines
 
 _ROSTER_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods")
