@@ -272,6 +272,14 @@ class Game(ABC):
         """The scores that matter, lowest and highest. `compare` scales its test to their span."""
         return None
 
+    def margin(self, players: int) -> float:
+        """The loss per match that `compare --require no-worse` accepts, unless it is given another.
+
+        A sixtieth of the scores' span, or of the places': much less could not be shown in 2,000 matches.
+        """
+        low, high = self.score_range(players) or (1, players)
+        return float(f"{(high - low) / 60:.2g}")
+
     def part_lead_range(self, players: int) -> tuple[float, float] | None:
         """The least and the most by which a seat's points in one part can exceed the others' mean.
 

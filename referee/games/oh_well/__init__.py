@@ -88,6 +88,9 @@ class OhWell(Game):
         # A perfect deal from one point short. Only deals that break a tie at the top go beyond it.
         return 0, self.rules["target"] - 1 + len(DECK) // players + EXACT_BONUS
 
+    def margin(self, players: int) -> float:
+        return min(1.0, super().margin(players))
+
     def part_lead_range(self, players: int) -> tuple[float, float]:
         size = max(self.rules["hand_sizes"] or [len(DECK) // players])
         # The others share every trick and all bid exactly; or this seat takes them all, as only it bid.
