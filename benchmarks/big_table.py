@@ -18,7 +18,7 @@ from benchmarks.simulated_leagues import League, entrants, play
 from referee.games import load_game
 from referee.records.match import MatchRecord
 from referee.records.settings import Settings
-from referee.store.plans import RunPlan
+from referee.runs.plain import RunPlan
 from referee.store.writer import StoreWriter
 
 FIGURES = {"exact bids": 3, "overbids": 4, "underbids": 3}

@@ -24,9 +24,9 @@ import psutil
 from referee.games import load_game
 from referee.records.match import Fixture
 from referee.records.settings import Settings
-from referee.runs.run import ExecutorOptions, Run, begin
+from referee.runs.driver import ExecutorOptions, Run, begin
+from referee.runs.plain import RunPlan
 from referee.runs.source import MatchSource
-from referee.store.plans import RunPlan
 
 INSTANT = Path(__file__).with_name("instant.c")
 PLAYERS = 4

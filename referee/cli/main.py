@@ -9,14 +9,14 @@ from typing import Any, NoReturn
 
 from referee import __version__
 from referee.errors import INTERRUPTED, BadInput, HostFault, RefereeError, errors_in, suggest
+from referee.runs import KINDS
 from referee.system.streams import open_standard_streams, point_at_null
 from referee.text import printable_lines
 
-# Each has a module of its name in `commands`, with `configure(parser)` and `execute(args) -> exit status`.
+_KINDS = {name: listed for name, listed in KINDS.items() if listed.summary}
+# Each has a module with `configure(parser)` and `execute(args) -> exit status`: see `_module_of`.
 COMMANDS = {
-    "run": "play a league of bots and print the table",
-    "compare": "find out whether a new version of a bot is better",
-    "tune": "search for the best values of a bot's variables",
+    **{name: listed.summary for name, listed in _KINDS.items()},
     "resume": "finish an interrupted run, or extend one",
     "table": "print the standings of a run",
     "replay": "show one match, move by move",
@@ -34,7 +34,7 @@ COMMANDS = {
     "submit": "enter a bot in a league",
     "serve": "show a run or a league in the browser",
 }
-_NEED_A_TABLE = {"run", "compare", "tune", "resume", "check"}
+_NEED_A_TABLE = {*_KINDS, "resume", "check"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -54,6 +54,12 @@ def overview() -> str:
     )
 
 
+def _module_of(command: str) -> str:
+    if command in _KINDS:
+        return _KINDS[command].kind.rpartition(".")[0] + ".command"
+    return f"referee.cli.commands.{command}"
+
+
 def dispatch(arguments: list[str]) -> int:
     name = arguments[0] if arguments else "--help"
     if name in ("-h", "--help", "--version"):
@@ -63,7 +69,7 @@ def dispatch(arguments: list[str]) -> int:
         raise BadInput(f"referee has no command {name!r}. {suggest(name, COMMANDS)}")
     if os.name != "posix":
         raise HostFault("referee needs Linux or macOS. On Windows, run it inside WSL.")
-    command = importlib.import_module(f"referee.cli.commands.{name}")
+    command = importlib.import_module(_module_of(name))
     # An abbreviated flag that works today could become ambiguous when a later release adds one.
     parser = Parser(prog=f"referee {name}", description=COMMANDS[name], allow_abbrev=False)
     command.configure(parser)

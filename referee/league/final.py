@@ -5,7 +5,9 @@ import dataclasses
 import math
 import secrets
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import trio
 
@@ -14,20 +16,25 @@ from referee.league import store_sync, unpacking
 from referee.league.checking import Checker
 from referee.league.course.gradebook import team_rows
 from referee.league.service import League
-from referee.output.gradebook import write_gradebook
-from referee.output.grids import flatten
+from referee.output.gradebook import Row, gradebook_cells, where_the_gradebook_is, write_gradebook
+from referee.output.grids import Sheet, flatten
+from referee.records.entrant import Entrant
 from referee.records.match import FORFEIT_KINDS
 from referee.records.settings import Settings
-from referee.runs.run import ExecutorOptions, Run, open_executor
+from referee.runs import progress
+from referee.runs.driver import ExecutorOptions, Run, open_executor
+from referee.runs.kind import Kind
+from referee.runs.plain.kind import ScheduledMatches
+from referee.runs.result import Result
+from referee.runs.source import MatchSource
 from referee.store.folders import new_folder
-from referee.store.plans import FinalPlan
-from referee.store.publish import publish
+from referee.store.plans import Plan
+from referee.store.publish import PUBLIC, publish
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
 from referee.tables.schedule import equal_shares
-from referee.text import count
+from referee.text import command_for, count
 
-PUBLIC = "public"
 _COLUMNS = [
     *("team", "status", "rank", "version", "received", "sha256", "matches", "wins", "mean_place"),
     *("mean_score", "rating", "rating_low", "rating_high", "mean_move_ms"),
@@ -35,10 +42,21 @@ _COLUMNS = [
 ]
 
 
-def round_up_evenly(settings: Settings, bots: int, matches: int) -> int:
+@dataclass(frozen=True, kw_only=True)
+class FinalPlan(Plan):
+    kind = "final"
+    # Every invited team and what became of it, so that the final stands alone. A public copy has none.
+    teams: list[dict[str, Any]] = field(default_factory=list)
+    league: str | None = None  # its league's folder, to name in the command that publishes it
+
+
+def round_up_evenly(settings: Settings, bots: int, matches: int, say: Callable[[str], None] | None) -> int:
     """The fewest matches, from this many up, that give every bot the same number."""
     step = equal_shares(settings, bots)
-    return math.ceil(matches / step) * step
+    total = math.ceil(matches / step) * step
+    if say and total != matches:
+        say(f"Playing {total:,} matches, not {matches:,}, so that all play equally often.")
+    return total
 
 
 def check_contenders(
@@ -81,25 +99,53 @@ def begin_final(
         for entry in entries:
             unpacking.provide(league, entry, folder)
         wanted = matches or math.ceil(league.limits.matches_per_bot * len(entries) / settings.players)
-        plan = FinalPlan(matches=wanted, teams=teams, league=str(league.folder.absolute()))
+        total = round_up_evenly(settings, len(entries), wanted, say if matches else None)
+        plan = FinalPlan(matches=total, teams=teams, league=str(league.folder.absolute()))
         with StoreWriter.create(folder, settings, [e.entrant() for e in entries], plan) as writer:
             yield Run(writer, executor)
 
 
-def write_results(store: Store) -> tuple[Path, Path]:
-    """Write a finished final's gradebook and its public copy. Each appears whole or not at all."""
-    # Imported only now, so that numpy does not delay the first match.
-    from referee.output.standings_data import row_data
-    from referee.runs.standings import standings_of
+class Final(Kind):
+    plan = FinalPlan
+    title = "final"
+    is_of_teams = True
 
-    assert isinstance(store.plan, FinalPlan)
-    # Those who played come first, by rank, and then the rest as they were invited.
-    teams = {row["team"]: row for row in store.plan.teams}
-    played = [flatten(row_data(row)) | teams.pop(row.entrant.name) for row in standings_of(store).rows]
-    gradebook = write_gradebook(store.folder, _COLUMNS, [*played, *teams.values()])
-    publish(
-        store,
-        store.folder / PUBLIC,
-        FinalPlan(matches=store.plan.matches, complete_to=store.plan.complete_to),
-    )
-    return gradebook, store.folder / PUBLIC
+    def source(self, store: Store) -> MatchSource:
+        return ScheduledMatches(store)
+
+    def extend(self, store: StoreWriter, matches: int | None) -> None:
+        super().extend(store, matches)
+        bots = len(store.entrants())
+        super().extend(store, round_up_evenly(store.settings, bots, store.plan.matches, progress.say))
+
+    def bots_that_must_start(self, store: Store) -> list[Entrant]:
+        return []
+
+    def finish(self, store: StoreWriter) -> Result:
+        """The gradebook and the public copy each appear whole or not at all."""
+        result, plan = _Gradebook(store), store.plan_as(FinalPlan)
+        write_gradebook(store.folder, _COLUMNS, result.rows())
+        publish(store, store.folder / PUBLIC, FinalPlan(matches=plan.matches, complete_to=plan.complete_to))
+        league = Path(plan.league or "LEAGUE")
+        league = league.relative_to(Path.cwd()) if league.is_relative_to(Path.cwd()) else league
+        show = command_for("league", Path("publish"), league, store.folder)
+        result.advice = [
+            "",
+            where_the_gradebook_is(store.folder),
+            f"For anyone to `referee verify`: {store.folder / PUBLIC}",
+            f"To show it on the league's site: {show}",
+        ]
+        return result
+
+
+class _Gradebook(Result):
+    def rows(self) -> list[Row]:
+        """Those who played come first, by rank, and then the rest as they were invited."""
+        from referee.output.standings_data import row_data  # only now, as numpy would delay the first match
+
+        teams = {row["team"]: row for row in self.store.plan_as(FinalPlan).teams}
+        played = [flatten(row_data(row)) | teams.pop(row.entrant.name) for row in self.standings.rows]
+        return [*played, *teams.values()]
+
+    def sheet(self) -> Sheet:
+        return gradebook_cells(_COLUMNS, self.rows())

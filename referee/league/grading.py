@@ -1,4 +1,4 @@
-"""Grading a league: starting it, taking in late entries, and writing its gradebook and public copy."""
+"""Grading a league: starting it, and taking in late entries."""
 
 import contextlib
 import secrets
@@ -7,19 +7,17 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from referee.bots.spec import require_unchanged, resolve_bots
+from referee.bots.spec import resolve_bots
 from referee.errors import BadInput
 from referee.league import unpacking
 from referee.league.course.gradebook import team_rows
-from referee.league.final import PUBLIC
 from referee.league.service import League
 from referee.records.entrant import Entrant
-from referee.runs.grade.matches import baseline_entrants, baselines_of, first_entry_id, plan_of, public_teams
-from referee.runs.run import ExecutorOptions, Run, open_executor, reopen, require_starting
+from referee.runs.driver import ExecutorOptions, Run, open_executor, reopen, require_starting
+from referee.runs.grade import GradePlan
+from referee.runs.grade.matches import baseline_entrants, baselines_of, first_entry_id, plan_of
 from referee.stats.comparison import DEFAULT_IDENTICAL_AFTER, default_by
 from referee.store.folders import new_folder
-from referee.store.plans import GradePlan
-from referee.store.publish import publish
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
 from referee.text import command_for, printable
@@ -46,7 +44,6 @@ def begin_grading(
             raise BadInput(f"{league.folder} has no entry in play to grade. To see why: {status}")
         folder.chmod(0o700)  # it will hold the seed and every team's source
         plan = GradePlan(
-            matches=0,
             boards=boards or GradePlan.boards,
             baselines=len(bots),
             by=default_by(settings),
@@ -79,8 +76,7 @@ def reopen_grading(
 ) -> Iterator[Run]:
     """An earlier grading of this league. Any baselines that are given must be the ones that it has."""
     with Store(folder) as store:
-        plan = store.plan
-        if not isinstance(plan, GradePlan) or plan.league_seed_hash != league.settings().seed_hash:
+        if store.kind != GradePlan.kind or plan_of(store).league_seed_hash != league.settings().seed_hash:
             raise BadInput(f"{folder} is not a grading of {league.folder}. Name a new folder with --out.")
         if baselines:
             _require_same_baselines(store, baselines)
@@ -111,13 +107,12 @@ def _require_same_baselines(store: Store, baselines: Mapping[str, str]) -> None:
     )
 
 
-def take_entries(league: League, store: StoreWriter, boards: int | None) -> None:
-    """Bring a grading up to date with the league's teams and entries, and with a new limit if one is given.
+def take_entries(league: League, store: StoreWriter) -> None:
+    """Bring a grading up to date with the league's teams and entries.
 
     A team's earlier entries keep their matches, so sending the same files again gives no second chance.
     """
     plan, teams = plan_of(store), league.teams_of_entries()
-    boards = checked_limit(store, boards)
     rows, entries = team_rows(league)
     stored, ids = store.entrants(), dict(plan.entries)
     owners = {bot: teams[ids[str(bot.id)]] for bot in stored if ids.get(str(bot.id)) in teams}
@@ -139,32 +134,4 @@ def take_entries(league: League, store: StoreWriter, boards: int | None) -> None
     playing = {entry.team: known[entry.team, entry.entrant().sha256] for entry in entries}
     store.set_retired({bot for bot in store.names() if bot >= first_entry_id(store)} - set(playing.values()))
     rows = [row | {"bot": playing.get(row["team"])} for row in rows]
-    store.set_plan(replace(plan, teams=rows, entries=ids, boards=boards))
-
-
-def checked_limit(store: StoreWriter, boards: int | None) -> int:
-    """The most matches for each entry from now on. It is the same for all, so it can only rise."""
-    before = plan_of(store).boards
-    if boards is not None and boards < before:
-        raise BadInput(
-            f"{store.folder} gives each entry up to {before:,} matches, and all must have the same chance. "
-            "Leave the number out, or give a higher one."
-        )
-    return boards or before
-
-
-def require_same_bots(run: Run) -> None:
-    """Raise unless the bots are unchanged and the baselines start. An entry that does not just forfeits."""
-    retired = run.store.retired()
-    for entrant in run.store.entrants():
-        if entrant.id not in retired:
-            require_unchanged(entrant, run.store.folder)
-    require_starting(run.executor, list(baselines_of(run.store).values()))
-
-
-def write_public_copy(store: StoreWriter) -> Path:
-    """It gives away the boards, so the grading takes no new entry from then on."""
-    store.set_plan(replace(plan_of(store), revealed=True))
-    plan = replace(plan_of(store), teams=public_teams(store), entries={}, league_seed_hash=None)
-    publish(store, store.folder / PUBLIC, plan)
-    return store.folder / PUBLIC
+    store.set_plan(replace(plan, teams=rows, entries=ids))

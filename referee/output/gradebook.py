@@ -53,11 +53,14 @@ def gradebook_cells(columns: Sequence[str], rows: Sequence[Row]) -> tuple[list[s
     return with_details([*columns, *used], rows)
 
 
-def write_gradebook(folder: Path, columns: Sequence[str], rows: Sequence[Row]) -> Path:
-    """Write the `gradebook_cells` as GRADEBOOK and WORKBOOK, and return the first."""
+def write_gradebook(folder: Path, columns: Sequence[str], rows: Sequence[Row]) -> None:
+    """Write the `gradebook_cells` as GRADEBOOK and WORKBOOK."""
     headings, cells = gradebook_cells(columns, rows)
     with atomic_write(folder / GRADEBOOK) as draft:
         draft.write_text(csv_grid(headings, cells) + "\n", encoding="utf-8-sig")  # Excel needs the mark
     with atomic_write(folder / WORKBOOK) as draft:
         draft.write_bytes(workbook(headings, cells))
-    return folder / GRADEBOOK
+
+
+def where_the_gradebook_is(folder: Path) -> str:
+    return f"Gradebook: {folder / GRADEBOOK}, and for Excel, {folder / WORKBOOK}"

@@ -3,14 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import tabulate
-
 from referee.text import display_width, printable
-
-tabulate.MIN_PADDING = 0  # its padding of headers would cost the names a fifth of the line
 
 WIDTH = 100
 GUTTER = 2
@@ -33,35 +29,27 @@ class Column(NamedTuple):
         return max([display_width(self.header), *map(display_width, lines)])
 
 
-def cut(text: str, width: int) -> Iterator[str]:
+def cut(text: str, width: int) -> list[str]:
     """Printable text in pieces no wider than `width`."""
-    if display_width(text) <= width:
-        yield text
-        return
-    piece = ""
-    for char in text:
-        if piece and display_width(piece + char) > width:
-            yield piece
-            piece = ""
-        piece += char
-    yield piece
+    import wcwidth
+
+    return [text] if display_width(text) <= width else wcwidth.wrap(text, width, drop_whitespace=False)
 
 
-def wrap(text: str, indent: str = "") -> str:
-    """A sentence within the terminal's width. `textwrap` would miscount wide characters."""
-    lines: list[str] = []
-    for word in printable(text).split(" "):
-        for piece in cut(word, WIDTH - len(indent) - 2):
-            if lines and display_width(f"{lines[-1]} {piece}") <= WIDTH:
-                lines[-1] += f" {piece}"
-            else:
-                lines.append(indent + ("  " if lines and indent else "") + piece)
+def wrap(text: str, indent: str = "", *, hanging: bool = False) -> str:
+    """A sentence within the terminal's width. Its later lines hang if it has an indent."""
+    import wcwidth
+
+    rest = indent + "  " * (hanging or bool(indent))
+    lines = wcwidth.wrap(
+        printable(text), WIDTH, initial_indent=indent, subsequent_indent=rest, break_on_hyphens=False
+    )
     return "\n".join(lines)
 
 
 def text_grid(number: Column, names: Column, figures: Sequence[Column]) -> str:
     """Long names run on to further lines, and figures that do not fit go into further blocks."""
-    figures = [column._replace(header=next(cut(printable(column.header), WIDEST_NAME))) for column in figures]
+    figures = [column._replace(header=cut(printable(column.header), WIDEST_NAME)[0]) for column in figures]
     spare = WIDTH - number.width - GUTTER - sum(column.width + GUTTER for column in figures)
     name_width = min(spare, WIDEST_NAME) if spare >= NARROWEST_NAME else 2 * NARROWEST_NAME
     names = names._replace(cells=["\n".join(cut(printable(name), name_width)) for name in names.cells])
@@ -92,6 +80,9 @@ def markdown_grid(number: Column, names: Column, figures: Sequence[Column]) -> s
 
 
 def lay_out(columns: Sequence[Column], style: str) -> str:
+    import tabulate
+
+    tabulate.MIN_PADDING = 0  # its padding of headers would cost the names a fifth of the line
     rows = list(zip(*(column.cells for column in columns), strict=True))
     table = tabulate.tabulate(
         rows,
@@ -117,6 +108,9 @@ def flatten(data: Mapping[str, Any]) -> dict[str, Any]:
         else:
             flat[key] = value
     return flat
+
+
+Sheet = tuple[Sequence[str], Iterable[Mapping[str, Any]]]  # headings, and rows by heading
 
 
 def csv_grid(headers: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:

@@ -1,74 +1,34 @@
-"""Standings for people to read, in a terminal or as Markdown. `render` also gives CSV and JSON."""
+"""Standings for people to read."""
 
-import json
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from referee.errors import BadInput, suggest
-from referee.output.grids import Column, markdown_grid, markdown_text, text_grid, wrap
-from referee.output.standings_data import Statistics, figure_names, rounded, to_csv, to_data
+from referee.output.blocks import Block, Grid, Listing, numbers
+from referee.output.grids import Column
+from referee.output.standings_data import Statistics, figure_names, rounded
 from referee.stats.ranking import Gap, Row, Standings
-from referee.text import count
 
-FORMATS = ("table", "markdown", "csv", "json")
 MOST_NOTES = 10
-HOPELESS = 1_000_000  # matches
 
 
-class Style(NamedTuple):
-    grid: Callable[[Column, Column, Sequence[Column]], str]
-    heading: Callable[[str], str]  # with what parts it from the list or grid below
-    item: Callable[[str], str]
-    paragraph: Callable[[str], str]
-
-
-STYLES = {
-    "table": Style(text_grid, lambda text: wrap(text) + "\n", lambda text: wrap(text, "  "), wrap),
-    "markdown": Style(
-        markdown_grid, lambda text: text + "\n\n", lambda text: f"- {markdown_text(text)}", markdown_text
-    ),
-}
-
-
-def render(
-    standings: Standings, format: str, *, head_to_head: bool = False, statistics: Statistics | None = None
-) -> str:
-    """The text has no final newline."""
-    if format == "json":
-        return json.dumps(to_data(standings, head_to_head, statistics), allow_nan=False)
-    if format == "csv":
-        return to_csv(standings, head_to_head, statistics)
-    if format not in STYLES:
-        raise BadInput(f"There is no format {format!r}. {suggest(format, FORMATS)}")
-
-    style, rows = STYLES[format], standings.rows
+def standings_blocks(standings: Standings, legend: str = "") -> list[Block]:
+    rows = standings.rows
     ranks = Column("rank", ["-" if row.always_forfeited else str(row.rank) for row in rows])
-    names = Column("bot", [row.entrant.name for row in rows], "left")
-    parts = [style.grid(ranks, names, main_columns(rows))]
-    for heading, lines in notes(standings):
-        parts.append(style.heading(heading) + "\n".join(map(style.item, lines)))
-    return "\n\n".join(parts + further_tables(standings, format, head_to_head, statistics, ranks))
+    return [Grid(ranks, _names(rows), main_columns(rows)), *filter(None, [legend]), *notes(standings)]
 
 
-def further_tables(
-    standings: Standings,
-    format: str,
-    head_to_head: bool,
-    statistics: Statistics | None,
-    ranks: Column | None = None,
-) -> list[str]:
+def further_tables(standings: Standings, head_to_head: bool, statistics: Statistics | None) -> Iterator[Grid]:
     """The tables that --head-to-head and --stats add."""
-    style, rows, parts = STYLES[format], standings.rows, []
-    numbers = Column("#", [str(number) for number in range(1, len(rows) + 1)])
-    names = Column("bot", [row.entrant.name for row in rows], "left")
+    rows = standings.rows
     if head_to_head:
         heading = "Head to head: how often each row finished ahead of each column (a tie is a half)"
-        parts.append(style.heading(heading) + style.grid(numbers, names, meeting_columns(standings)))
+        yield Grid(numbers(len(rows)), _names(rows), meeting_columns(standings), heading)
     if statistics is not None:
         heading = "Statistics: the game's own figures per match, and move times"
-        figures = stats_columns(standings, statistics)
-        parts.append(style.heading(heading) + style.grid(ranks or numbers, names, figures))
-    return parts
+        yield Grid(numbers(len(rows)), _names(rows), stats_columns(standings, statistics), heading)
+
+
+def _names(rows: Sequence[Row]) -> Column:
+    return Column("bot", [row.entrant.name for row in rows], "left")
 
 
 def figure(value: float | None, digits: int = 0) -> str:
@@ -128,36 +88,24 @@ def stats_columns(standings: Standings, statistics: Statistics) -> list[Column]:
 
 
 def describe_gap(gap: Gap) -> str:
-    """Why two neighbours are not separated, and what it would take. It holds their names, unescaped."""
+    """Two neighbours that are too close to call, with the reason if more matches would not help."""
+    pair = f"{gap.upper.entrant.name} and {gap.lower.entrant.name}"
     if gap.same_code:
-        reason = "they have the same code"
-    elif gap.upper.always_forfeited and gap.lower.always_forfeited:
-        reason = "both forfeited every match"
-    elif not gap.linked:
-        reason = "no chain of opponents links them"
-    elif gap.margin is None:
-        reason = "too few sets to tell"
-    elif gap.more_matches is None:
-        reason = "level so far"
-    elif gap.more_matches > HOPELESS:
-        reason = "all but level; a million more matches might not show a gap"
-    else:
-        more = count(gap.more_matches, "more match")
-        apart = f"{figure(gap.difference)} +/- {figure(gap.margin)} apart"
-        reason = f"{apart}; if that is real, about {more} may show it"
-    return f"{gap.upper.entrant.name} and {gap.lower.entrant.name}: {reason}"
+        return f"{pair}: they have the same code"
+    if gap.upper.always_forfeited and gap.lower.always_forfeited:
+        return f"{pair}: both forfeited every match"
+    return pair if gap.linked else f"{pair}: no chain of opponents links them"
 
 
-def notes(standings: Standings) -> list[tuple[str, list[str]]]:
-    """What goes under the table: headings, each with its lines."""
+def notes(standings: Standings) -> list[Listing]:
     forfeits = [
         f"{row.entrant.name}: "
         + ", ".join(f"{times} {kind}" for kind, times in row.forfeits.items() if times)
         for row in standings.rows
         if any(row.forfeits.values())
     ]
-    sections = {"Not yet separated:": list(map(describe_gap, standings.unseparated)), "Forfeits:": forfeits}
-    return [(heading, shorten(lines)) for heading, lines in sections.items() if lines]
+    sections = {"Too close to call:": list(map(describe_gap, standings.unseparated)), "Forfeits:": forfeits}
+    return [Listing(title, [[line] for line in shorten(lines)]) for title, lines in sections.items() if lines]
 
 
 def shorten(lines: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from referee.errors import BadInput
-from referee.output.grids import csv_grid, flatten
+from referee.output.grids import Sheet, flatten
 from referee.records.export import SCHEMA
 from referee.records.match import FORFEIT_KINDS
 from referee.stats.ranking import Gap, Row, Standings
@@ -91,24 +91,15 @@ def to_data(
     }
 
 
-def to_csv(
-    standings: Standings,
-    head_to_head: bool = False,
-    statistics: Statistics | None = None,
-    verdicts: Mapping[str, str] | None = None,
-) -> str:
-    """`verdicts` are by a bot's name, and fill one more column."""
+def to_sheet(standings: Standings, head_to_head: bool = False, statistics: Statistics | None = None) -> Sheet:
     if head_to_head and statistics is not None:
         raise BadInput("A CSV file holds one table. Ask for --head-to-head and --stats one at a time.")
     if head_to_head:
-        return csv_grid(["bot", "opponent", "matches", "ahead", "tied", "behind"], meetings_data(standings))
+        return ["bot", "opponent", "matches", "ahead", "tied", "behind"], meetings_data(standings)
     versioned = any(row.entrant.version is not None for row in standings.rows)
     headers = ["rank", "bot", *(["version"] if versioned else []), "sha256", "matches", "wins"]
     headers += ["mean_place", "mean_score", "rating", "rating_low", "rating_high", "mean_move_ms"]
     headers += [f"forfeits_{kind}" for kind in FORFEIT_KINDS]
     if statistics is not None:
         headers += ["moves", "slowest_move_ms", *(f"stats_{n}" for n in figure_names(standings, statistics))]
-    rows = (flatten(row) for row in rows_data(standings, statistics))
-    if verdicts is None:
-        return csv_grid(headers, rows)
-    return csv_grid([*headers, "verdict"], (row | {"verdict": verdicts.get(row["bot"])} for row in rows))
+    return headers, map(flatten, rows_data(standings, statistics))

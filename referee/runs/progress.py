@@ -1,28 +1,23 @@
 """What a person sees on stderr while a run plays: the plan, a bar, and each bot's first forfeit."""
 
 import sys
-import textwrap
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from random import Random
 from typing import TYPE_CHECKING, NoReturn, TextIO
 
+from referee.output.grids import wrap
 from referee.records.match import Forfeit, MatchRecord
-from referee.records.settings import Settings
 from referee.records.story import forfeit_sentence
-from referee.runs.run import Run
 from referee.runs.source import MatchSource
 from referee.store.folders import network_warning
 from referee.store.reader import Store
 from referee.tables.clock import counts_queueing
-from referee.text import command_for as command_for
-from referee.text import count, printable, printable_lines
+from referee.text import command_for, count, printable, printable_lines
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-WIDTH = 100
 MAX_NAMES_LISTED = 12
 
 
@@ -31,25 +26,7 @@ def say(text: str) -> None:
 
 
 def wrapped(text: str) -> str:
-    return textwrap.fill(text, WIDTH, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
-
-
-def rough_duration(seconds: float) -> str:
-    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
-        if seconds >= 2 * length:
-            return count(round(seconds / length), unit)
-    return count(max(1, round(seconds)), "second")
-
-
-def _typical_decisions(settings: Settings) -> float:
-    """From a few matches of random moves, on boards that are not the run's."""
-    game, chance, samples, decisions = settings.load_game(), Random(0), 3, 0
-    for board in range(samples):
-        state = game.deal(settings.players, "estimate", board)
-        while state.to_move is not None:
-            state.apply(chance.choice(state.legal()))
-            decisions += 1
-    return decisions / samples
+    return wrap(text, hanging=True)
 
 
 def announce(store: Store, total: int, tables: int, *, at_most: bool = False) -> None:
@@ -64,13 +41,8 @@ def announce(store: Store, total: int, tables: int, *, at_most: bool = False) ->
     say(f"{matches}, {tables} at a time, into {printable(str(store.folder))}")
     if limits.move_ms is None:
         say("There is no clock.")
-    else:
-        match_ms = _typical_decisions(settings) * limits.move_ms + settings.players * limits.bank_ms
-        rounds = -(-(total - played) // max(1, tables))
-        longest = rough_duration(rounds * match_ms / 1000)
-        say(f"At worst, if every bot used its whole clock, this would take about {longest}.")
-        if not counts_queueing():
-            say("This system does not report waits for a CPU, so bots are charged wall time. Keep it idle.")
+    elif not counts_queueing():
+        say("This system does not report waits for a CPU, so bots are charged wall time. Keep it idle.")
     if warning := network_warning(store.folder):
         say(wrapped(printable(warning)))
     say(f"Seed hash: {settings.seed_hash}")
@@ -112,35 +84,21 @@ def progress_bar(
 
 @contextmanager
 def watching(
-    store: Store, total: int, played: int, *, quiet: bool
+    source: MatchSource, total: int, played: int, *, quiet: bool
 ) -> Iterator[Callable[[MatchRecord], None]]:
     """Gives what to call with each match."""
-    names = store.names()
-    have_forfeited: set[int] = set()
+    store, have_forfeited, stage = source.store, set[int](), None
 
     def on_match(record: MatchRecord) -> None:
+        nonlocal stage
+        if stage != (stage := source.stage()):
+            bar.write(str(stage), file=sys.stderr)
         for forfeit in record.forfeits:
             bot = record.seats[forfeit.seat]
-            if bot not in have_forfeited and not quiet:
-                have_forfeited.add(bot)
-                name = names.get(bot) or store.names()[bot]
-                bar.write(forfeit_notice(store, record, forfeit, name), file=sys.stderr)
+            if source.owner(bot) not in have_forfeited:
+                have_forfeited.add(source.owner(bot))
+                bar.write(forfeit_notice(store, record, forfeit, store.names()[bot]), file=sys.stderr)
         bar.update()
 
     with progress_bar(total, played, quiet=quiet) as bar:
-        yield on_match
-
-
-def play_in_view(run: Run, source: MatchSource, *, quiet: bool, at_most: bool = False) -> bool:
-    """`Run.play`, with the plan and the progress shown."""
-    if not quiet:
-        announce(run.store, source.total, run.executor.tables, at_most=at_most)
-    with watching(run.store, source.total, run.store.count(), quiet=quiet) as on_match:
-        finished = run.play(source, on_match)
-    if not quiet:
-        say("")
-    return finished
-
-
-def say_how_to_resume(store: Store) -> None:
-    say(f"Interrupted after {count(store.count(), 'match')}. To go on: {command_for('resume', store.folder)}")
+        yield (lambda record: None) if quiet else on_match

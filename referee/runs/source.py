@@ -22,11 +22,15 @@ class MatchSource:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.total: int = store.plan.matches  # the most that it plays
         self.seconds_per_match: float | None = None  # at one table, lately
         self._entrants: dict[int, Entrant] = {}
         self._handed_out = 0
         self._boards_verified: set[int] = set()
+
+    @cached_property
+    def total(self) -> int:
+        """The most that it plays."""
+        return self.store.plan.matches
 
     def fixtures(self) -> Iterator[Fixture] | None:
         """Every match in rising order, played or not. `verify` checks a stored run against them.
@@ -45,6 +49,25 @@ class MatchSource:
     def is_settled(self) -> bool:
         """Whether to stop at once, short of `total`."""
         return False
+
+    def is_over(self) -> bool:
+        """Whether nothing is left to play. It is asked before and after play."""
+        return self.is_settled() or self.store.count() >= self.total
+
+    def complete_to(self) -> int:
+        """After play: every match up to this one is stored, so `verify` can tell if one is removed."""
+        return self.total if self.store.count() == self.store.last_number() == self.total else 0
+
+    def save(self) -> None:
+        """Store what it has worked out, after play."""
+
+    def stage(self) -> str | None:
+        """A line about what is being played, which is shown whenever it changes."""
+        return None
+
+    def owner(self, bot: int) -> int:
+        """Of the bots with one owner, only the first forfeit is shown."""
+        return bot
 
     @cached_property
     def unplayed(self) -> Iterator[Fixture]:

@@ -8,7 +8,7 @@ from referee.errors import BadInput
 from referee.records.entrant import Entrant
 from referee.records.match import MatchRecord, seat_results
 from referee.records.replay import BrokenRecord, Replay, final_result
-from referee.runs.kinds import source_for
+from referee.runs.kind import kind_of
 from referee.store.database import DamagedStore
 from referee.store.reader import NoSuchMatch, Store
 from referee.text import printable
@@ -59,7 +59,7 @@ class _Verifier:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.source = source_for(store)
+        self.source = kind_of(store).source(store)
         self._fixtures = self.source.fixtures()
         self._entrants: dict[int, Entrant] = {}
 

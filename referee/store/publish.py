@@ -8,6 +8,8 @@ from referee.store.plans import Plan
 from referee.store.reader import Store
 from referee.store.writer import new_store
 
+PUBLIC = "public"  # its folder, in the run's
+
 
 def publish(store: Store, folder: Path, plan: Plan) -> None:
     """The seed goes with it, as `verify` needs that, so publish only a run that will play no more.

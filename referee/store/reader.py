@@ -8,7 +8,9 @@ import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+import msgspec
 
 from referee.errors import BadInput, suggest
 from referee.records.entrant import Entrant
@@ -16,7 +18,7 @@ from referee.records.match import Forfeit, MatchRecord, SeatResult, SeatRow
 from referee.records.settings import Settings
 from referee.store.database import DamagedStore, connect, decoding, explained
 from referee.store.packing import digest_of, seal_of, unsqueeze
-from referee.store.plans import read_plan
+from referee.store.plans import Plan
 from referee.store.schema import FILE_NAME
 from referee.system.files import atomic_write
 from referee.text import printable
@@ -26,6 +28,7 @@ _FORFEIT = "seat, kind, at, detail, exit_status, wall_ms, charged_ms"
 _ENTRANT = "id, name, kind, spec, path, sha256, version, variables, git_commit, alias"
 _LARGEST_INTEGER = 2**63 - 1
 _BLOCK_MATCHES = 4096
+_P = TypeVar("_P", bound=Plan)
 
 
 class Store:
@@ -47,7 +50,8 @@ class Store:
         self._meta_holds_to = self.last_number()
         with decoding(self.path):
             meta = {key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM meta")}
-            self.plan = read_plan(meta["kind"], meta["plan"])
+            self.kind: str = meta["kind"]
+            self._use_plan(meta["plan"])
             self.created: str = meta["created"]
             # For the matches to come. A stored match has its own: see `settings_of`.
             self.settings = Settings.from_data(meta["settings"])
@@ -61,9 +65,22 @@ class Store:
             if any(settings.seed != self.settings.seed for _, settings in self.earlier_settings):
                 raise ValueError("it has two seeds")
 
+    def _use_plan(self, data: dict[str, Any]) -> None:
+        self._plan_data, self._plans = data, dict[type[Plan], Any]()
+        self.plan = self.plan_as(Plan)  # what every kind has
+        object.__setattr__(self.plan, "kind", self.kind)
+
+    def plan_as(self, shape: type[_P]) -> _P:
+        """The plan with all that its kind of run keeps in it."""
+        if shape not in self._plans:
+            with decoding(self.path):
+                self._plans[shape] = msgspec.convert(self._plan_data, shape)
+        plan: _P = self._plans[shape]
+        return plan
+
     def settings_of(self, number: int) -> Settings:
         """What this match was played under. Use it to replay, verify or debug a stored match."""
-        if number > self._meta_holds_to and self.plan.kind == "league" and not self._writes:
+        if number > self._meta_holds_to and not self._writes:
             self._read_meta()  # the limits may have changed since this store was opened
         return next((settings for last, settings in self.earlier_settings if number <= last), self.settings)
 

@@ -5,7 +5,9 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from referee.records.review import Finding, Pattern, Patterns, Review
+import msgspec
+
+from referee.records.review import Review
 from referee.system.files import atomic_write
 
 SCHEMA = 1
@@ -31,14 +33,9 @@ def save_review(folder: Path, review: Review) -> Path | None:
 
 def saved_review(folder: Path, bot_id: int) -> Review | None:
     """This bot's saved review. None if it has none, or the file is damaged. Its text is untrusted."""
-    with contextlib.suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
-        data = {**json.loads(_path(folder, bot_id).read_bytes())}
-        if data.pop("schema") == SCHEMA and data["bot_id"] == bot_id:
-            rows = [Pattern(**row) for row in data["patterns"]["rows"]]
-            patterns = Patterns(**{**data["patterns"], "rows": rows})
-            findings = [Finding(**finding) for finding in data["costliest"]]
-            if all(map(_has_numbers, findings)):
-                return Review(**{**data, "patterns": patterns, "costliest": findings})
+    with contextlib.suppress(OSError, ValueError, RecursionError, msgspec.DecodeError):
+        review = msgspec.json.decode(_path(folder, bot_id).read_bytes(), type=Review)
+        return review if review.bot_id == bot_id else None
     return None
 
 
@@ -48,11 +45,6 @@ def reviews_changed_at(folder: Path) -> int:
         return _path(folder, 0).parent.stat().st_mtime_ns
     except OSError:
         return 0
-
-
-def _has_numbers(finding: Finding) -> bool:
-    whole, points = (finding.match, finding.seat, finding.at), (finding.cost, finding.low, finding.high)
-    return all(type(value) is int for value in whole) and all(type(value) in (int, float) for value in points)
 
 
 def _path(folder: Path, bot_id: int) -> Path:

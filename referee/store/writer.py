@@ -33,7 +33,7 @@ def new_store(
     meta = {
         "kind": plan.kind,
         "settings": settings.to_data(),
-        "plan": plan.to_data(),
+        "plan": dataclasses.asdict(plan),
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         "referee": __version__,
     }
@@ -88,9 +88,11 @@ class StoreWriter(Store):
         return cls(folder)
 
     def set_plan(self, plan: Plan) -> None:
+        """What `plan` has no field for stays as it is."""
+        data = self._plan_data | dataclasses.asdict(plan)
         with self._transaction():
-            self._db.execute("UPDATE meta SET value = ? WHERE key = 'plan'", [json.dumps(plan.to_data())])
-        self.plan = plan
+            self._db.execute("UPDATE meta SET value = ? WHERE key = 'plan'", [json.dumps(data)])
+        self._use_plan(data)
 
     def add_entrant(self, entrant: Entrant) -> None:
         with self._transaction():

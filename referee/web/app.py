@@ -25,7 +25,7 @@ from referee.web.league_api import LeagueApi, terms_of
 from referee.web.links import FINAL
 from referee.web.live import LiveStandings, PublishedFinal, Shown
 from referee.web.match_api import MatchApi
-from referee.web.pages import STATIC, LeagueFacts, NoSuchPage, Site, table_data
+from referee.web.pages import STATIC, LeagueFacts, NoSuchPage, Site
 from referee.web.responses import (
     HTML,
     PageCache,
@@ -93,7 +93,7 @@ class RunPages:
         format = request.scope["path"].rpartition(".")[2]
         return await self._of_the_standings(
             request,
-            lambda _, snapshot: table_data(snapshot, format),
+            lambda _, snapshot: snapshot.files[format],
             MEDIA_TYPES[f".{format}"],
         )
 
@@ -221,7 +221,7 @@ def make_app(live: LiveStandings, league: League | None, *, trusts_this_machine:
         routes += RunPages(final, f"/{FINAL}").routes + MatchApi(final, tokens, f"/{FINAL}").routes
     else:
         # A final or a grading holds many teams' remarks, and has no tokens to tell the teams apart.
-        is_own = trusts_this_machine and not site.is_of_teams
+        is_own = trusts_this_machine and not site.kind.is_of_teams
         routes += MatchApi(live.current, access.this_machine if is_own else access.nobody).routes
         routes.append(Route("/api/league", takes_no_entries))
         routes.append(Route("/api/entries", takes_no_entries, methods=["POST"]))

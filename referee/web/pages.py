@@ -15,11 +15,11 @@ from referee.errors import BadInput
 from referee.league.environment import Environment
 from referee.output import charts
 from referee.output import standings as formats
-from referee.output.standings_data import to_data
 from referee.records.entrant import Entrant
 from referee.records.match import FORFEIT_KINDS, Forfeit, SeatResult
 from referee.records.settings import Limits, Settings
 from referee.records.story import FORFEIT_WORDS
+from referee.runs.kind import Kind, kind_of
 from referee.store.reader import PublicStore, Store
 from referee.text import count, printable
 from referee.tools.kits import KITS
@@ -36,7 +36,6 @@ SMALL_HEAT_MAP = 10
 LARGEST_HEAT_MAP = 120
 MOST_FORFEITS = 20
 MOST_GAPS = 6
-_KIND_WORDS = {"run": "tournament", "compare": "comparison", "tune": "tuning run", "grade": "grading"}
 
 
 class NoSuchPage(BadInput):
@@ -108,7 +107,9 @@ def _as_text(value: object) -> object:
 @functools.cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("referee.web"),
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PackageLoader("referee.web"), jinja2.PackageLoader("referee", "")]
+        ),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_as_text,
@@ -134,13 +135,6 @@ def _embedded(data: object) -> Markup:
     return Markup(json.dumps(data, separators=(",", ":"), check_circular=False).replace("<", "\\u003c"))
 
 
-def table_data(snapshot: Snapshot, format: str) -> str:
-    """The standings as CSV, or as JSON with a comparison's or a gauntlet's result."""
-    if format == "json":
-        return json.dumps(to_data(snapshot.standings) | dict(snapshot.outcome.data), allow_nan=False) + "\n"
-    return formats.render(snapshot.standings, format) + "\n"
-
-
 class _ShortNames(dict[str, str]):
     def __missing__(self, name: str) -> str:
         return name  # the snapshot is from before a rename
@@ -160,13 +154,11 @@ class Site:
         self.has_final = bool(section)  # on a league's own pages, LiveStandings keeps it up to date
         self.on_disk = on_disk
         with PublicStore(folder) as store:
-            self.settings, self.kind, self.created = store.settings, store.plan.kind, store.created
+            self.settings, self.kind, self.created = store.settings, kind_of(store), store.created
             entrants = store.entrants()
         self.game = self.settings.load_game()
         self.hide_paths = PathHider(folder, self.settings.python, entrants)
-        self.is_of_teams = self.kind in ("final", "grade")
-        kind = "league" if section else self.kind
-        self.title = f"{self.game.title} {_KIND_WORDS.get(kind, kind)}"
+        self.title = f"{self.game.title} {'league' if section else self.kind.title}"
 
     def _links(self, place: str) -> Links:
         if self.on_disk:
@@ -174,40 +166,40 @@ class Site:
         return Links(within(self.section, place), section=self.section)
 
     def _render(self, template: str, place: str, **values: Any) -> str:
-        return (_templates().get_template(f"{template}.html")).render(
+        return (_templates().get_template(template.removesuffix(".html") + ".html")).render(
             title=self.title,
             game=self.game,
             players=self.settings.players,
             links=self._links(place),
             live=not self.on_disk,
-            takes_entries=(self.kind == "league" or bool(self.section)) and not self.on_disk,
-            is_practice=self.kind == "league",
-            has_table=self.kind in ("run", "league", "final"),
+            takes_entries=(self.kind.takes_entries or bool(self.section)) and not self.on_disk,
+            is_practice=self.kind.takes_entries,
+            has_table=self.kind.template == Kind.template,
             has_final=self.has_final,
             policy=self.on_disk and content_policy(on_disk=True),
             **values,
         )
 
     def first_page(self, snapshot: Snapshot) -> str:
-        standings, outcome = snapshot.standings, snapshot.outcome
+        standings = snapshot.standings
         with PublicStore(self.folder) as store:
             latest, entrants = _listed(store, snapshot.latest), store.entrants()
         return self._render(
-            outcome.template,
+            self.kind.template,
             TABLE,
             short=_short(entrants),
             standings=standings,
             status=snapshot.status,
             played=snapshot.contents.matches,
-            planned=0 if self.kind == "grade" else snapshot.contents.planned,
-            may_end_early=self.kind not in ("run", "final", "gauntlet"),
+            planned=snapshot.contents.planned,
+            may_end_early=self.kind.may_end_early,
             axis=charts.rating_axis(standings.rows),
             heat=list(charts.heat_rows(standings, SMALL_HEAT_MAP)),
             gaps=[formats.describe_gap(gap) for gap in standings.unseparated[:MOST_GAPS]],
             more_gaps=max(0, len(standings.unseparated) - MOST_GAPS),
             latest=latest,
             reviewed=[snapshot.entrants[bot] for bot in snapshot.reviews],
-            **outcome.values,
+            **snapshot.page,
         )
 
     def head_to_head(self, snapshot: Snapshot) -> str:
@@ -251,7 +243,7 @@ class Site:
             if entrant is None:
                 raise NoSuchPage(f"There is no bot {bot}.")
             pager = self._pager(f"bots/{bot}", page, sum(store.places_of(bot).values()))
-            counted = snapshot.outcome.last_match
+            counted = snapshot.result.last_match
             places = store.places_of(bot, max(snapshot.numbers, default=0) if counted is None else counted)
             results = store.results_of(bot, (page - 1) * PAGE_SIZE, PAGE_SIZE)
             listed = _listed(store, [result.match for result in results])

@@ -14,7 +14,7 @@ from referee.store.reader import PublicStore, Store
 from referee.tools.kits import LANGUAGES
 from referee.web import documents
 from referee.web.links import TABLE, file_of, paged
-from referee.web.pages import PAGE_SIZE, STATIC, OnDisk, Site, table_data
+from referee.web.pages import PAGE_SIZE, STATIC, OnDisk, Site
 from referee.web.snapshot import Snapshot, Snapshots
 
 MANIFEST = ".referee-report"  # lists the report's files, so that a later one replaces those alone
@@ -46,7 +46,7 @@ def choose_replays(store: Store, snapshot: Snapshot, most: int | None) -> set[in
     bots = [row.entrant.id for row in snapshot.standings.rows]
     found = (finding.match for review in snapshot.reviews.values() for finding in review.costliest)
     wanted = itertools.chain(
-        snapshot.outcome.linked_matches,
+        snapshot.result.linked_matches,
         filter(set(snapshot.numbers).__contains__, found),
         (number for bot in bots for number, _ in store.forfeits_of(bot, 1)),
         (result.match for bot in bots for result in store.results_of(bot, limit=1)),
@@ -62,8 +62,8 @@ def _files(
         yield f"static/{path.name}", path.read_bytes()
     for language in LANGUAGES:
         yield f"kits/{language}.zip", documents.kit_zip(language)
-    for format in ("json", "csv"):
-        yield f"table.{format}", table_data(snapshot, format)
+    for format, text in snapshot.files.items():
+        yield f"table.{format}", text
     for name in documents.sources(site.game.name):
         yield file_of(f"docs/{name}"), site.document(name)
     yield file_of(TABLE), site.first_page(snapshot)

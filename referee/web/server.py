@@ -19,7 +19,7 @@ from referee.errors import BadInput
 from referee.league.database import is_league
 from referee.league.host import keep_hosting
 from referee.league.service import League
-from referee.runs.run import ExecutorOptions
+from referee.runs.driver import ExecutorOptions
 from referee.store.folders import network_warning
 from referee.web.access import is_loopback
 from referee.web.app import make_app
@@ -84,7 +84,7 @@ def serving(folder: Path, listener: socket.socket, *, public: bool) -> Iterator[
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     site = Site(folder)
-    league = League(folder) if site.kind == "league" else None
+    league = League(folder) if site.kind.takes_entries else None
     live = LiveStandings(site, league)
     private = not public and is_loopback(listener.getsockname()[0])
     app = make_app(live, league, trusts_this_machine=private)

@@ -1,18 +1,18 @@
 """A run at one moment. Taking a snapshot reads every result, so many pages share one."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from referee.league.service import League
 from referee.records.entrant import Entrant
 from referee.records.review import Review
-from referee.runs.standings import standings_of
+from referee.runs.kind import Kind, kind_of
+from referee.runs.result import Result, write
 from referee.stats.ranking import Standings
 from referee.store.folders import is_being_written
 from referee.store.reader import Store
 from referee.store.reviews import reviews_changed_at, saved_review
 from referee.text import count
-from referee.web.outcomes import Outcome, OutcomeReader
 
 LATEST_MATCHES = 8
 
@@ -40,7 +40,9 @@ class Status(NamedTuple):
 class Snapshot:
     contents: Contents
     standings: Standings
-    outcome: Outcome
+    result: Result  # its store is closed, so what it gives is in the next two
+    page: dict[str, Any]
+    files: dict[str, str]  # by format
     status: Status
     entrants: dict[int, Entrant]
     numbers: list[int]  # of the stored matches, rising. An unfinished run has gaps
@@ -53,7 +55,7 @@ class Snapshots:
 
     def __init__(self, league: League | None = None) -> None:
         self._league = league
-        self._outcomes = OutcomeReader()
+        self._kind: Kind | None = None
         self._last: Snapshot | None = None
 
     def contents(self, store: Store) -> Contents:
@@ -72,17 +74,23 @@ class Snapshots:
     def take(self, store: Store) -> Snapshot:
         with store.at_one_moment():  # a bot may join, or be renamed, between two reads
             contents, numbers = self.contents(store), list(store.numbers())
-            outcome = self._outcomes.read(store)
-            standings = standings_of(store, last=outcome.last_match)
+            self._kind = self._kind or kind_of(store)
+            result = self._kind.result(store)
+            shown = (
+                result.standings,
+                result,
+                result.page(),
+                {f: write(result, f) + "\n" for f in ("json", "csv")},
+            )
         entrants = {entrant.id: entrant for entrant in contents.entrants}
         saved = (saved_review(store.folder, bot) for bot in entrants if contents.reviewed_at)
         reviews = {review.bot_id: review for review in saved if review}
-        if store.plan.kind == "league":
-            status = _league_status(contents, standings, store.settings.players)
+        if self._kind.takes_entries:
+            status = _league_status(contents, result.standings, store.settings.players)
         else:
-            status = _run_status(contents, outcome)
+            status = _run_status(contents, result)
         latest = self._latest(numbers)
-        self._last = Snapshot(contents, standings, outcome, status, entrants, numbers, latest, reviews)
+        self._last = Snapshot(contents, *shown, status, entrants, numbers, latest, reviews)
         return self._last
 
     def _latest(self, numbers: list[int]) -> list[int]:
@@ -91,13 +99,12 @@ class Snapshots:
         return ([number for number in reversed(numbers) if number not in known] + before)[:LATEST_MATCHES]
 
 
-def _run_status(contents: Contents, outcome: Outcome) -> Status:
-    if contents.matches >= contents.planned if outcome.is_over is None else outcome.is_over:
+def _run_status(contents: Contents, result: Result) -> Status:
+    if result.is_over:
         return Status("finished", "Finished")
     if contents.is_being_written:
         return Status("live", "Live")
-    progress = outcome.progress or f"{contents.matches:,} of {contents.planned:,}"
-    return Status("stopped", f"Stopped at {progress}")
+    return Status("stopped", f"Stopped at {result.progress}")
 
 
 def _league_status(contents: Contents, standings: Standings, players: int) -> Status:

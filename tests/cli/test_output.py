@@ -29,7 +29,6 @@ def test_a_terminal_gets_the_plan_a_bar_the_first_forfeit_and_the_table():
     assert process.returncode == 0
     order = [
         "9 matches",
-        "whole clock",
         "0/9 matches",
         "illegal forfeits match",
         "See it: referee replay",

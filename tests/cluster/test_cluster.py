@@ -22,8 +22,8 @@ from referee.errors import BadInput, HostFault
 from referee.games import load_game
 from referee.records.match import Fixture
 from referee.records.settings import Limits, Settings
+from referee.runs.driver import ExecutorOptions, open_executor
 from referee.runs.grade.matches import grading_of
-from referee.runs.run import ExecutorOptions, open_executor
 from referee.store.reader import Store
 from referee.system.resources import available_cores
 from referee.tables.cluster import link

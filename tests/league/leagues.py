@@ -13,9 +13,9 @@ from referee.games import find_game
 from referee.league import final, service, store_sync, unpacking
 from referee.league.entries import LeagueLimits
 from referee.records.settings import Limits, Settings
-from referee.runs.plain.matches import ScheduledMatches
-from referee.runs.run import ExecutorOptions
-from referee.runs.standings import standings_of
+from referee.runs.driver import ExecutorOptions
+from referee.runs.plain.kind import ScheduledMatches
+from referee.runs.result import standings_of
 from referee.store.reader import Store
 from tests.support import BOTS
 from tests.web.sites import random_match
@@ -110,7 +110,7 @@ def final_at_random(league, out="final"):
         for fixture in ScheduledMatches(store).unplayed:
             store.add(random_match(store.settings, fixture.number, fixture.seats))
         store.commit()
-        final.write_results(store)
+        final.Final().finish(store)
 
 
 def write(name, content=GOOD):

@@ -12,6 +12,7 @@ import pytest
 
 from referee.errors import HostFault
 from referee.league.entries import now
+from referee.league.final import FinalPlan
 from referee.store.publish import publish
 from referee.store.reader import Store
 from tests.league.leagues import GOOD, SEED, bot, command, enter, matches, matches_by_bot, new_league
@@ -73,7 +74,7 @@ def test_a_final_grades_every_team_and_can_be_published():
         db.execute("UPDATE bots SET name = 'usurper' WHERE name = 'bob'")
     db.close()
     with Store(Path("final")) as store:
-        publish(store, Path("published"), store.plan)
+        publish(store, Path("published"), store.plan_as(FinalPlan))
     assert "was altered" in command("verify published", status=1)[0]
 
 

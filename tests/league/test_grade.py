@@ -101,7 +101,7 @@ class TablesInThisProcess:
 @pytest.fixture
 def quick(monkeypatch):
     """No bot processes, and the same boards for every grading."""
-    monkeypatch.setattr("referee.runs.run.LocalExecutor", TablesInThisProcess)
+    monkeypatch.setattr("referee.runs.driver.LocalExecutor", TablesInThisProcess)
     monkeypatch.setattr("referee.league.grading.secrets", type("Fixed", (), {"token_hex": lambda size: "a"}))
     return lambda **teams: league_of("--no-sandbox", **teams)
 

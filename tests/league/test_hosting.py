@@ -11,7 +11,7 @@ import trio
 
 from referee.league import store_sync
 from referee.league.host import keep_hosting
-from referee.runs.run import ExecutorOptions
+from referee.runs.driver import ExecutorOptions
 from referee.store.folders import FolderInUse, locked
 from referee.store.reader import Store
 from tests.league.leagues import BROKEN, GOOD, bot, command, enter, matches, matches_by_bot, new_league, table

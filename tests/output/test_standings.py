@@ -8,10 +8,10 @@ from markdown_it import MarkdownIt
 from wcwidth import wcswidth
 
 from referee.errors import BadInput
-from referee.output.standings import FORMATS, render
+from referee.runs.options import FORMATS
 from referee.stats.ranking import build_standings
 from referee.text import printable
-from tests.stats.results import entrants, in_order, results, standings
+from tests.stats.results import entrants, in_order, render, results, standings
 
 PLAIN_NAMES = ["007", "1e5", "a|b", "Ну ладно", "麻雀", 'say "a,b"', "<b>*x*</b>", "[a](b)", "a\\|b", "&amp;"]
 FORMULAS = ["=SUM(A1)", "+1", "-1", "@a", " =1"]
@@ -111,15 +111,14 @@ def test_every_line_fits_100_columns_and_no_name_is_cut_short(names):
     assert f"#{len(names)}" in text
 
 
-def test_the_table_says_who_is_not_separated_and_what_it_would_take():
+def test_the_table_says_who_is_too_close_to_call():
     matches = [in_order(0, 1, 2)] * 22 + [in_order(0, 2, 1)] * 18
     table = standings(["top", "mid", "low"], matches)
-    _, notes = render(table, "table").split("\n\nNot yet separated:\n")
-    assert notes.startswith("  mid and low: ") and "top" not in notes
-    assert f"about {table.gaps[1].more_matches} more matches" in notes
+    _, notes = render(table, "table").split("\n\nToo close to call:\n")
+    assert notes == "  mid and low"
 
 
-def test_no_number_of_matches_is_promised_for_two_copies():
+def test_two_copies_are_called_so():
     first, second = entrants("ab")
     played = list(results([in_order(0, 1)] * 12 + [in_order(1, 0)] * 8))
 
@@ -128,7 +127,7 @@ def test_no_number_of_matches_is_promised_for_two_copies():
 
     copy = replace(second, sha256=first.sha256)
     assert note(copy) == "  a and b: they have the same code"
-    assert "more matches" in note(replace(copy, variables=(("DEPTH", "2"),)))
+    assert note(replace(copy, variables=(("DEPTH", "2"),))) == "  a and b"
 
 
 def test_a_bot_that_forfeited_every_match_shows_no_rank():

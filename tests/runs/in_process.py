@@ -9,8 +9,9 @@ from referee.games import load_game
 from referee.records.match import Forfeit, MatchRecord
 from referee.records.replay import final_result
 from referee.records.settings import Settings
-from referee.runs.kinds import source_for
+from referee.runs.kind import kind_of
 from referee.runs.loop import play_matches
+from referee.runs.result import write
 from referee.store.writer import StoreWriter
 
 ONE_DEAL = Settings("oh-well", load_game("oh-well").rules | {"hand_sizes": [5]}, 3, "in-process")
@@ -62,7 +63,15 @@ def play(store, choose, tables=1, stop_after=None):
 
         with trio.CancelScope() as scope:
             await play_matches(
-                source_for(store), FunctionTables(store.settings, choose, tables), store, on_match
+                kind_of(store).source(store), FunctionTables(store.settings, choose, tables), store, on_match
             )
 
     trio.run(main)
+
+
+def result_of(store, exclude=()):
+    return kind_of(store).result(store, exclude)
+
+
+def table_of(store, format, exclude=(), **more):
+    return write(result_of(store, exclude), format, **more)

@@ -8,13 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from referee.cli.commands.table import table_of
-from referee.runs.gauntlet.matches import default_gauntlet_matches, gauntlet_fixtures
+from referee.runs.gauntlet import GauntletPlan
+from referee.runs.gauntlet.kind import default_gauntlet_matches, gauntlet_fixtures
 from referee.runs.gauntlet.result import mean_and_margin
 from referee.runs.verify import verify
-from referee.store.plans import GauntletPlan
 from tests.processes import PLAIN, SHORT
-from tests.runs.in_process import ONE_DEAL, create, play
+from tests.runs.in_process import ONE_DEAL, create, play, table_of
 from tests.stats.results import entrants
 from tests.support import BOTS, referee
 

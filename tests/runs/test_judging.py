@@ -6,11 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.boards import load_bot
-from referee.cli.commands.table import table_of
-from referee.runs.compare.judging import comparison_of
-from referee.store.plans import ComparePlan
+from referee.runs.compare import ComparePlan
 from referee.store.reader import Store
-from tests.runs.in_process import create, play
+from tests.runs.in_process import create, play, result_of, table_of
 from tests.stats.results import entrants
 from tests.support import ROOT
 
@@ -30,7 +28,7 @@ def compared(folder, new, tables=1, matches=400, **plan):
 
 def test_one_table_plays_nothing_past_the_verdict_and_more_tables_change_nothing():
     with compared("one", "greedy") as one, compared("four", "greedy", tables=4) as four:
-        alone, together = comparison_of(one), comparison_of(four)
+        alone, together = result_of(one).judged, result_of(four).judged
     assert alone.comparison.test.verdict == "worse"
     assert alone.played == alone.comparison.matches == alone.history[-1].matches
     assert alone.history == together.history
@@ -47,18 +45,18 @@ def test_the_table_gives_the_verdict_and_counts_only_judged_matches():
         assert new == old and sum(new["stats"].values()) == new["matches"] == 10
         assert table_of(store, "table").startswith("new and old play identically")
         rows = csv.DictReader(io.StringIO(table_of(store, "csv")))
-        assert {row["bot"]: row["verdict"] for row in rows}["new"] == "undecided"
+        assert [(row["new"], row["verdict"]) for row in rows] == [("new", "undecided")]
 
 
 def test_a_gate_fails_a_bot_that_crashes_and_passes_a_copy_even_in_few_matches():
     with compared("crash", "crashes", require="no-worse") as store:
-        assert comparison_of(store).comparison.requirement_refuted
+        assert result_of(store).judged.comparison.requirement_refuted
     with compared("copy", "new", require="no-worse", matches=9) as store:
-        assert comparison_of(store).comparison.requirement_met
+        assert result_of(store).judged.comparison.requirement_met
 
 
 def test_a_comparison_from_the_first_release_is_still_judged_by_match():
     shutil.copytree(ROOT / "tests" / "store" / "format-1" / "compare", "old")
     with Store(Path("old")) as store:
-        comparison = comparison_of(store).comparison
+        comparison = result_of(store).judged.comparison
         assert comparison.by == "match" and comparison.matches == store.count()

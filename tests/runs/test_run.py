@@ -105,7 +105,7 @@ def test_one_match_prints_its_score_sheet_and_a_partial_set_is_owned_up_to():
     done = referee("run", "--bots", *SAMPLES, "--matches", 1, "--out", "run")
     (match,) = exported("run")
     assert re.search(r"score +{} +{} +{}\n".format(*match["scores"]), done.stdout)
-    assert "partial (1 of 3 rotations)" in done.stderr
+    assert "only 1 of 3 seatings" in done.stderr
     assert "referee resume run --matches 3" in done.stderr
 
 
@@ -179,7 +179,7 @@ def test_a_module_of_the_users_in_the_current_folder_is_not_imported_by_a_table(
 
 
 def test_absurd_jobs_are_capped_with_a_word_and_a_network_folder_is_named(monkeypatch):
-    monkeypatch.setattr("referee.runs.run.available_cores", lambda: 1)
+    monkeypatch.setattr("referee.runs.driver.available_cores", lambda: 1)
     monkeypatch.setattr("referee.store.folders.network_file_system", lambda folder: "nfs4")
     said = referee("run", "--bots", *[PLAIN] * 3, "--matches", 1, *SHORT, "--jobs", 10_000).stderr
     assert "Playing 16 matches at a time, not 10,000" in said and "network file system (nfs4)" in said

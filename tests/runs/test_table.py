@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.big_table import store_run
-from referee.runs.standings import standings_of
+from referee.runs.result import standings_of
 from referee.stats.ranking import build_standings
 from referee.store import reader
 from referee.store.writer import StoreWriter

@@ -5,15 +5,15 @@ from pathlib import Path
 import pytest
 
 from benchmarks.boards import load_bot
-from referee.cli.commands.table import table_of
-from referee.cli.commands.tune import read_parameter
 from referee.errors import BadInput
+from referee.runs.tune import TunePlan
 from referee.runs.tune.cma import Parameter
-from referee.runs.tune.matches import plan_tuning, stages_of, tuning_of
+from referee.runs.tune.command import read_parameter
+from referee.runs.tune.matches import plan_tuning, stages_of
 from referee.runs.verify import verify
 from referee.store.writer import StoreWriter
 from tests.processes import PLAIN, SHORT, write_bot
-from tests.runs.in_process import ONE_DEAL, create, play
+from tests.runs.in_process import ONE_DEAL, create, play, result_of, table_of
 from tests.stats.results import entrants
 from tests.support import referee
 
@@ -45,7 +45,7 @@ def told(store):
 def test_it_finds_the_good_value_and_reports_what_is_ignored_or_crashes():
     with begin("run", "SHIFT=-4.0:4:3", "UNUSED=1:9", "RISK=0:10:2", matches=700) as store:
         play(store, shifts_its_bid)
-        result, text = tuning_of(store), told(store)
+        result, text = result_of(store).tuning, told(store)
         assert abs(result.best["SHIFT"]) < 1 and result.gained and result.matches <= 700
         assert (result.ignored, result.best["UNUSED"]) == (["UNUSED"], 5)
         assert result.spec.startswith("start,RISK=") and result.spec in text
@@ -56,7 +56,7 @@ def test_it_finds_the_good_value_and_reports_what_is_ignored_or_crashes():
         assert all(table_of(store, format) for format in ("csv", "markdown"))
 
         # Each stage has its own boards, and all its candidates play all of them.
-        stages = stages_of(store.plan)
+        stages = stages_of(store.plan_as(TunePlan))
         for stage in stages[:-1]:
             rows = store.seat_results(stage.after + 1, stage.last)
             played = {(row.bot, row.board) for row in rows if row.bot not in (1, 2)}
@@ -68,13 +68,13 @@ def test_it_finds_the_good_value_and_reports_what_is_ignored_or_crashes():
 def test_the_result_is_the_same_on_more_tables_and_after_stops():
     with begin("whole", "SHIFT=-3:3:2", matches=120) as store:
         play(store, shifts_its_bid)
-        whole = tuning_of(store)
+        whole = result_of(store).tuning
     begin("parts", "SHIFT=-3:3:2", matches=120).close()
     for stop_after in (5, 7, 40, 35, None):
         with StoreWriter(Path("parts")) as store:
-            assert not tuning_of(store).is_over and "not" in told(store)
+            assert not result_of(store).tuning.is_over and "not" in told(store)
             play(store, shifts_its_bid, tables=3, stop_after=stop_after)
-            parts = tuning_of(store)
+            parts = result_of(store).tuning
             verify(store, None)
     assert (parts.best, parts.rounds) == (whole.best, whole.rounds)
     assert parts.confirmation.history == whole.confirmation.history != []
@@ -91,7 +91,7 @@ def test_the_result_is_the_same_on_more_tables_and_after_stops():
 def test_it_says_when_nothing_was_gained(text, searched, said):
     with begin("run", text, matches=200) as store:
         play(store, shifts_its_bid)
-        result = tuning_of(store)
+        result = result_of(store).tuning
         assert (result.is_over, result.gained, bool(result.rounds)) == (True, False, searched)
         assert "Nothing was gained" in told(store) and said in told(store)
 

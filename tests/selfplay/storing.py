@@ -4,8 +4,8 @@ from referee.bot import Bot
 from referee.records.entrant import Entrant
 from referee.records.match import MatchRecord
 from referee.records.settings import Settings
+from referee.runs.plain import RunPlan
 from referee.selfplay import play
-from referee.store.plans import RunPlan
 from referee.store.writer import StoreWriter, new_store
 
 

@@ -2,6 +2,7 @@
 
 from referee.records.entrant import Entrant
 from referee.records.match import SeatResult
+from referee.runs.result import Result, write
 from referee.stats.ranking import build_standings
 
 
@@ -22,3 +23,16 @@ def standings(names, matches, set_size=1, exclude=()):
 
 def in_order(*bots):
     return {bot: place for place, bot in enumerate(bots, start=1)}
+
+
+class _Table(Result):
+    legend = ""
+
+    def __init__(self, standings, statistics):
+        self.standings, self.statistics = standings, statistics
+
+
+def render(standings, format, *, head_to_head=False, statistics=None):
+    return write(
+        _Table(standings, statistics), format, head_to_head=head_to_head, stats=statistics is not None
+    )

@@ -12,11 +12,10 @@ from scipy import stats
 
 from benchmarks import simulated_leagues
 from benchmarks.simulated_leagues import League, coverage, play
-from referee.output.standings import render
 from referee.records.match import SeatResult
 from referee.stats.ranking import build_standings
 from referee.stats.ratings import ELO, PRIOR_PRECISION, t_quantile
-from tests.stats.results import entrants, in_order, results, standings
+from tests.stats.results import entrants, in_order, render, results, standings
 
 
 def by_name(table):

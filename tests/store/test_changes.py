@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from referee.games import load_game
+from referee.league.practice import LeaguePlan
 from referee.records.entrant import Entrant
 from referee.records.settings import Limits, Settings
 from referee.runs.verify import NotVerified, verify
-from referee.store.plans import LeaguePlan
 from referee.store.publish import publish
 from referee.store.reader import PublicStore, Store
 from referee.store.writer import StoreWriter
@@ -63,7 +63,7 @@ def test_a_new_name_verifies_and_hides_no_altered_match(store):
 
 def test_a_public_copy_has_aliases_alone_and_verifies(store):
     store.set_aliases({1: "Red Fox", 2: "Blue Owl", 3: "Grey Elk"})
-    publish(store, Path("public"), store.plan)
+    publish(store, Path("public"), store.plan_as(LeaguePlan))
     assert b"team-" not in Path("public/run.sqlite").read_bytes()
     assert verified() == verified(Path("public")) == 2
     with PublicStore(RUN) as public:

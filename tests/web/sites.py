@@ -9,11 +9,12 @@ from pathlib import Path
 import httpx
 
 from referee.games import load_game
+from referee.league.final import FinalPlan
 from referee.records.entrant import Entrant
 from referee.records.match import MatchRecord
 from referee.records.replay import Replay
 from referee.records.settings import Settings
-from referee.store.plans import FinalPlan, RunPlan
+from referee.runs.plain import RunPlan
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
 from referee.web import server

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from referee.records.match import Forfeit
 from referee.records.review import Finding, Patterns, Review
-from referee.store import plans
+from referee.runs.plain import RunPlan
 from referee.store.folders import FolderInUse, locked
 from referee.store.reviews import save_review
 from referee.store.writer import StoreWriter
@@ -34,7 +34,7 @@ LABELS_COLLIDE = """[...document.querySelectorAll("thead text")].map((label) => 
 
 @pytest.fixture
 def no_processes(monkeypatch):
-    monkeypatch.setattr("referee.runs.run.LocalExecutor", TablesInThisProcess)
+    monkeypatch.setattr("referee.runs.driver.LocalExecutor", TablesInThisProcess)
     for style in ("rash", "timid", "sharp", "illegal"):
         write(f"{style}.py", bidder(style))
 
@@ -130,7 +130,7 @@ def test_a_page_follows_a_run_from_live_to_stopped_to_finished(page):
     folder = stored_run("run", matches=0, hand_sizes=1)
     status, latest = page.locator("#status"), page.locator("#latest .number")
     with StoreWriter(folder) as store:
-        store.set_plan(plans.RunPlan(matches=120))
+        store.set_plan(RunPlan(matches=120))
 
         def play(numbers, **changes):
             for number in numbers:

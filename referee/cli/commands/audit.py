@@ -4,13 +4,15 @@ import argparse
 import json
 from pathlib import Path
 
-from referee.output.standings import render
+from referee.output.blocks import as_text
+from referee.output.standings import standings_blocks
 from referee.runs import options
-from referee.runs.progress import command_for, progress_bar, say
+from referee.runs.kind import kind_of
+from referee.runs.progress import progress_bar, say
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.system.resources import available_cores
-from referee.text import count, printable
+from referee.text import command_for, count, printable
 from referee.tools.audit.help import HelpAudit
 from referee.tools.audit.plagiarism import CopyAudit
 from referee.tools.audit.text import copies_text, help_text
@@ -34,10 +36,8 @@ def execute(args: argparse.Namespace) -> int:
                 say(printable(f"{name} is left out: {reason}."))
             return 0
         copies.compare_contents()
-        # A tuning run's bots are all one program.
-        runs_bots = (
-            not args.no_run and store.plan.kind != "tune" and len(copies.unchecked) < len(copies.entrants)
-        )
+        can_differ = not kind_of(store).is_one_program and len(copies.unchecked) < len(copies.entrants)
+        runs_bots = can_differ and not args.no_run
         if runs_bots:
             where = "in the sandbox" if store.settings.sandbox else "with no sandbox, as the run did"
             say(f"Asking {count(len(copies.entrants), 'bot')} the same questions, {where}.")
@@ -59,7 +59,7 @@ def execute(args: argparse.Namespace) -> int:
     print(help_text(data, lambda match: command_for("replay", store.folder, "--match", match)), end="\n\n")
     if suspects := list(dict.fromkeys(lead["helper"] for lead in help.leads)):
         print(printable(f"The table without {', '.join(suspects)}, or any match that a suspect played in:"))
-        print(render(help.standings_without(*suspects), "table"), end="\n\n")
+        print(as_text(standings_blocks(help.standings_without(*suspects))), end="\n\n")
     print(copies_text(data))
     if help.leads or copies.leads:
         print("\nThese are leads, not proof. Watch the matches and read the code before you act.")

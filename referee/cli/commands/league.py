@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import trio
@@ -13,12 +12,11 @@ from referee.league import final
 from referee.league.entries import now
 from referee.league.host import open_host, say_on_stderr
 from referee.league.service import League
-from referee.output.gradebook import WORKBOOK
 from referee.runs import options, progress
-from referee.runs.plain.matches import ScheduledMatches
+from referee.runs.driver import ExecutorOptions, play_and_print
 from referee.runs.progress import say
-from referee.runs.run import ExecutorOptions, Run
-from referee.store.plans import FinalPlan
+from referee.runs.result import Result, write
+from referee.runs.source import MatchSource
 from referee.store.reader import Store
 from referee.tables.signals import obey_signals
 from referee.text import count
@@ -62,19 +60,12 @@ def _teller(args: argparse.Namespace) -> Callable[[str], None]:
     return (lambda text: None) if args.quiet else say_on_stderr
 
 
-def _print_table(store: Store, format: str) -> None:
-    from referee.output.standings import render
-    from referee.runs.standings import standings_of
-
-    print(render(standings_of(store), format), flush=True)
-
-
 def _play(args: argparse.Namespace) -> int:
     league = League(args.folder)
     common.warn_of_network_folder(args.folder)
     finished = trio.run(_host_a_while, league, args)
     with Store(args.folder) as store:
-        _print_table(store, args.format)
+        print(write(Result(store), args.format), flush=True)
     return 0 if finished else INTERRUPTED
 
 
@@ -91,7 +82,7 @@ async def _host_a_while(league: League, args: argparse.Namespace) -> bool:
         else:
             quota = count(league.limits.matches_per_bot, "match")
             tell(f"Every bot has played its {quota}. For more, pass --more N.")
-        with progress.watching(host.store, total, 0, quiet=args.quiet) as on_match:
+        with progress.watching(MatchSource(host.store), total, 0, quiet=args.quiet) as on_match:
             await host.play(on_match)
         finished = True
         nursery.cancel_scope.cancel()
@@ -107,31 +98,4 @@ def _final(args: argparse.Namespace) -> int:
     with final.begin_final(
         league, args.matches, args.out, where, _teller(args), skip_unchecked=args.skip_unchecked
     ) as run:
-        return play_final(run, args)
-
-
-def play_final(run: Run, args: argparse.Namespace) -> int:
-    """Play what is left of a final, write its results, and give the exit status."""
-    store = run.store
-    total = final.round_up_evenly(store.settings, len(store.entrants()), store.plan.matches)
-    if total != store.plan.matches:
-        store.set_plan(replace(store.plan, matches=total))
-        if args.matches:
-            _teller(args)(f"Playing {total:,} matches, not {args.matches:,}, so that all play equally often.")
-    if not progress.play_in_view(run, ScheduledMatches(store), quiet=args.quiet):
-        progress.say_how_to_resume(store)
-        return INTERRUPTED
-    gradebook, public = final.write_results(store)
-    if args.format == "csv":
-        print(gradebook.read_text(encoding="utf-8-sig"), end="", flush=True)
-    else:
-        _print_table(store, args.format)
-    assert isinstance(store.plan, FinalPlan)
-    league = Path(store.plan.league or "LEAGUE")
-    league = league.relative_to(Path.cwd()) if league.is_relative_to(Path.cwd()) else league
-    _teller(args)(
-        f"\nGradebook: {gradebook}, and for Excel, {gradebook.with_name(WORKBOOK)}\n"
-        f"For anyone to `referee verify`: {public}\n"
-        f"To show it on the league's site: {common.command('publish', league, store.folder)}"
-    )
-    return 0
+        return play_and_print(run, final.Final(), args)

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from referee.runs import options
+from referee.runs.kind import kind_of
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.text import count, printable
@@ -38,7 +39,7 @@ def execute(args: argparse.Namespace) -> int:
 
     folder = find_run(args.folder)
     with Store(folder) as store:
-        matches, warning = store.count(), store.plan.sharing_warning
+        matches, warning = store.count(), kind_of(store).sharing_warning(store)
     expected = matches if args.replays is None else min(matches, args.replays)
     with tqdm(total=expected, unit=" replays", leave=False, disable=None) as progress:
         replays = write_report(folder, args.out, args.replays, progress.update)

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 
 from referee.records.review import Finding
 from referee.runs import options
-from referee.runs.progress import command_for, progress_bar, say
+from referee.runs.progress import progress_bar, say
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.store.reviews import review_json, save_review
 from referee.system.resources import available_cores
 from referee.system.workers import Workers
-from referee.text import count, printable
+from referee.text import command_for, count, printable
 from referee.tools.review.reviewing import review
 from referee.tools.review.text import render_review
 

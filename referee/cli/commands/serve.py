@@ -6,6 +6,7 @@ import re
 
 from referee.errors import INTERRUPTED
 from referee.runs import options
+from referee.runs.kind import kind_of
 from referee.store.database import require_run
 from referee.store.folders import find_run
 from referee.store.reader import Store
@@ -47,7 +48,7 @@ def execute(args: argparse.Namespace) -> int:
     folder = find_run(args.folder)
     require_run(folder)
     with Store(folder) as store:
-        warning = store.plan.sharing_warning
+        warning = kind_of(store).sharing_warning(store)
 
     _log_with_times()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from referee.errors import BadInput
 from referee.runs import options
+from referee.runs.kind import kind_of
 from referee.runs.progress import progress_bar
 from referee.runs.verify import NotVerified, verify
 from referee.store.folders import find_run
@@ -40,7 +41,7 @@ def _verify_register(folder: Path) -> None:
 def execute(args: argparse.Namespace) -> int:
     with Store(find_run(args.folder)) as store:
         try:
-            if store.plan.kind == "league":
+            if kind_of(store).takes_entries:
                 _verify_register(store.folder)
             with progress_bar(store.count()) as bar:
                 verified = verify(store, args.seed_hash, bar.update)
@@ -48,13 +49,8 @@ def execute(args: argparse.Namespace) -> int:
             print(printable(str(failure)))
             return failure.exit_status
         print(f"Verified {count(verified.matches, 'match')}: every deal, move, result and digest holds.")
-        if store.plan.kind in ("run", "final") and verified.matches < store.plan.matches:
-            print(f"The run is unfinished: it planned {store.plan.matches:,}.")
-        if store.plan.kind == "grade":
-            from referee.runs.grade.matches import grading_of
-
-            finished = grading_of(store).is_finished
-            print("Every grade follows from these matches." if finished else "The grading is unfinished.")
+        if not (result := kind_of(store).result(store)).is_over:
+            print(f"The run is unfinished: it stopped at {result.progress}.")
         print(f"Seed hash:  {store.settings.seed_hash}" + (" (as given)" if args.seed_hash else ""))
         print(f"Run digest: {verified.digest}")
     return 0

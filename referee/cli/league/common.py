@@ -11,14 +11,14 @@ from referee.league.service import League
 from referee.league.status import gist
 from referee.runs import progress
 from referee.store.folders import network_warning
-from referee.text import printable
+from referee.text import command_for, printable
 
 # Takes an action's name, its function and its summary, and returns its parser, which has DIR already.
 AddAction = Callable[[str, Callable[[argparse.Namespace], int], str], argparse.ArgumentParser]
 
 
 def command(action: str, folder: Path, *rest: object) -> str:
-    return progress.command_for("league", Path(action), folder, *rest)
+    return command_for("league", Path(action), folder, *rest)
 
 
 def warn_of_network_folder(folder: Path) -> None:

@@ -3,9 +3,9 @@
 import contextlib
 
 from referee.records.match import MatchRecord
+from referee.runs.compare import ComparePlan
 from referee.stats.comparison import Comparison, ComparisonResult, Interval, Question
 from referee.store.database import decoding
-from referee.store.plans import ComparePlan
 from referee.store.reader import NoSuchMatch, Store
 
 HISTORY_STEP = 1.07  # the interval is recorded each time the boards have grown by this factor
@@ -74,8 +74,7 @@ class Judge:
 
 def judge_of(store: Store, *, history: bool = False) -> Judge:
     """The judge of a stored comparison, up to date. Keep it and call `catch_up` to follow a live run."""
-    plan = store.plan
-    assert isinstance(plan, ComparePlan)
+    plan = store.plan_as(ComparePlan)
     # A gate that has fewer matches than `identical_after` must still let identical bots pass.
     identical_after = (
         min(plan.identical_after, plan.matches // 2 * 2) if plan.require else plan.identical_after
@@ -89,8 +88,3 @@ def judge_of(store: Store, *, history: bool = False) -> Judge:
     judge = Judge(comparison, new.id, old.id, plan.matches, history=history)
     judge.catch_up(store)
     return judge
-
-
-def comparison_of(store: Store, *, history: bool = True) -> ComparisonResult:
-    """A stored comparison's verdict, its worst boards and deals, and the history of its interval."""
-    return judge_of(store, history=history).result(store)

@@ -1,14 +1,14 @@
 """A run that compares two bots. Match 2k - 1 is NEW on board k, and match 2k is OLD in its place."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from referee.games import Luck
 from referee.records.entrant import Entrant
 from referee.records.match import Fixture, MatchRecord
 from referee.records.settings import Settings
-from referee.runs.compare.judging import Judge, judge_of
+from referee.runs.compare.judging import Judge
 from referee.runs.source import MatchSource
 from referee.store.reader import Store
 
@@ -45,13 +45,14 @@ def paired_fixtures(settings: Settings, entrants: Sequence[Entrant]) -> Iterator
 
 
 class PairedMatches(MatchSource):
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, judge_of: Callable[[Store], Judge]) -> None:
         super().__init__(store)
         self.total -= self.total % 2
+        self._judge_of = judge_of
 
     @cached_property
     def judge(self) -> Judge:
-        return judge_of(self.store)
+        return self._judge_of(self.store)
 
     def fixtures(self) -> Iterator[Fixture]:
         return paired_fixtures(self.store.settings, self.store.entrants())
@@ -61,3 +62,9 @@ class PairedMatches(MatchSource):
 
     def is_settled(self) -> bool:
         return self.judge.comparison.is_settled
+
+    def is_over(self) -> bool:
+        return self.judge.is_over
+
+    def complete_to(self) -> int:
+        return self.judge.last_judged

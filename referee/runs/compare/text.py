@@ -1,14 +1,14 @@
-"""A comparison's result in every format. The words are made from the JSON, so the two cannot disagree."""
+"""A comparison's result as JSON and in words. The words are made from the JSON, so they cannot disagree."""
 
 import json
 from pathlib import Path
 from typing import Any
 
-from referee.output.grids import csv_grid, flatten, markdown_code, markdown_text, wrap
+from referee.output.grids import flatten
 from referee.records.export import SCHEMA
 from referee.records.match import FORFEIT_KINDS
 from referee.stats.comparison import Board, ComparisonResult
-from referee.text import command_for, count, printable
+from referee.text import command_for, count
 
 
 def keeping_sign(value: float) -> float:
@@ -16,7 +16,7 @@ def keeping_sign(value: float) -> float:
     return round(value, 2) or float(f"{value:.1g}") + 0.0
 
 
-def board_data(board: Board, folder: Path) -> dict[str, Any]:
+def board_data(board: Board, folder: Path | None) -> dict[str, Any]:
     deal = board.costliest_deal
     where = ["--seat", board.seat, *(["--deal", deal.number] if deal else [])]
     return {
@@ -30,8 +30,8 @@ def board_data(board: Board, folder: Path) -> dict[str, Any]:
         "parted": (deal or board).first_difference._asdict(),
         "first_parted": board.first_difference._asdict(),
         "forfeit_at": board.forfeit_at,
-        "replay_new": command_for("replay", folder, "--match", board.new_match, *where),
-        "replay_old": command_for("replay", folder, "--match", board.old_match, *where),
+        "replay_new": folder and command_for("replay", folder, "--match", board.new_match, *where),
+        "replay_old": folder and command_for("replay", folder, "--match", board.old_match, *where),
     }
 
 
@@ -69,7 +69,7 @@ def summary(result: ComparisonResult) -> dict[str, Any]:
     }
 
 
-def verdict_data(result: ComparisonResult, folder: Path) -> dict[str, Any]:
+def verdict_data(result: ComparisonResult, folder: Path | None) -> dict[str, Any]:
     boards = [board_data(board, folder) for board in result.comparison.worst_boards]
     return {**summary(result), "worst_boards": boards}
 
@@ -157,29 +157,3 @@ def csv_row(data: dict[str, Any]) -> dict[str, Any]:
     """The summary as one CSV row, with true and false spelled as in JSON."""
     row = flatten({key: value for key, value in data.items() if key != "schema"})
     return {key: json.dumps(value) if isinstance(value, bool) else value for key, value in row.items()}
-
-
-def render_verdict(result: ComparisonResult, folder: Path, format: str) -> str:
-    if format == "csv":
-        row = csv_row(summary(result))
-        return csv_grid(list(row), [row])
-    data = verdict_data(result, folder)
-    if format == "json":
-        return json.dumps(data, allow_nan=False)
-
-    heading, boards = f"Where {result.new} lost most against {result.old}:", data["worst_boards"]
-    conclusion = list(filter(None, [sentence(data), requirement_sentence(data)]))
-    if format == "markdown":
-        items = [
-            f"- {markdown_text(describe_board(board, data))}\n"
-            f"  - {markdown_code(board['replay_new'])}\n  - {markdown_code(board['replay_old'])}"
-            for board in boards
-        ]
-        listing = [markdown_text(heading), "\n".join(items)] if boards else []
-        return "\n\n".join([*listing, *map(markdown_text, remarks(data) + conclusion)])
-    items = [
-        f"{wrap(describe_board(board, data), '  ')}\n      {board['replay_new']}\n      {board['replay_old']}"
-        for board in boards
-    ]
-    listing = ["\n".join([wrap(heading), *items, ""])] if boards else []
-    return "\n".join([*listing, *map(wrap, remarks(data)), *map(printable, conclusion)])

@@ -1,1 +1,7 @@
 """One bot against each of the others."""
+
+from referee.runs.plain import RunPlan
+
+
+class GauntletPlan(RunPlan):
+    kind = "gauntlet"

@@ -13,11 +13,11 @@ from typing import Any
 from referee.records.entrant import Entrant
 from referee.records.match import Fixture, MatchRecord
 from referee.runs.compare.matches import fixtures_in_one_seat
+from referee.runs.grade import GradePlan
 from referee.runs.grade.result import Baseline, Grader, Grading, Pair, PairResult, TeamGrade, weakest_first
 from referee.runs.source import MatchSource
 from referee.stats.comparison import Comparison
 from referee.store.database import DamagedStore, decoding
-from referee.store.plans import GradePlan
 from referee.store.reader import PublicStore, Store
 from referee.store.writer import StoreWriter
 from referee.text import printable
@@ -35,8 +35,7 @@ def baseline_entrants(bots: Mapping[str, Entrant], players: int) -> list[Entrant
 
 
 def plan_of(store: Store) -> GradePlan:
-    assert isinstance(store.plan, GradePlan)
-    return store.plan
+    return store.plan_as(GradePlan)
 
 
 def baselines_of(store: Store) -> dict[str, Entrant]:
@@ -164,7 +163,8 @@ class GradingMatches(MatchSource):
         bots = {bot for pair in self.grader.open for bot in pair}
         return {bot: _Boards({result.board for result in self.store.results_of(bot)}) for bot in bots}
 
-    def most_matches(self) -> int:
+    @cached_property
+    def total(self) -> int:
         """In all, if no pair that is open stops early."""
         return self.store.count() + sum(self._plan.boards - len(boards) for boards in self._taken.values())
 
@@ -202,6 +202,9 @@ class GradingMatches(MatchSource):
 
     def is_settled(self) -> bool:
         return not self.grader.open
+
+    def is_over(self) -> bool:
+        return self.is_settled()
 
     async def refresh(self) -> None:
         if len(self.grader.over) > self._saved:

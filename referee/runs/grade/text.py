@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from referee.output.blocks import Block, Grid
 from referee.output.grids import Column, flatten
-from referee.output.standings import STYLES, figure
+from referee.output.standings import figure
 from referee.records.export import SCHEMA
 from referee.records.match import FORFEIT_KINDS
 from referee.runs.compare.text import keeping_sign
@@ -95,11 +96,10 @@ def warnings(grading: Grading) -> list[str]:
     )
 
 
-def render_grading(grading: Grading, format: str) -> str:
-    """As a table or Markdown."""
-    style, labels = STYLES[format], [one.label for one in grading.baselines]
+def grading_blocks(grading: Grading) -> list[Block]:
+    labels = [one.label for one in grading.baselines]
     teams = [team for team in grading.teams if team.bot]
-    grid = style.grid(
+    grid = Grid(
         Column("v", [figure(team.roll["version"]) for team in teams]),
         Column("team", [team.team for team in teams], "left"),
         [
@@ -120,4 +120,4 @@ def render_grading(grading: Grading, format: str) -> str:
         if not team.bot:
             absent.setdefault(team.status, []).append(team.team)
     notes = [f"Not graded ({status}): {', '.join(names)}" for status, names in absent.items()]
-    return "\n\n".join([style.paragraph(legend), grid, *map(style.paragraph, notes + warnings(grading))])
+    return [legend, grid, *notes, *warnings(grading)]

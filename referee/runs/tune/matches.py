@@ -8,7 +8,7 @@ are stored as entrants when their stage begins, so the store alone says how far 
 import itertools
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -25,11 +25,12 @@ from referee.records.settings import Settings
 from referee.runs.compare.judging import Judge
 from referee.runs.compare.matches import fixtures_in_one_seat
 from referee.runs.source import MatchSource
+from referee.runs.tune import TunePlan
 from referee.runs.tune.cma import Parameter, Search, Values
 from referee.runs.tune.result import Candidate, FinishedRound, TuningResult, always_forfeited, changes_no_move
+from referee.runs.tune.text import values_text
 from referee.stats.comparison import Comparison, default_by
 from referee.store.database import decoding
-from referee.store.plans import TunePlan
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
 from referee.tables.executor import Executor
@@ -96,15 +97,14 @@ def stages_of(plan: TunePlan) -> list[Stage]:
 class Progress:
     """How far a stored tuning run has come. `catch_up` reads the stages that have finished since."""
 
-    def __init__(self, store: Store, *, history: bool = False) -> None:
-        assert isinstance(store.plan, TunePlan)
-        self.store, self.plan = store, store.plan
+    def __init__(self, store: Store) -> None:
+        self.store, self.plan = store, store.plan_as(TunePlan)
         with decoding(store.path):
             self.parameters = [Parameter(**parameter) for parameter in self.plan.parameters]
             self.stages = stages_of(self.plan)
             comparison = Comparison.of(store.settings, self.plan.by)
         last = self.stages[-1]
-        self.judge = Judge(comparison, last.bots[0], START, last.last - last.after, last.after, history)
+        self.judge = Judge(comparison, last.bots[0], START, last.last - last.after, last.after, history=True)
         self.finished: list[list[Candidate]] = []  # by stage, except the comparison
         self.ignored: list[str] = []
         self.catch_up()
@@ -204,9 +204,9 @@ class Progress:
         return [name for position, name in enumerate(names) if changes_no_move(against_start(position))]
 
 
-def tuning_of(store: Store, *, history: bool = True) -> TuningResult:
+def tuning_of(progress: Progress) -> TuningResult:
     """A stored tuning run's rounds, its best values so far, and how they compare with the start."""
-    progress = Progress(store, history=history)
+    store = progress.store
     entrants, plan = {entrant.id: entrant for entrant in store.entrants()}, progress.plan
     with decoding(store.path):
         estimates = progress.estimates()
@@ -231,22 +231,40 @@ def tuning_of(store: Store, *, history: bool = True) -> TuningResult:
 class TuningMatches(MatchSource):
     """It gives out one stage, waits for all its matches, and then chooses the next stage's candidates."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, progress_of: Callable[[Store], Progress]) -> None:
         super().__init__(store)
+        self._progress_of = progress_of
+        self._stages: dict[int, str] = {}
         self._queue: deque[Fixture] = deque()
         self._unheard = 0  # matches of this stage
         self._share = 0
 
     @cached_property
     def progress(self) -> Progress:
-        return Progress(self.store)
+        return self._progress_of(self.store)
 
     def fixtures(self) -> Iterator[Fixture]:
-        assert isinstance(self.store.plan, TunePlan)
-        return itertools.chain.from_iterable(map(self._fixtures_of, stages_of(self.store.plan)))
+        return itertools.chain.from_iterable(map(self._fixtures_of, stages_of(self.store.plan_as(TunePlan))))
 
     def is_settled(self) -> bool:
         return self.progress.is_pointless or self.progress.judge.is_over
+
+    def complete_to(self) -> int:
+        return self.progress.complete_to
+
+    def owner(self, bot: int) -> int:
+        return bot if bot <= self.progress.plan.opponents else START
+
+    def stage(self) -> str:
+        progress, rounds = self.progress, len(self.progress.finished)
+        if rounds and rounds not in self._stages:
+            best = values_text(progress.estimates()[-1])
+            self._stages[rounds] = (
+                f"Checking {best} against the start, on fresh boards"
+                if progress.is_confirming
+                else f"Round {rounds} of {progress.plan.rounds}. Best so far: {best}"
+            )
+        return self._stages.get(rounds, "Trying each variable at both ends of its range")
 
     def hear(self, record: MatchRecord) -> None:
         self._unheard -= 1
@@ -294,6 +312,5 @@ class TuningMatches(MatchSource):
             store.add_entrant(replace(start, id=bot, name=name, variables=merged))
 
     def _fixtures_of(self, stage: Stage) -> Iterator[Fixture]:
-        assert isinstance(self.store.plan, TunePlan)
-        field = self.store.entrants()[1 : 1 + self.store.plan.opponents]
+        field = self.store.entrants()[1 : 1 + self.store.plan_as(TunePlan).opponents]
         return fixtures_in_one_seat(self.store.settings, stage.bots, field, stage.boards, stage.after)

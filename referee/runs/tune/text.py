@@ -1,30 +1,27 @@
-"""A tuning run's result in every format."""
+"""A tuning run's result as JSON and in words."""
 
-import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from referee.output.grids import Column, csv_grid, markdown_code
-from referee.output.standings import STYLES
 from referee.records.export import SCHEMA
-from referee.runs.compare.text import sentence, summary, verdict_data
+from referee.runs.compare.text import summary, verdict_data
 from referee.runs.tune.cma import Values
 from referee.runs.tune.result import TuningResult, always_forfeited, bad_ranges
-from referee.text import command_for, count, printable
+from referee.text import command_for, count
 
 
 def values_text(values: Values) -> str:
     return ", ".join(f"{name}={value}" for name, value in values.items())
 
 
-def tuning_data(result: TuningResult, folder: Path) -> dict[str, Any]:
+def tuning_data(result: TuningResult, folder: Path | None) -> dict[str, Any]:
     forfeits = [forfeit for candidate in result.candidates for forfeit in candidate.forfeits]
     return {
         "schema": SCHEMA,
         "best": result.best,
         "start": {parameter.name: parameter.start for parameter in result.parameters},
-        "spec": result.spec,
+        "spec": folder and result.spec,
         "matches": result.matches,
         "rounds": len(result.rounds),
         "finished": result.is_over,
@@ -77,30 +74,3 @@ def conclusion(result: TuningResult) -> str:
     if data["verdict"] == "worse" or data["identical"]:
         return "Nothing was gained. Keep the start values."
     return "Nothing was gained that these matches can show. Keep the start values, or check for longer."
-
-
-def render_tuning(result: TuningResult, folder: Path, format: str) -> str:
-    """As a table, Markdown or CSV."""
-    rows = [
-        {"variable": name, "low": low, "high": high, "start": start, "best": result.best[name]}
-        for name, low, high, start in result.parameters
-    ]
-    if format == "csv":
-        notes = [{"ignored": row["variable"] in result.ignored, "gained": result.gained} for row in rows]
-        rows = [
-            row | {key: str(flag).lower() for key, flag in note.items()}
-            for row, note in zip(rows, notes, strict=True)
-        ]
-        return csv_grid(list(rows[0]), rows)
-    style = STYLES[format]
-    names, *figures = (Column(key, [str(row[key]) for row in rows]) for key in rows[0])
-    numbers = Column("#", [str(number) for number in range(1, len(rows) + 1)])
-    lines = warnings(result, folder)
-    if result.confirmation:
-        lines.append(f"On fresh boards, {sentence(summary(result.confirmation))}")
-    parts = [style.grid(numbers, names._replace(align="left"), figures)]
-    text = "\n\n".join(parts + list(map(style.paragraph, [*lines, conclusion(result)])))
-    if not result.gained:
-        return text
-    spec = printable(shlex.quote(result.spec))
-    return f"{text} {markdown_code(spec)}" if format == "markdown" else f"{text}\n  {spec}"

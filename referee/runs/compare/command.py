@@ -2,15 +2,14 @@
 
 import argparse
 import math
-from dataclasses import replace
 from typing import get_args
 
-from referee.errors import INTERRUPTED, BadInput
+from referee.errors import BadInput
 from referee.records.settings import Settings
-from referee.runs import options, progress
-from referee.runs.compare.matches import DEFAULT_FIELD, PairedMatches, full_field
-from referee.runs.compare.text import render_verdict
-from referee.runs.run import ExecutorOptions, Run, begin, require_same_bots
+from referee.runs import options
+from referee.runs.compare import ComparePlan
+from referee.runs.compare.matches import DEFAULT_FIELD, full_field
+from referee.runs.driver import start
 from referee.stats.comparison import (
     DEFAULT_IDENTICAL_AFTER,
     DEFAULT_MARGIN,
@@ -18,8 +17,6 @@ from referee.stats.comparison import (
     Requirement,
     default_by,
 )
-from referee.store.plans import ComparePlan
-from referee.text import command_for, count
 
 DEFAULT_MAX_MATCHES = 2000
 
@@ -112,48 +109,4 @@ def plan_from(args: argparse.Namespace, settings: Settings) -> ComparePlan:
 
 def execute(args: argparse.Namespace) -> int:
     settings, field = settings_and_field(args)
-    specs, plan = [args.new, args.old, *field], plan_from(args, settings)
-    with begin(settings, specs, plan, args.out, ExecutorOptions(args.jobs, args.cluster)) as run:
-        return _play_and_print(run, PairedMatches(run.store), args)
-
-
-def carry_on(run: Run, args: argparse.Namespace, total: int) -> int:
-    """`referee resume`. A verdict can be printed again even after its bots have changed."""
-    store, source = run.store, PairedMatches(run.store)
-    comparison = source.judge.comparison
-    if not comparison.is_settled:
-        source.total = source.judge.limit = total - total % 2
-        if source.total > store.count():
-            require_same_bots(run)
-        elif args.matches:
-            progress.say(f"--matches {total} adds no board: it is the total, and each board takes two.")
-        store.set_plan(replace(store.plan, matches=total))
-    elif args.matches:
-        cure = "with a larger --identical-after" if comparison.identical else "with --precision"
-        cure = "without --require" if comparison.question.require and comparison.forfeit_problem else cure
-        progress.say(
-            f"This comparison was settled after {count(comparison.matches, 'match')}, so --matches "
-            f"adds none.\nTo play more, start a new one {cure}."
-        )
-    return _play_and_print(run, source, args)
-
-
-def _play_and_print(run: Run, source: PairedMatches, args: argparse.Namespace) -> int:
-    """Play until the question is settled or no match is left, print the result, and give the exit status."""
-    store, judge, comparison = run.store, source.judge, source.judge.comparison
-    if not judge.is_over:
-        progress.play_in_view(run, source, quiet=args.quiet, at_most=True)
-    # So that `verify` notices if a match that was judged is removed.
-    store.set_plan(replace(store.plan, complete_to=max(comparison.matches, store.plan.complete_to)))
-    print(render_verdict(judge.result(store), store.folder, args.format), flush=True)
-    if not judge.is_over:
-        progress.say_how_to_resume(store)
-        return INTERRUPTED
-    if not comparison.is_settled and not args.quiet:
-        progress.say(
-            f"To play on: {command_for('resume', store.folder, '--matches', 2 * max(1, source.total))}"
-        )
-    if comparison.question.strict and comparison.new_forfeits:
-        progress.say(f"--strict fails: NEW forfeited {count(comparison.new_forfeits.total(), 'match')}.")
-        return 1
-    return 1 if comparison.requirement_met is False else 0
+    return start(settings, [args.new, args.old, *field], plan_from(args, settings), args)
