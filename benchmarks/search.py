@@ -13,7 +13,7 @@ from random import Random
 from referee.games import load_game
 from referee.selfplay import play, sample_bot
 
-GAMES = {"oh-well": 100, "smartmatch": 1000}  # with matches to play
+GAMES = {"oh-well": 100, "smartmatch": 1000, "hearts": 50}  # with matches to play
 
 
 def referee(*arguments):
@@ -47,6 +47,39 @@ def tracker():
         print(f"{name}: a sample {sample:.0f} µs, playing out a deal {deal:.0f} µs: {sample / deal:.2f}")
 
 
+def play_out():
+    """From the middle of a deal of 12 tricks, against OpenSpiel's random play-out from the same position."""
+    import pyspiel
+
+    game = load_game("oh-well", must_trump=False, hook=True, hand_sizes=[12])
+    oracle = pyspiel.load_game("oh_hell", {"players": 4, "num_tricks_fixed": 12})
+    random, seconds, repeats = Random(0), Counter(), 200
+    # A search of one simulation does nothing but play the root out, `repeats` times, in C++.
+    search = pyspiel.MCTSBot(oracle, pyspiel.RandomRolloutEvaluator(repeats, 1), 2, 1, 100, False, 1, False)
+
+    def action(move):
+        return (
+            52 + int(move) if move.isdigit() else "23456789TJQKA".index(move[0]) * 4 + "CDSH".index(move[1])
+        )
+
+    for board in range(50):
+        ours, theirs = game.deal(4, "play-out", board), oracle.new_initial_state()
+        deal = ours.events[0]
+        cards = [card for cards in zip(*deal["hands"], strict=True) for card in cards]
+        for chance in (12, deal["dealer"], *map(action, [*cards, deal["trump_card"]])):
+            theirs.apply_action(chance)
+        for _ in range(4 + 24):
+            ours.apply(move := ours.quick_move(random))
+            theirs.apply_action(action(move))
+        moves = [ours.quick_move(random)] * repeats
+        seconds["ours"] += cpu_seconds(list, map(ours.play_out, moves, [random] * repeats))
+        seconds["theirs"] += cpu_seconds(search.mcts_search, theirs)
+    ours, theirs = (seconds[key] / 50 / repeats * 1e6 for key in ("ours", "theirs"))
+    print(
+        f"oh-well: a play-out from mid-deal {ours:.1f} µs, OpenSpiel's {theirs:.1f} µs: {ours / theirs:.1f}"
+    )
+
+
 def selfplay():
     """Four copies of sample:heuristic, in CPU time. The command's includes its bots."""
     for name, matches in GAMES.items():
@@ -76,5 +109,6 @@ def review():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["tracker", "selfplay", "review"]:
-        {"tracker": tracker, "selfplay": selfplay, "review": review}[part]()
+    parts = {part.__name__: part for part in (tracker, play_out, selfplay, review)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -107,7 +107,8 @@ class CardTable(AECEnv):  # type: ignore[misc]
             raise IllegalMove(f"{agent} chose action {action}. Choose one whose action_mask is 1.")
         match.apply(self.moves[action])
         self._cumulative_rewards[agent] = 0
-        self.rewards = dict(zip(self.agents, self._new_points(), strict=True))
+        rewards = [self.game.sign * points for points in self._new_points()]
+        self.rewards = dict(zip(self.agents, rewards, strict=True))
         self._accumulate_rewards()
         if match.to_move is None:
             self.terminations = dict.fromkeys(self.agents, True)

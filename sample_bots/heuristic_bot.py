@@ -1,4 +1,4 @@
-"""sample:heuristic. Rules of thumb for both games, from the view alone: no memory and no search."""
+"""sample:heuristic. Rules of thumb for the built-in games, from the view alone: no memory and no search."""
 
 from referee.bot import run
 
@@ -11,6 +11,8 @@ def choose(turn):
             return bid(turn.view, turn.legal) if turn.view["phase"] == "bid" else play(turn.view, turn.legal)
         if turn.game == "smartmatch":
             return shed(turn.view, turn.legal)
+        if turn.game == "hearts":
+            return avoid_points(turn.view, turn.legal)
     return turn.legal[0]
 
 
@@ -83,6 +85,37 @@ def shed(view, legal):
 
 def is_wild(card):
     return card.startswith("dragon-") or card.endswith("-bag")
+
+
+# Hearts
+
+
+def avoid_points(view, legal):
+    """Pass and throw away the riskiest cards, lead low, and duck as high as possible."""
+    trick, hand = view["trick"], view["hand"]
+
+    def risk(card):
+        if card in ("QS", "KS", "AS"):
+            return 22 if card == "QS" else 9 + RANK[card[0]]
+        # Low spades guard against the queen, and a short suit is soon gone.
+        length = sum(held[1] == card[1] for held in hand)
+        return RANK[card[0]] + {"H": 1.5, "S": -4}.get(card[1], 0) - length / 2
+
+    if view["phase"] == "pass" or (trick and legal[0][1] != trick[0][1]):
+        return max(legal, key=risk)
+    if not trick:
+        return min(legal, key=risk)
+    to_beat = max(RANK[card[0]] for card in trick if card[1] == trick[0][1])
+    losers = [card for card in legal if RANK[card[0]] < to_beat]
+    is_free = len(hand) == 13 or (
+        len(trick) == 3 and not any(card[1] == "H" or card == "QS" for card in trick)
+    )
+    others = [card for card in legal if card != "QS"]
+    if "QS" in losers:
+        return "QS"
+    if losers and not is_free:
+        return losers[-1]
+    return others[-1] if is_free or len(trick) == 3 else others[0]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""sample:montecarlo. It plays both games, and at Oh Well it is the bot to beat.
+"""sample:montecarlo. It plays Oh Well and SmartMatch, and at Oh Well it is the bot to beat.
 
 For each decision it deals the cards that it cannot see, in a way that fits all that it has seen,
 tries each candidate move on that deal, and plays the rest out by rules of thumb. It repeats this
@@ -21,7 +21,7 @@ class MonteCarlo(Bot):
 
     def move(self, turn):
         if not self.player:
-            return turn.legal[0]
+            return turn.legal[0], f"cannot search: it does not know {turn.game}"
         for event in turn.events:
             self.player.observe(event)
         moves = self.player.candidates(turn.view, turn.legal) if len(turn.legal) > 1 else turn.legal

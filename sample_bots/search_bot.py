@@ -17,13 +17,14 @@ class Search(Bot):
     def start(self, match):
         self.seat = match.seat
         try:
-            self.tracker = find_game(match.game)(match.rules).tracker(match.players, match.seat)
+            self.game = find_game(match.game)(match.rules)
+            self.tracker = self.game.tracker(match.players, match.seat)
         except RuleError:  # a sandbox may hide an outside game's package
             self.tracker = None
 
     def move(self, turn):
         if self.tracker is None:
-            return turn.legal[0]
+            return turn.legal[0], f"cannot search: it has no tracker for {turn.game}"
         self.tracker.observe(turn.events)
         if len(turn.legal) == 1:
             return turn.legal[0]
@@ -44,7 +45,8 @@ class Search(Bot):
         return moves[0], f"expects to gain {lead:+.1f} points on the others, over {samples} samples"
 
     def lead(self, points):
-        return points[self.seat] - (sum(points) - points[self.seat]) / (len(points) - 1)
+        others = (sum(points) - points[self.seat]) / (len(points) - 1)
+        return self.game.sign * (points[self.seat] - others)  # the sign is -1 where the lowest wins
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ print(state.result())
 """
 
 from referee.games.drawing import Face, Pile, Scene, ScoreSheet, SeatScene, SheetRow, hides_only_hands
-from referee.games.encoding import Encoder
 from referee.games.interface import (
     Attempt,
+    Encoder,
     Event,
     Game,
     IllegalMove,
@@ -28,6 +28,7 @@ from referee.games.interface import (
 )
 from referee.games.luck import Luck
 from referee.games.registry import DEFAULT_GAME, all_games, find_game, load_game
+from referee.games.wording import whole_number, yes_or_no
 
 __all__ = [
     "DEFAULT_GAME",
@@ -57,4 +58,6 @@ __all__ = [
     "hides_only_hands",
     "load_game",
     "places_by",
+    "whole_number",
+    "yes_or_no",
 ]

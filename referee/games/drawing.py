@@ -1,8 +1,8 @@
 """What a game shows to people, as plain data that a terminal or a web page can draw."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 SceneMethod = TypeVar("SceneMethod", bound=Callable[..., object])
 
@@ -16,6 +16,7 @@ class Face:
     symbol: str = ""  # "♥", or another short mark
     color: str = "black"  # any word; black, red, yellow, green and blue are drawn in colour
     filled: bool = False  # the colour is the card's background, not its ink
+    paint: str = ""  # such as "#c2571a": how to draw a colour that is none of those five
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,45 @@ class ScoreSheet:
     rows: list[SheetRow]
     measure: str = "points"  # what `totals` count
     target: int | None = None
+
+
+def scene_of_views(views: Sequence[Mapping[str, Any]], seat: int | None) -> Scene:
+    """A table for a game that draws none. A seat's picture comes from its own view alone.
+
+    `hand` is drawn as cards, and a list with a number for each seat as those seats' figures. The rest
+    is the caption, but for what differs between the seats in the open picture, which is theirs.
+    """
+    shown = views if seat is None else [views[seat]] * len(views)
+    figures: list[dict[str, str]] = [{} for _ in views]
+    caption = []
+    for key, value in shown[0].items():
+        label, values = str(key).replace("_", " "), [view.get(key) for view in shown]
+        if key == "seat" or (key == "hand" and isinstance(value, list)):
+            continue
+        if values.count(value) == len(values):
+            is_by_seat = isinstance(value, list) and len(value) == len(views)
+            if not (is_by_seat and all(isinstance(item, int | None) for item in value)):
+                caption.append(f"{label}: {_in_words(value)}")
+                continue
+            values = value
+        for own, item in zip(figures, values, strict=True):
+            own[label] = _in_words(item)
+    seats = []
+    for number, (view, own) in enumerate(zip(shown, figures, strict=True)):
+        hand = view["hand"] if seat in (None, number) and isinstance(view.get("hand"), list) else []
+        seats.append(SeatScene([Face(card, card) for card in map(_in_words, hand)], own))
+    return Scene("; ".join(caption), seats)
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_in_words(item)}" for key, item in value.items()) or "-"
+    if isinstance(value, list | tuple):
+        words = [
+            f"({_in_words(item)})" if isinstance(item, list | dict) else _in_words(item) for item in value
+        ]
+        return " ".join(words) or "-"
+    return "-" if value is None else "yes" if value is True else "no" if value is False else str(value)
 
 
 def hides_only_hands(scene: SceneMethod) -> SceneMethod:

@@ -8,8 +8,7 @@ from random import Random
 from typing import Any, ClassVar, NamedTuple, Self
 
 from referee.errors import BadInput, suggest
-from referee.games.drawing import Scene, ScoreSheet
-from referee.games.encoding import Encoder
+from referee.games.drawing import Scene, ScoreSheet, scene_of_views
 from referee.games.luck import Luck
 
 # Events, views and rules go on the wire as they are, so they hold only string-keyed dicts,
@@ -18,6 +17,7 @@ Event = dict[str, Any]
 View = dict[str, Any]
 Rules = dict[str, Any]
 ReadFile = Callable[[str], bytes]
+Entry = tuple[str, int, float]  # an encoder's block, an index in that block, and a value from 0 to 1
 
 
 class RuleError(BadInput):
@@ -112,10 +112,15 @@ class State(ABC):
 
         return copy.deepcopy(self)
 
-    def _shallow_copy(self) -> Self:
-        """For a fast `copy`: a copy with its own events, that shares every other attribute's value."""
+    def _twin(self) -> Self:
+        """A copy that shares every attribute's value."""
         twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
+        twin.__dict__ = {**self.__dict__}
+        return twin
+
+    def _shallow_copy(self) -> Self:
+        """For a fast `copy`: a twin with its own events."""
+        twin = self._twin()
         twin.events = self.events.copy()
         twin._seen_as = self._seen_as.copy()
         return twin
@@ -192,11 +197,11 @@ class State(ABC):
         return ()
 
     def scene(self, seat: int | None = None) -> Scene | None:
-        """The table as `seat` sees it, or with all hands open. None if the game does not draw.
+        """The table as `seat` sees it, or with all hands open. By default, it is made from the views.
 
         Scenes may share parts, so never change one that has been returned.
         """
-        return None
+        return scene_of_views([self.view(other) for other in range(self.players)], seat)
 
     def closing_scene(self) -> Scene | None:
         """If the last move ended a deal and the next is already dealt, the table as that move left it.
@@ -218,6 +223,37 @@ class Tracker(ABC):
         """A position that fits all that was observed. Hidden cards and future shuffles are drawn afresh."""
 
 
+class Encoder(ABC):
+    """One seat's encoder for one match. It is told only what that seat is sent.
+
+    `moves` lists every move of the game, so that an index can stand for one. `blocks` says where each
+    named part of the `size` numbers lies.
+    """
+
+    def __init__(self, moves: Sequence[str], sizes: Mapping[str, int]) -> None:
+        self.moves = moves
+        self.blocks: dict[str, slice] = {}
+        self.size = 0
+        for name, size in sizes.items():
+            self.blocks[name] = slice(self.size, self.size + size)
+            self.size += size
+
+    @abstractmethod
+    def observe(self, events: Iterable[Event]) -> None:
+        """Take the events that are new to this seat."""
+
+    @abstractmethod
+    def entries(self, view: View) -> Iterable[Entry]:
+        """The numbers that may differ from 0."""
+
+    def encode(self, view: View) -> list[float]:
+        """The view, and what is remembered of the events, as `size` numbers from 0 to 1."""
+        numbers = [0.0] * self.size
+        for block, index, value in self.entries(view):
+            numbers[self.blocks[block].start + index] = float(value)
+        return numbers
+
+
 class Game(ABC):
     """A game with its house rules settled. `rules` is what `read_rules` returned."""
 
@@ -227,11 +263,22 @@ class Game(ABC):
     min_players: ClassVar[int]
     max_players: ClassVar[int]
     house_rules: ClassVar[Sequence[Rule]] = ()
+    lowest_wins: ClassVar[bool] = False
     # How an attempt can end, the good way first, each with words that follow "it": {"over": "goes over"}.
     outcomes: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
+
+    @property
+    def sign(self) -> int:
+        """Points times this are better when higher: -1 where the lowest score wins, else 1."""
+        return -1 if self.lowest_wins else 1
+
+    def forfeit_score(self, scores: Sequence[int]) -> int:
+        """The worst of 0, the ends of `score_range` and a match's `scores`."""
+        worst = max if self.lowest_wins else min
+        return worst(0, *(self.score_range(len(scores)) or ()), *scores)
 
     @classmethod
     def read_rules(cls, given: Mapping[str, str], read_file: ReadFile) -> Rules:
@@ -252,9 +299,12 @@ class Game(ABC):
     def check_players(self, players: int) -> None:
         """Raise RuleError if these rules cannot be played at a table of this size."""
         if not self.min_players <= players <= self.max_players:
-            raise RuleError(
-                f"{self.name} needs {self.min_players} to {self.max_players} players, not {players}."
-            )
+            raise RuleError(f"{self.name} needs {self.table_sizes()} players, not {players}.")
+
+    @classmethod
+    def table_sizes(cls) -> str:
+        fewest, most = cls.min_players, cls.max_players
+        return str(most) if fewest == most else f"{fewest} to {most}"
 
     @abstractmethod
     def start(self, players: int, luck: Luck) -> State:
@@ -267,6 +317,15 @@ class Game(ABC):
 
     # The rest are optional hooks. Their events may be open or one seat's, and may include the
     # referee's own {"type": "forfeit", "seat": ...}.
+
+    def match_phrase(self) -> str:
+        """What a match is, worded to follow "A match is": "played to 100 points"."""
+        return ""
+
+    def how_to_play(self) -> list[str]:
+        """The rules that a person needs at the table, under these house rules, in a few sentences."""
+        rules = [f"{rule.name}={self.rules.get(rule.name)}: {rule.meaning}" for rule in self.house_rules]
+        return [f"The {'lowest' if self.lowest_wins else 'highest'} score wins.", *rules]
 
     def score_range(self, players: int) -> tuple[int, int] | None:
         """The scores that matter, lowest and highest. `compare` scales its test to their span."""
@@ -281,7 +340,7 @@ class Game(ABC):
         return float(f"{(high - low) / 60:.2g}")
 
     def part_lead_range(self, players: int) -> tuple[float, float] | None:
-        """The least and the most by which a seat's points in one part can exceed the others' mean.
+        """The least and the most by which a seat's points in one part can be better than the others' mean.
 
         None unless the game scores in independent parts: see `State.parts`.
         """

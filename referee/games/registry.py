@@ -4,15 +4,17 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from referee.errors import suggest
+from referee.games.hearts import Hearts
 from referee.games.interface import Game, RuleError
 from referee.games.oh_well import OhWell
 from referee.games.smartmatch import SmartMatch
+from referee.games.tricks import TrickGame
 from referee.text import printable
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-BUILT_IN: dict[str, type[Game]] = {game.name: game for game in (OhWell, SmartMatch)}
+BUILT_IN: dict[str, type[Game]] = {game.name: game for game in (OhWell, SmartMatch, Hearts)}
 DEFAULT_GAME = OhWell.name
 ENTRY_POINT_GROUP = "referee.games"
 
@@ -84,7 +86,8 @@ def _load(entry_point: "EntryPoint") -> type[Game]:
         raise broken(f"raised {type(error).__name__}: {error}") from error
     if not (isinstance(game, type) and issubclass(game, Game)):
         raise broken("is not a subclass of referee.games.Game")
-    missing = [name for name in ("name", "title", "min_players", "max_players") if not hasattr(game, name)]
+    needed = ["name", "title", "min_players", "max_players", *["state"] * issubclass(game, TrickGame)]
+    missing = [name for name in needed if not hasattr(game, name)]
     if missing or game.__abstractmethods__:
         raise broken(f"lacks {', '.join([*missing, *sorted(game.__abstractmethods__)])}")
     if game.name != entry_point.name:

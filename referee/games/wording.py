@@ -1,6 +1,6 @@
 """Reading a house rule's text, and laying out a replay's lines: what the built-in games share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from referee.text import display_width, printable
 
@@ -16,11 +16,14 @@ def yes_or_no(text: str) -> bool:
     raise ValueError("use true or false")
 
 
-def whole_number(text: str, lowest: int, highest: int) -> int:
-    digits = text.strip()
-    if not (digits.isdecimal() and len(digits) < 10 and lowest <= int(digits) <= highest):
-        raise ValueError(f"use a whole number from {lowest} to {highest}")
-    return int(digits)
+def whole_number(lowest: int, highest: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        digits = text.strip()
+        if not (digits.isdecimal() and len(digits) < 10 and lowest <= int(digits) <= highest):
+            raise ValueError(f"use a whole number from {lowest} to {highest}")
+        return int(digits)
+
+    return read
 
 
 def quoted(move: str) -> str:

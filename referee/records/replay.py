@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from referee.errors import BadInput
-from referee.games import IllegalMove, Luck, Result, State, places_by
+from referee.games import Game, IllegalMove, Luck, Result, State, places_by
 from referee.records import messages
 from referee.records.match import FAILED_AT_HELLO, FAILED_AT_START, MatchRecord
 from referee.records.messages import Message, TimeBank
@@ -19,15 +19,18 @@ class BrokenRecord(BadInput):
         self.reason = reason
 
 
-def final_result(state: State, forfeited: Collection[int]) -> Result:
-    """The game's own result, with the forfeited seats moved to score 0 and the last place."""
+def final_result(state: State, forfeited: Collection[int], game: Game | None = None) -> Result:
+    """The game's own result, with the forfeited seats moved to its worst score and the last place.
+
+    Without `game` they score 0, as they did at every game in matches that were stored before format 3.
+    """
     result = state.result()
     if not forfeited:
         return result
-    seats = range(state.players)
+    seats, worst = range(state.players), game.forfeit_score(result.scores) if game else 0
     among_the_rest = places_by([(seat not in forfeited, -result.places[seat]) for seat in seats])
     return Result(
-        [0 if seat in forfeited else result.scores[seat] for seat in seats],
+        [worst if seat in forfeited else result.scores[seat] for seat in seats],
         [state.players if seat in forfeited else among_the_rest[seat] for seat in seats],
     )
 

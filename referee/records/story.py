@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from referee.errors import BadInput
-from referee.games import Event, Game, ScoreSheet
+from referee.games import Event, Game, Result, ScoreSheet
 from referee.records.match import Forfeit, MatchRecord
 from referee.records.replay import Replay
 from referee.records.settings import Settings
@@ -35,13 +35,15 @@ def narration(lines: Sequence[str]) -> list[str]:
     return laid_out
 
 
-def sheet_lines(
-    sheet: ScoreSheet | None, names: Sequence[str], scores: Sequence[int], places: Sequence[int]
-) -> list[str]:
+def sheet_lines(sheet: ScoreSheet | None, names: Sequence[str], result: Result | None) -> list[str]:
+    """`result` is None in mid-match."""
     from tabulate import tabulate
 
     rows = [[row.label, *row.cells] for row in sheet.rows] if sheet else []
-    rows += [["score", *map(str, scores)], ["place", *map(str, places)]]
+    if result:
+        rows += [["score", *map(str, result.scores)], ["place", *map(str, result.places)]]
+    if not rows:
+        return ["There is nothing on the score sheet yet."]
     headers = [sheet.heading if sheet else "", *(printable(name, 90 // len(names) - 4) for name in names)]
     table = tabulate(rows, headers, disable_numparse=True, stralign="right")
     return [f"Score sheet ({sheet.legend})" if sheet else "Result", *table.splitlines()]
@@ -51,7 +53,7 @@ def score_sheet(settings: Settings, record: MatchRecord, names: Sequence[str]) -
     """`names` are by seat, here and below."""
     replay = Replay(settings, record)
     sheet = replay.game.score_sheet(replay.finish().events, settings.players)
-    return sheet_lines(sheet, names, record.scores, record.places)
+    return sheet_lines(sheet, names, Result(record.scores, record.places))
 
 
 class Span(NamedTuple):
@@ -146,7 +148,7 @@ def story(
         return lines
     lines += [
         "",
-        *sheet_lines(game.score_sheet(events, settings.players), names, record.scores, record.places),
+        *sheet_lines(game.score_sheet(events, settings.players), names, Result(record.scores, record.places)),
     ]
     for number, log in enumerate(record.logs):
         if log.strip() and seat in (None, number):
@@ -176,8 +178,12 @@ def _section_lines(
 
 def _line_counter(game: Game, events: list[Event], names: list[str], lines: int) -> Callable[[int], int]:
     """A function that gives the number of lines that the first so many events take."""
-    totals = [0, *itertools.accumulate(len(game.describe(event, names)) for event in events)]
+    # A game may put several events on a line, so each is told with those before it on that line.
+    totals, start, lines_before = [0], 0, 0
+    for end in range(1, len(events) + 1):
+        totals.append(lines_before + len(game.narrate(events[start:end], names)))
+        if totals[-1] > totals[-2]:
+            start, lines_before = end - 1, totals[-2]
     if totals[-1] == lines:
         return totals.__getitem__
-    # The game puts several events on a line, so only telling them shows which line it is.
-    return lambda told: len(game.narrate(events[:told], names))
+    return lambda told: len(game.narrate(events[:told], names))  # its lines depend on earlier ones

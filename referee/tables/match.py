@@ -42,6 +42,7 @@ class Match:
     def __init__(self, game: Game, seed: str, fixture: Fixture, occupants: Sequence[Occupant]) -> None:
         players = len(occupants)
         self._luck = Luck(seed, fixture.board)
+        self._game = game
         self.state = game.start(players, self._luck)
         self._seated: list[Occupant | None] = list(occupants)  # None where a stand-in plays
         self._told = [0] * players
@@ -161,7 +162,8 @@ class Match:
 
     def _end(self) -> MatchRecord:
         state, record = self.state, self._record
-        record.scores, record.places = final_result(state, [forfeit.seat for forfeit in record.forfeits])
+        forfeited = [forfeit.seat for forfeit in record.forfeits]
+        record.scores, record.places = final_result(state, forfeited, self._game)
         record.statistics = state.statistics()
         for seat, occupant in enumerate(self._seated):
             if occupant is None:

@@ -80,7 +80,7 @@ def test_a_deck_is_read_however_it_was_saved(data):
         ("colors: red, blue", "is not TOML"),
         ("colors = " + "[" * 5000, "is not TOML"),
         ("", "lacks the key colors"),
-        (b"PK\3\4\0\0", "is not text"),
+        (b"PK\3\4\0\0", "is not TOML"),
         (DECK + "#" * 70_000, "over 64 KiB"),
     ],
     ids=lambda value: value[:30] if len(value) < 60 else "",

@@ -15,12 +15,14 @@ from wcwidth import wcswidth
 
 from referee.games import IllegalMove, Luck, load_game
 from referee.games.registry import BUILT_IN
+from referee.games.sweep import CHECKS, first_fault
 from tests.games.support import NAMES, finished, turns
 from tests.games.watchers import WATCHERS
 
 HOUSE_RULES = {
     "oh-well": [{}, {"target": 25, "must_trump": False}, {"hook": True, "hand_sizes": [7, 3, 1]}],
     "smartmatch": [{}, {"deck": "simple"}, {"end": "first"}],
+    "hearts": [{}, {"target": 50}, {"target": 1}],
 }
 GAMES = {name: [load_game(name, **rules) for rules in HOUSE_RULES[name]] for name in BUILT_IN}
 every_table = pytest.mark.parametrize(
@@ -31,12 +33,10 @@ every_game = pytest.mark.parametrize("name", BUILT_IN)
 seeds = st.integers(0, 2**32)
 
 
-def fits_the_wire(value):
-    if isinstance(value, dict):
-        return all(type(key) is str and fits_the_wire(item) for key, item in value.items())
-    if isinstance(value, list):
-        return all(map(fits_the_wire, value))
-    return value is None or type(value) in (str, bool) or (type(value) is int and abs(value) < 2**31)
+@every_table
+@pytest.mark.parametrize("check", CHECKS.values())
+def test_the_sweep_finds_no_fault(name, players, check):
+    assert first_fault(check, GAMES[name][1 + players % 2], players) is None
 
 
 @every_table
@@ -58,7 +58,9 @@ def test_events_alone_rebuild_each_view_and_legal_list_and_cards_are_conserved(n
                 watcher.see(event)
         WATCHERS[name].check_cards(state, game.rules)
         scores, places = state.result()
-        assert places == [1 + sum(other > score for other in scores) for score in scores]
+        assert places == [
+            1 + sum(game.sign * other > game.sign * score for other in scores) for score in scores
+        ]
         assert min(scores) >= game.score_range(players)[0]
 
 
@@ -121,7 +123,7 @@ def test_changing_hidden_cards_changes_nothing_that_a_seat_is_sent_or_shown(name
 
 
 @every_table
-def test_what_was_handed_out_fits_the_wire_and_never_changes(name, players):
+def test_what_was_handed_out_never_changes(name, players):
     game = GAMES[name][1]
     state = game.deal(players, "kept")
     kept, told = [], 0
@@ -130,28 +132,7 @@ def test_what_was_handed_out_fits_the_wire_and_never_changes(name, players):
         message = [state.view(seat), state.legal(), state.seen_by(seat, told), state.events[told:]]
         kept.append((message, msgpack.packb(message)))
         told = len(state.events)
-    assert all(fits_the_wire(message) and msgpack.packb(message) == sent for message, sent in kept)
-    assert fits_the_wire([game.rules, *state.result(), state.statistics()])
-    assert (
-        finished(type(game)(json.loads(json.dumps(game.rules))).deal(players, "kept")).events == state.events
-    )
-
-
-@every_table
-def test_a_copy_plays_on_without_touching_its_original(name, players):
-    game = GAMES[name][1]
-    state, untouched = game.deal(players, "copy"), finished(game.deal(players, "copy"))
-    for step, _ in enumerate(turns(state)):
-        if step % 29 == 3:
-            twin = state.copy()
-            assert (twin.legal(), twin.view(0), twin.seen_by(0)) == (
-                state.legal(),
-                state.view(0),
-                state.seen_by(0),
-            )
-            WATCHERS[name].check_cards(finished(twin, seed=step), game.rules)
-    assert state.seen_by(0) == untouched.seen_by(0)
-    assert (state.events, state.statistics()) == (untouched.events, untouched.statistics())
+    assert all(msgpack.packb(message) == sent for message, sent in kept)
 
 
 @every_table
@@ -192,7 +173,7 @@ def test_an_illegal_move_changes_nothing_and_is_explained_in_safe_text(name, see
 
 @every_game
 def test_no_move_follows_the_end(name):
-    state = finished(GAMES[name][0].deal(3))
+    state = finished(GAMES[name][0].deal(4))
     assert state.legal() == []
     with pytest.raises(IllegalMove, match="after the end"):
         state.apply("0")
@@ -241,7 +222,8 @@ def test_the_golden_playthrough_is_unchanged(name):
     """A change here breaks the replays of stored runs. UPDATE_GOLDEN=1 writes the file afresh."""
     game = GAMES[name][0]
     lines = [playthrough(game, players)[1] for players in range(game.min_players, game.max_players + 1)]
-    lines += game.narrate(playthrough(game, 3)[0].events, NAMES[:3])
+    players = max(3, game.min_players)
+    lines += game.narrate(playthrough(game, players)[0].events, NAMES[:players])
     golden = Path(__file__).parent / "golden" / f"{name}.txt"
     if os.environ.get("UPDATE_GOLDEN"):
         golden.write_text("\n".join(lines) + "\n")

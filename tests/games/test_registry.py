@@ -13,6 +13,7 @@ from tests import support
 from tests.support import ROOT
 
 MANUAL = (ROOT / "docs" / "games.md").read_text()
+HIGH_CARD = (ROOT / "tests" / "games" / "high_card.py").read_text()
 
 
 def referee(*arguments, **options):
@@ -37,19 +38,28 @@ def install(site, package, source, entry_points):
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    """The manual's game, installed beside a package that fails to import."""
+    """The manual's game and a bare one, installed beside a package that fails to import."""
     site = tmp_path / "site"
     site.mkdir()
     project = tomllib.loads(examples("toml")[0])["project"]
-    install(site, project["name"], examples("python")[1], project["entry-points"]["referee.games"])
+    install(site, project["name"], examples("python")[0], project["entry-points"]["referee.games"])
+    install(site, "high-card", HIGH_CARD, {"high-card": "high_card:HighCard"})
     install(site, "rotten", "import no_such_module", {"rot": "rotten:Rot", "oh-well": "rotten:Rot"})
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
     return site
 
 
 @pytest.mark.slow
-def test_the_manuals_game_plays_a_league_with_every_sample_bot(site):
-    command = shlex.split(examples("sh")[0])[1:]
+def test_the_manuals_commands_check_and_play_its_game(site):
+    check, run = (shlex.split(line)[1:] for line in examples("sh")[0].splitlines())
+    assert referee(*check).stdout.endswith("eights passed.\n")
+    assert "search" in referee(*run, "--matches", 1, "--rule", "deals=1", "--strict").stdout
+    assert "expects to gain" in referee("replay", "--match", 1).stdout
+
+
+@pytest.mark.slow
+def test_a_game_with_only_the_required_methods_plays_with_every_sample_bot(site):
+    command = ["run", "--game", "high-card", "--bots", "sample:random", "sample:random", "sample:heuristic"]
     done = referee(*command, "sample:montecarlo", "--matches", 8, "--jobs", 2, "--strict", "--format", "json")
     table = json.loads(done.stdout)
     assert (table["game"], table["matches"], table["decisions"]) == ("high-card", 8, 32)
@@ -58,6 +68,7 @@ def test_the_manuals_game_plays_a_league_with_every_sample_bot(site):
     referee(
         "run", "--game", "high-card", "--bots", "sample:search", "sample:random", "--strict", "--matches", 2
     )
+    assert "cannot search" in referee("replay", "--match", 1).stdout
 
 
 def test_games_lists_all_that_load_and_names_the_broken(site):
@@ -66,7 +77,17 @@ def test_games_lists_all_that_load_and_names_the_broken(site):
     assert "smartmatch: SmartMatch, 2 to 5 players" in done.stdout
     assert "high-card: High Card, 2 to 4 players" in done.stdout
     assert re.findall(r"^  (\w+=\S+)", done.stdout, re.MULTILINE) == [
-        *("target=100", "must_trump=true", "hook=false", "hand_sizes=none", "deck=full", "end=last", "top=10")
+        *(
+            "target=100",
+            "must_trump=true",
+            "hook=false",
+            "hand_sizes=none",
+            "deck=full",
+            "end=last",
+            "target=100",
+            "deals=4",
+            "top=10",
+        )
     ]
     assert max(map(len, done.stdout.splitlines())) <= 100
     assert done.stderr == (
@@ -103,7 +124,7 @@ def test_a_misspelt_game_gets_the_nearest_name(typed, meant):
 
 
 def test_the_manuals_example_runs_without_a_scan_for_plug_ins():
-    program = examples("python")[0] + "import sys; assert 'importlib.metadata' not in sys.modules"
+    program = examples("python")[1] + "import sys; assert 'importlib.metadata' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert done.stdout.startswith("Result(scores=[")
     assert "# Deal 2" in done.stdout

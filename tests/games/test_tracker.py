@@ -8,9 +8,9 @@ from random import Random
 import pytest
 
 from referee.games import Luck, load_game
-from referee.games.oh_well.cards import DECK
-from referee.games.oh_well.dealing import Dealer
 from referee.games.tracking import rearrange_to_fit
+from referee.games.tricks import DECK
+from referee.games.tricks.dealing import Dealer
 from tests.games.support import Stacked, of_type, play
 from tests.games.watchers import WATCHERS
 
@@ -18,6 +18,7 @@ TABLES = [
     *(("oh-well", players, {"target": 12}) for players in range(3, 8)),
     ("oh-well", 4, {"target": 12, "must_trump": False}),
     ("oh-well", 5, {"hook": True, "hand_sizes": [10, 3, 1]}),
+    ("hearts", 4, {"target": 45}),
     *(("smartmatch", players, {}) for players in range(2, 6)),
     ("smartmatch", 5, {"deck": "simple"}),
     ("smartmatch", 3, {"deck": "simple", "end": "first"}),
@@ -63,7 +64,8 @@ def check_story(game, sample):
             legal = watchers[seat].ask()[1]
             legal = watchers[seat].ask()[1] if "catch" in legal else legal
             cards = [move.rstrip("!").partition(":")[0] for move in legal]
-            assert event.get("card", kind) in (cards[:1] if seat in stand_ins else cards)
+            is_made_up = (game.name, kind) == ("hearts", "pass")
+            assert event.get("card", kind) in (cards[:1] if seat in stand_ins and not is_made_up else cards)
         for watcher, story in zip(watchers, stories, strict=True):
             watcher.see(story[index])
 
@@ -86,7 +88,7 @@ def test_a_sample_shows_the_seat_what_the_match_does_and_breaks_no_rule(name, pl
             WATCHERS[name].check_cards(sample, game.rules)
 
 
-@pytest.mark.parametrize("name", ["oh-well", "smartmatch"])
+@pytest.mark.parametrize("name", ["oh-well", "smartmatch", "hearts"])
 def test_samples_follow_their_random_alone_and_do_not_disturb_each_other(name):
     game = load_game(name)
     _, _, tracker = next(itertools.islice(tracked(game, 4, 3), 9, None))
@@ -102,10 +104,10 @@ def test_samples_follow_their_random_alone_and_do_not_disturb_each_other(name):
     assert all(a != b for a, b in zip(of_type("deal", first), of_type("deal", other), strict=False))
 
 
-@pytest.mark.parametrize("name", ["oh-well", "smartmatch"])
+@pytest.mark.parametrize("name", ["oh-well", "smartmatch", "hearts"])
 def test_a_tracker_ignores_event_types_and_keys_that_it_does_not_know(name):
     game, unknown = load_game(name), {"type": "chat", "text": "hi"}
-    state, tracker, told = game.deal(3, "new"), game.tracker(3, 0), 0
+    state, tracker, told = game.deal(4, "new"), game.tracker(4, 0), 0
     for _ in range(150):
         if state.to_move == 0:
             events = [{"mood": 1, **event} for event in state.seen_by(0, told)]
@@ -200,7 +202,7 @@ def test_a_play_out_gives_the_points_of_the_deal_under_way_and_changes_nothing()
     assert json.dumps(state.events) == before and set(state.view(0)["hand"]) < set(DECK)
 
 
-@pytest.mark.parametrize("name", ["oh-well", "smartmatch"])
+@pytest.mark.parametrize("name", ["oh-well", "smartmatch", "hearts"])
 def test_misuse_is_explained(name):
     game = load_game(name)
     state = game.deal(4)

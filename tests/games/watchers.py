@@ -74,6 +74,74 @@ class OhWellWatcher:
         return []
 
 
+class HeartsWatcher:
+    def __init__(self, rules, players, seat):
+        self.seat, self.table = seat, {"seat": seat, "deal": 0, "scores": [0] * 4}
+
+    def see(self, event):
+        table = self.table
+        match event:
+            case {"type": "deal", "hand": hand}:
+                passing = ["left", "right", "across", "none"][table["deal"] % 4]
+                table.update(deal=table["deal"] + 1, passing=passing, hand=list(hand), passed=[], received=[])
+                table.update(trick=[], taken=[0] * 4, leader=None, hearts_broken=False)
+                table["phase"] = "play" if passing == "none" else "pass"
+            case {"type": "pass", "card": card}:
+                table["hand"].remove(card)
+                table["passed"].append(card)
+            case {"type": "receive", "cards": cards}:
+                table.update(hand=table["hand"] + cards, received=cards, phase="play")
+            case {"type": "play", "seat": seat, "card": card}:
+                table["leader"] = table["leader"] if table["trick"] else seat
+                table["trick"].append(card)
+                table["hearts_broken"] |= card[1] == "H" or card == "QS"
+                if seat == self.seat:
+                    table["hand"].remove(card)
+            case {"type": "trick", "seat": seat}:
+                trick = table["trick"]
+                ranks = [RANKS.index(rank) if suit == trick[0][1] else -1 for rank, suit in trick]
+                assert seat == (table["leader"] + ranks.index(max(ranks))) % 4
+                table["taken"][seat] += "".join(trick).count("H") + 13 * ("QS" in trick)
+                table["trick"] = []
+            case {"type": "score"}:
+                taken = table["taken"]
+                points = [0 if own == 26 else 26 for own in taken] if 26 in taken else taken
+                table["scores"] = [sum(pair) for pair in zip(table["scores"], points, strict=True)]
+                assert event == {"type": "score", "taken": taken, "points": points, "scores": table["scores"]}
+
+    def ask(self):
+        hand = sorted(self.table["hand"], key=lambda card: (card[1], RANKS.index(card[0])))
+        view = {**self.table, "hand": hand}
+        if view["phase"] == "pass":
+            return view, hand
+        if not view["trick"]:
+            leads = [card for card in hand if card[1] != "H" or view["hearts_broken"]]
+            return {**view, "leader": self.seat}, ["2C"] if len(hand) == 13 else leads or hand
+        followers = [card for card in hand if card[1] == view["trick"][0][1]]
+        harmless = [card for card in hand if len(hand) < 13 or (card[1] != "H" and card != "QS")]
+        return view, followers or harmless or hand
+
+    @staticmethod
+    def check_cards(state, rules):
+        """Each card is passed the right way and played once, by its holder, or is still held."""
+        for event in state.events:
+            if event["type"] == "deal":
+                hands, passed = [set(hand) for hand in event["hands"]], [set() for _ in range(4)]
+                steps = [1, -1, 2, 0][(event["deal"] - 1) % 4]
+                assert len(set().union(*hands)) == 52
+            elif event["type"] in ("play", "pass"):
+                hands[event["seat"]].remove(event["card"])
+                passed[(event["seat"] + steps) % 4].add(event["card"])
+            elif event["type"] == "receive":
+                assert list(map(set, event["received"])) == passed
+                hands = list(map(set.union, hands, passed))
+        assert hands == [set(state.view(seat)["hand"]) for seat in range(4)]
+
+    @staticmethod
+    def turned_up(order, state):
+        return ["2C"]  # its holder is seen to lead
+
+
 class SmartMatchWatcher:
     def __init__(self, rules, players, seat):
         self.rules, self.players, self.seat = rules, players, seat
@@ -165,4 +233,4 @@ class SmartMatchWatcher:
         return order[5 * state.players : order.index(top)] if top in order else []
 
 
-WATCHERS = {"oh-well": OhWellWatcher, "smartmatch": SmartMatchWatcher}
+WATCHERS = {"oh-well": OhWellWatcher, "smartmatch": SmartMatchWatcher, "hearts": HeartsWatcher}

@@ -44,18 +44,18 @@ class HiddenOwnHand(OhWell):
             return scene
 
     def start(self, players, luck):
-        return self.Match(players, luck, self.rules)
+        return self.Match(self, players, luck)
 
 
 class Undrawn(OhWell):
     name = "undrawn"
-    describe, score_sheet = Game.describe, Game.score_sheet
+    describe, score_sheet, running_sheet = Game.describe, Game.score_sheet, Game.running_sheet
 
     class Match(OhWellState):
-        scene = State.scene
+        scene, closing_scene = State.scene, State.closing_scene
 
     def start(self, players, luck):
-        return self.Match(players, luck, self.rules)
+        return self.Match(self, players, luck)
 
 
 @pytest.fixture(autouse=True)

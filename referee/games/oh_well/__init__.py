@@ -6,27 +6,20 @@ A player must follow suit, and failing that must trump. A trick scores 1 and an 
 The match ends after the first deal that leaves one player alone in front with 100 or more.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
 
-from referee.games.drawing import ScoreSheet
-from referee.games.interface import Attempt, Event, Game, ReadFile, Rule, RuleError, Rules
-from referee.games.luck import Luck
-from referee.games.oh_well import story
-from referee.games.oh_well.attempts import OUTCOMES, attempts
-from referee.games.oh_well.cards import DECK, EXACT_BONUS
-from referee.games.oh_well.encoder import OhWellEncoder
-from referee.games.oh_well.state import OhWellState
-from referee.games.oh_well.tracker import OhWellTracker
+from referee.games.interface import Attempt, Entry, Event, ReadFile, Rule, RuleError, Rules, Situation, View
+from referee.games.oh_well.state import BIDS, EXACT_BONUS, OhWellState
+from referee.games.tricks import DECK, SUITS, TrickEncoder, TrickGame, of_suit
+from referee.games.tricks.cards import ORDER
 from referee.games.wording import whole_number, yes_or_no
+from referee.text import count
 
 USUAL_TARGET = 100
-HIGHEST_TARGET = 10_000
 MOST_DEALS = 1000
 LARGEST_HAND = 17
-
-
-def read_target(text: str) -> int:
-    return whole_number(text, 1, HIGHEST_TARGET)
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh")
 
 
 def read_hand_sizes(text: str) -> list[int] | None:
@@ -36,20 +29,37 @@ def read_hand_sizes(text: str) -> list[int] | None:
     if not 1 <= len(words) <= MOST_DEALS:
         raise ValueError(f"list 1 to {MOST_DEALS} deals")
     try:
-        return [whole_number(word, 1, LARGEST_HAND) for word in words]
+        return list(map(whole_number(1, LARGEST_HAND), words))
     except ValueError:
         raise ValueError(f"list hand sizes from 1 to {LARGEST_HAND}, such as 7,6,5,4,3,2,1") from None
 
 
-class OhWell(Game):
+class OhWellEncoder(TrickEncoder):
+    def entries(self, view: View) -> Iterator[Entry]:
+        yield from super().entries(view)
+        yield "trump_card", ORDER[view["trump_card"]], 1
+        yield "bidding", 0, view["phase"] == "bid"
+        yield "dealer", self.places[view["dealer"]], 1
+        for place, bid in zip(self.places, view["bids"], strict=True):
+            if bid is not None:
+                yield "bids", place * self.counts + bid, 1
+
+
+class OhWell(TrickGame):
     name = "oh-well"
     title = "Oh Well"
     summary = "Bid how many tricks you will take, then take exactly that many."
     min_players = 3
     max_players = 7
-    outcomes = OUTCOMES
+    state = OhWellState
+    sheet_legend = "tricks/bid, then the total"
+    outcomes: ClassVar = {
+        "exact": "makes its bid",
+        "over": "goes over its bid",
+        "under": "falls under its bid",
+    }
     house_rules = (
-        Rule("target", str(USUAL_TARGET), "points that end the match", read_target),
+        Rule("target", str(USUAL_TARGET), "points that end the match", whole_number(1, 10_000)),
         Rule("must_trump", "true", "false: a player who cannot follow suit may play any card", yes_or_no),
         Rule("hook", "false", "true: the dealer may not make the bids add up to the hand size", yes_or_no),
         Rule(
@@ -79,8 +89,23 @@ class OhWell(Game):
                 f"{full_hand}. Use smaller hands or a smaller table."
             )
 
-    def start(self, players: int, luck: Luck) -> OhWellState:
-        return OhWellState(players, luck, self.rules)
+    @property
+    def target(self) -> int | None:
+        return None if self.rules["hand_sizes"] else super().target
+
+    def match_phrase(self) -> str:
+        return super().match_phrase() or f"played over {count(len(self.rules['hand_sizes']), 'deal')}"
+
+    def how_to_play(self) -> list[str]:
+        hook = " The dealer may not make the bids add up to the hand size." if self.rules["hook"] else ""
+        void = "you must play a trump if you hold one" if self.rules["must_trump"] else "play any card"
+        return [
+            f"The turned card's suit is trumps. Each player bids once, from the dealer's left.{hook}",
+            f"Follow suit. If you cannot, {void}.",
+            "The highest trump takes the trick, or else the highest card of the suit led.",
+            f"A trick scores 1, and taking exactly your bid {EXACT_BONUS} more.",
+            f"A match is {self.match_phrase()}.",
+        ]
 
     def score_range(self, players: int) -> tuple[int, int]:
         if sizes := self.rules["hand_sizes"]:
@@ -96,36 +121,29 @@ class OhWell(Game):
         # The others share every trick and all bid exactly; or this seat takes them all, as only it bid.
         return -(size / (players - 1) + EXACT_BONUS), size + EXACT_BONUS
 
-    def tracker(self, players: int, seat: int) -> OhWellTracker:
-        self.check_players(players)
-        return OhWellTracker(self.start(players, Luck("")), seat)
-
     def encoder(self, players: int, seat: int) -> OhWellEncoder:
-        return OhWellEncoder(players, seat, self.score_range(players)[1])
+        counts = len(DECK) // players + 1
+        blocks = {"trump": len(SUITS), "trump_card": len(DECK), "bidding": 1, "dealer": players}
+        blocks |= {"leader": players, "bids": players * counts, "tricks": players * counts}
+        return OhWellEncoder(players, seat, self.score_range(players), blocks, BIDS[:counts])
 
     def attempts(self, events: Sequence[Event]) -> Iterator[Attempt]:
-        return attempts(events)
+        for deal, score, seat in self.finished_deals(events):
+            bid, tricks = score["bids"][seat], score["tricks"][seat]
+            trumps = len(of_suit(deal["hands"][seat], deal["trump_card"][1]))
+            earlier = (seat - deal["dealer"] - 1) % len(deal["hands"])
+            situations = [
+                Situation("bid", bid, f"After a bid of {bid}"),
+                Situation("trumps held", trumps, f"With {count(trumps, 'trump')}"),
+                Situation("bidding position", earlier + 1, f"When it bids {_ORDINALS[earlier]}"),
+            ]
+            yield Attempt(seat, "over" if tricks > bid else "under" if tricks < bid else "exact", situations)
 
-    def describe(self, event: Event, names: Sequence[str]) -> list[str]:
-        return story.describe(event, names) or super().describe(event, names)
+    def score_line(self, score: Event, seat: int) -> str:
+        bid, tricks, points, total = (score[key][seat] for key in ("bids", "tricks", "points", "scores"))
+        return (
+            f"bid {bid:>2}, took {tricks:>2}: {points:>+3} = {total:>3}{'  exact' if bid == tricks else ''}"
+        )
 
-    def narrate(self, events: Sequence[Event], names: Sequence[str]) -> list[str]:
-        return story.narrate(events, names, self.describe)
-
-    def score_sheet(self, events: Sequence[Event], players: int) -> ScoreSheet:
-        return story.score_sheet(events, None if self.rules["hand_sizes"] else self.rules["target"])
-
-    def running_sheet(self, players: int) -> Callable[[Sequence[Event]], ScoreSheet]:
-        sheet, read = self.score_sheet([], players), 0
-        scores: list[Event] = []
-
-        def after(events: Sequence[Event]) -> ScoreSheet:
-            nonlocal sheet, read
-            for event in events[read:]:
-                if event["type"] == "score":
-                    scores.append(event)
-                    sheet = self.score_sheet(scores, players)
-            read = len(events)
-            return sheet
-
-        return after
+    def sheet_cell(self, score: Event, seat: int) -> str:
+        return f"{score['tricks'][seat]}/{score['bids'][seat]} {score['scores'][seat]:>3}"

@@ -63,6 +63,18 @@ class SmartMatch(Game):
     def start(self, players: int, luck: Luck) -> SmartMatchState:
         return SmartMatchState(players, luck, self._deck, stop_at_first=self.rules["end"] == "first")
 
+    def match_phrase(self) -> str:
+        return f"played until {'one player is' if self.rules['end'] == 'first' else 'all but one are'} out"
+
+    def how_to_play(self) -> list[str]:
+        return [
+            "Play a card of the colour in force or of the top card's amount.",
+            "Or draw a card. After two draws, play or pass.",
+            "Bags and dragons go on anything, and name the next colour.",
+            "Call your last card, or draw two if an opponent catches you.",
+            f"A match is {self.match_phrase()}. You score 1 for each player placed behind you.",
+        ]
+
     def score_range(self, players: int) -> tuple[int, int]:
         return 0, players - 1
 

@@ -2,13 +2,27 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from referee.games.drawing import Face
 
 HAND_SIZE = 5
 DRAGONS = {"draw": "+2", "reverse": "Turn", "extra": "Extra", "skip": "Skip"}  # with their labels
+# Each carries white text. The words are English and Norwegian.
+PAINTS = {
+    "#c62828": "red rød",
+    "#9a7b00": "yellow gul gold gull",
+    "#2e7d32": "green grønn",
+    "#1565c0": "blue blå",
+    "#212121": "black svart sort",
+    "#66707a": "grey gray grå silver sølv white hvit",
+    "#6d4c41": "brown brun",
+    "#c2185b": "pink rosa",
+    "#6a3fb5": "purple violet lilla",
+    "#00796b": "teal cyan turquoise turkis",
+    "#c25400": "orange oransje",
+}
 
 
 def is_wild(card: str) -> bool:
@@ -19,12 +33,18 @@ def amount_of(card: str) -> str | None:
     return None if card.startswith("dragon-") else card.split("-")[1]
 
 
-@lru_cache(maxsize=1024)
-def face(card: str) -> Face:
+def face(card: str, paints: Mapping[str, str]) -> Face:
     color, kind = card.split("-")[:2]
     if color == "dragon":
         return Face(card, DRAGONS[kind], "★", "black", filled=True)
-    return Face(card, kind, "$" if is_wild(card) else "", color, filled=True)
+    return Face(card, kind, "$" if is_wild(card) else "", color, filled=True, paint=paints.get(color, ""))
+
+
+def paints_for(colors: Sequence[str]) -> dict[str, str]:
+    """A different paint for each colour of a deck: its own if we know the word, or else one left over."""
+    known = {color: paint for color in colors for paint, words in PAINTS.items() if color in words.split()}
+    spare = (paint for paint in reversed(PAINTS) if paint not in known.values())
+    return {color: known.get(color) or next(spare) for color in colors}
 
 
 def words_of(typed: str) -> list[str]:
@@ -40,6 +60,8 @@ class Deck:
         self.colors = list(colors)
         self.cards = list(cards)
         self.order = {card: index for index, card in enumerate(cards)}
+        paints = paints_for(colors)
+        self.faces = {card: face(card, paints) for card in cards}
         self.wild = frozenset(filter(is_wild, cards))
         self.plain_color = {card: card.split("-")[0] for card in cards if card not in self.wild}
         by_color = {color: {card for card in cards if card.startswith(f"{color}-")} for color in colors}

@@ -1,6 +1,5 @@
 """Reading a deck file, as people type and save it. Every fault is a ValueError that says how to fix it."""
 
-import codecs
 import re
 import unicodedata
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from referee.errors import suggest
 from referee.games.interface import ReadFile, RuleError, Rules
 from referee.games.smartmatch.cards import DRAGONS, words_of
 from referee.safe_toml import load_toml
-from referee.text import printable
+from referee.text import decode, printable
 
 T = TypeVar("T")
 
@@ -41,9 +40,12 @@ def read_deck(choice: str, read_file: ReadFile) -> Rules:
         import pkgutil
 
         data = pkgutil.get_data("referee.games.smartmatch", "deck.toml") or b""
-        return {"deck": name, **_build(_parse(data), SIMPLE_UP_TO if name == "simple" else HIGHEST_AMOUNT)}
+        return {
+            "deck": name,
+            **_build(_parse(data.decode()), SIMPLE_UP_TO if name == "simple" else HIGHEST_AMOUNT),
+        }
     try:
-        return {"deck": "custom", **_build(_parse(read_file(choice)), HIGHEST_AMOUNT)}
+        return {"deck": "custom", **_build(_parse(_text(read_file(choice))), HIGHEST_AMOUNT)}
     except OSError as error:
         raise RuleError(
             f"The deck file {choice!r} cannot be read: {error.strerror or error}. "
@@ -53,11 +55,15 @@ def read_deck(choice: str, read_file: ReadFile) -> Rules:
         raise RuleError(f"The deck file {choice!r} cannot be used: {printable(str(error), 400)}") from None
 
 
-def _parse(data: bytes) -> dict[str, list[Any]]:
+def _text(data: bytes) -> str:
     if len(data) > MOST_BYTES:
         raise ValueError(f"it is over {MOST_BYTES // 1024} KiB, and a deck takes four lines.")
+    return unicodedata.normalize("NFC", decode(data))
+
+
+def _parse(text: str) -> dict[str, list[Any]]:
     # No value depends on letter case, so folding the whole text covers keys and values alike.
-    text = "\n".join(_decode(data).lower().translate(_PLAIN_MARKS).splitlines())
+    text = "\n".join(text.lower().translate(_PLAIN_MARKS).splitlines())
     text = _BARE_AMOUNT.sub(_quote_amount, text)
     try:
         table = load_toml(text)
@@ -90,17 +96,6 @@ def _list_around(found: re.Match[str]) -> str:
     reach = 1000  # more than the longest list that a deck may have
     before = found.string[max(0, found.start() - reach) : found.start()]
     return before.rpartition("[")[2] + found.string[found.start() : found.start() + reach].partition("]")[0]
-
-
-def _decode(data: bytes) -> str:
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise ValueError("it is not text. Save it as UTF-8.")
-    return unicodedata.normalize("NFC", text)
 
 
 def _build(table: dict[str, list[Any]], up_to: int) -> Rules:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from referee.games.encoding import Encoder, Entry
-from referee.games.interface import Event, View
+from referee.games.interface import Encoder, Entry, Event, View
 from referee.games.smartmatch.advice import ACTIONS
 from referee.games.smartmatch.cards import Deck
 from referee.games.smartmatch.state import MOST_DRAWS

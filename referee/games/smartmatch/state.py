@@ -12,7 +12,7 @@ from referee.games.drawing import Pile, Scene, SeatScene, hides_only_hands
 from referee.games.interface import Event, IllegalMove, Result, State, View, places_by
 from referee.games.luck import Luck
 from referee.games.smartmatch import advice
-from referee.games.smartmatch.cards import HAND_SIZE, Deck, face
+from referee.games.smartmatch.cards import HAND_SIZE, Deck
 from referee.games.wording import quoted
 
 MOST_DECISIONS = 2000
@@ -260,10 +260,11 @@ class SmartMatchState(State):
                 tags.append(f"out {advice.ORDINALS[self._out.index(other)]}")
             elif len(hand) == 1:
                 tags.append("last card" if self._has_called(other) else "did not call")
-            faces = [face(card) if seat in (None, other) else None for card in hand]
+            faces = [self._deck.faces[card] if seat in (None, other) else None for card in hand]
             seats.append(SeatScene(faces, {"cards": str(len(hand))}, tags))
         top = self._pile[-1]
-        pile = Pile("pile", face(top), len(self._pile), self._color if top in self._deck.wild else None)
+        named = self._color if top in self._deck.wild else None
+        pile = Pile("pile", self._deck.faces[top], len(self._pile), named)
         return Scene(self._caption(), seats, [Pile("stock", None, len(self._stock)), pile])
 
     def _has_called(self, seat: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import trio
 
-from referee.games import Event, Game, State, View
+from referee.games import Event, Game, Result, State, View
 from referee.records.messages import Message
 from referee.records.story import narration, sheet_lines
 from referee.text import printable
@@ -15,6 +15,7 @@ HELP = """Type a move and press Enter. Write a card as you would say it, or shor
   Enter alone  plays your move, when there is only one
   table        draws the table again
   score        shows the score sheet
+  rules        shows the rules
   quit         leaves the match, as do Ctrl-D and Ctrl-C"""
 MAX_LINE = 1000
 
@@ -42,6 +43,7 @@ class Person:
 
     async def begin(self, start: Message) -> None:
         print(self._painter.fitted(printable(f"{self._game.title}. {self._game.summary}")))
+        self._print_rules()
         print(f"You are {self._names[self._seat]}, in seat {self._seat}, with no clock. For help, type ?")
 
     def ask(self, events: list[Event], view: View, legal: list[str]) -> str | None:
@@ -64,7 +66,9 @@ class Person:
                 case "?" | "help":
                     print(HELP)
                 case "score":
-                    print("\n".join(self._sheet_so_far()))
+                    self._print_sheet(None)
+                case "rules":
+                    self._print_rules()
                 case "quit" | "exit":
                     raise Left
                 case _ if (move := self.state.read_move(typed)) in legal:
@@ -74,8 +78,7 @@ class Person:
 
     def tell(self, message: Message) -> None:
         self._catch_up()
-        sheet = self._game.score_sheet(self.state.seen_by(self._seat), len(self._names))
-        print("", *sheet_lines(sheet, self._names, message["scores"], message["places"]), sep="\n")
+        self._print_sheet(Result(message["scores"], message["places"]))
 
     def take_log(self) -> str:
         return ""
@@ -134,12 +137,10 @@ class Person:
         why = self.state.explain_to_person(printable(move, 60))
         return self._painter.fitted(printable(f"You {why}. Try again."))
 
-    def _sheet_so_far(self) -> list[str]:
-        from tabulate import tabulate
-
+    def _print_sheet(self, result: Result | None) -> None:
         sheet = self._game.score_sheet(self.state.seen_by(self._seat), len(self._names))
-        if sheet is None or not sheet.rows:
-            return ["There is nothing on the score sheet yet."]
-        rows = [[row.label, *row.cells] for row in sheet.rows]
-        table = tabulate(rows, [sheet.heading, *self._names], disable_numparse=True, stralign="right")
-        return [f"Score sheet ({sheet.legend})", table]
+        print("", *sheet_lines(sheet, self._names, result), sep="\n")
+
+    def _print_rules(self) -> None:
+        for sentence in self._game.how_to_play():
+            print(self._painter.fitted(printable(f"  {sentence}")))

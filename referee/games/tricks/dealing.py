@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence, Set
 from math import comb
 from random import Random
 
-from referee.games.oh_well.cards import SUITS
 from referee.games.tracking import NO_FIT, shuffled
+from referee.games.tricks.cards import SUITS, by_suit
 
 Counts = tuple[int, ...]  # cards, by suit
 
@@ -20,7 +20,7 @@ class Dealer:
     """`needs` and `voids` are by seat. Cards that no seat needs are set aside."""
 
     def __init__(self, cards: Sequence[str], needs: Sequence[int], voids: Sequence[Set[str]]) -> None:
-        self._suits = [[card for card in cards if card[1] == suit] for suit in SUITS]
+        self._suits = list(by_suit(cards).values())
         self._cards, self._needs = cards, needs
         # Seats with the same voids are dealt as one hand, which is then cut.
         by_voids: dict[tuple[bool, ...], list[int]] = {}

@@ -1,0 +1,97 @@
+"""Telling a game's own bugs from ours, and noticing that a game has changed."""
+
+import hashlib
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+
+from referee.errors import BadInput
+from referee.games.interface import Game, State
+from referee.games.luck import Luck
+from referee.text import printable
+
+MOST_DECISIONS = 200_000  # in one match
+FINGERPRINT_DECISIONS = 3000
+
+
+class BrokenRule(Exception):
+    """A game broke one of the rules in docs/games.md. The text says how."""
+
+
+class GameBug(BadInput):
+    """One line that names the game, and what it did or where it raised."""
+
+    @classmethod
+    def of(cls, game: Game, error: Exception) -> "GameBug":
+        return cls(
+            f"The game {game.name} has a bug: {in_words(error)}. See: referee games --check {game.name}"
+        )
+
+
+def in_words(error: Exception) -> str:
+    if isinstance(error, BrokenRule):
+        return printable(str(error), 300)
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = Path(__file__).parents[1]
+    frame = ([frame for frame in frames if not Path(frame.filename).is_relative_to(ours)] or frames)[-1]
+    place = f"{Path(frame.filename).name}, line {frame.lineno}"
+    return printable(f"{frame.name} ({place}) raised {type(error).__name__}: {error}", 300)
+
+
+def check_sendable(value: object, name: str) -> None:
+    """Raise BrokenRule, naming the key, unless the wire can carry `value`."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if not isinstance(key, str):
+                raise BrokenRule(f"{name} has the key {key!r}, which is not a string")
+            check_sendable(item, f"{name}[{key!r}]")
+    elif isinstance(value, list | tuple):
+        for index, item in enumerate(value):
+            check_sendable(item, f"{name}[{index}]")
+    elif isinstance(value, int) and not -(2**31) <= value < 2**31:
+        raise BrokenRule(f"{name} is {value}, which needs more than 32 bits")
+    elif not isinstance(value, str | int | None):
+        raise BrokenRule(f"{name} is a {type(value).__name__}, which cannot be sent to a bot")
+
+
+def check_turn(state: State, seat: int, start: int = 0) -> None:
+    """Raise BrokenRule unless the view, the events from `start` and the legal moves can be sent."""
+    check_sendable(state.view(seat), "view")
+    for event in state.seen_by(seat, start):
+        if not isinstance(event, dict) or not isinstance(event.get("type"), str):
+            raise BrokenRule(f"the event {event!r} has no type")
+        check_sendable(event, f"the {event['type']} event")
+    if seat == state.to_move and not (state.legal() and all(type(move) is str for move in state.legal())):
+        raise BrokenRule(f"legal() gave {state.legal()!r} before the end, and must give one or more strings")
+
+
+def random_moves(state: State, luck: Luck, stand_ins: int = 0) -> Iterator[tuple[int, str]]:
+    """Play to the end, giving each seat and move before it is made. The first seats are stand-ins."""
+    for step in range(MOST_DECISIONS):
+        seat = state.to_move
+        if seat is None:
+            return
+        if seat not in range(state.players):
+            raise BrokenRule(f"to_move is {seat!r}, which is no seat")
+        if not (legal := state.legal()):
+            check_turn(state, seat)
+        move = legal[0 if seat < stand_ins else luck.below(len(legal), str(step))]
+        yield seat, move
+        state.apply(move)
+    raise BrokenRule(f"a match did not end in {MOST_DECISIONS:,} decisions")
+
+
+def fingerprint(game: Game, players: int) -> str:
+    """A hash of the movers, legal moves and results of some fixed matches. Stored runs depend on it."""
+    digest, decisions, board = hashlib.sha256(), 0, 0
+    try:
+        while decisions + board < FINGERPRINT_DECISIONS:
+            board += 1
+            state = game.deal(players, "fingerprint", board)
+            for seat, _ in random_moves(state, Luck("fingerprint moves", board)):
+                digest.update(f"{seat} {' '.join(state.legal())}\n".encode())
+                decisions += 1
+            digest.update(str([[*map(int, figures)] for figures in state.result()]).encode())
+    except Exception as error:
+        raise GameBug.of(game, error) from error
+    return digest.hexdigest()[:16]
