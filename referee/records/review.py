@@ -50,6 +50,7 @@ class Review:
     decisions: int  # that had a choice, and were reviewed
     complete: bool  # False if the time ended before the decisions did
     costliest: list[Finding]
+    bias: float = 0.0  # what the play-outs may put between two equal moves
 
 
 def share(counts: dict[str, int], outcome: str) -> str:

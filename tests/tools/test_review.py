@@ -2,12 +2,14 @@
 
 import contextlib
 import dataclasses
+import itertools
 import json
 import os
 import runpy
 import shlex
 import signal
 import subprocess
+from random import Random
 
 import psutil
 import pytest
@@ -98,10 +100,44 @@ def test_a_move_that_only_luck_favours_is_not_reported(monkeypatch):
     noise = lambda self, move, random: [random.randrange(20)] * 4  # noqa: E731
     monkeypatch.setattr(type(SHORT.deal(4)), "play_out", noise)
     tasks = [task._replace(record=dataclasses.replace(task.record, number=n), samples=16) for n in range(30)]
-    suspects = [review_costs.choose(each) for each in tasks]
+    suspects = [review_costs.choose(each)[0] for each in tasks]
     assert max(suspects).cost > 2
     for each, suspect in zip(tasks, suspects, strict=True):
         assert review_costs.confirm(each._replace(better=suspect.better, samples=100)) is None
+
+
+def test_cards_with_none_left_between_them_are_equal_and_others_are_not():
+    game = load_game("oh-well", hand_sizes=[13])
+    state = game.deal(4, 1)
+    for _ in range(4):
+        state.apply(state.quick_move(Random(1)))
+    tracker = game.tracker(4, state.to_move)
+    tracker.observe(state.seen_by(state.to_move))
+    pairs = list(itertools.combinations(state.legal(), 2))
+    touching = {(a, b) for a, b in pairs if a[1] == b[1] and a[0] + b[0] in "23456789TJQKA"}
+    equal = {pair for pair in pairs if review_costs.are_equal(tracker, *pair, Random(1))}
+    assert touching and touching <= equal and all(a[1] == b[1] for a, b in equal)
+
+
+def test_only_costs_that_stand_clear_of_the_gap_between_equal_moves_are_reported(run, monkeypatch):
+    honest, choose = reviewed(run, top=6).costliest, review_costs.choose
+    bias = honest[2].low
+    monkeypatch.setattr(review_costs, "choose", lambda task: (choose(task)[0], bias))
+    found = reviewed(run, top=6)
+    assert found.bias == bias and found.costliest == [each for each in honest if each.low > bias] != honest
+
+
+def test_a_plan_that_the_quick_player_finds_after_only_one_of_two_equal_cards_is_no_gain():
+    game, random, gaps = load_game("oh-well", hand_sizes=[5]), Random(1), []
+    for board in range(300):
+        state = game.deal(4, 1, board)
+        for _ in range(5):
+            state.apply(state.quick_move(random))
+        for a, b in itertools.pairwise(state.legal()):
+            if a[1] == b[1] and a[0] + b[0] in "23456789TJQKA":
+                gaps.append(review_costs._gain(state, state.to_move, a, b, random))
+                assert review_costs._lent_gain(state, state.to_move, a, b, random) == 0
+    assert any(gaps)
 
 
 def test_patterns_count_each_deal_once_per_heading_and_leave_out_a_stand_in():

@@ -17,7 +17,7 @@ from referee.tools.review.costs import Decisions, Suspect
 from referee.tools.review.patterns import find_patterns
 
 # The share of the time by which each step ends.
-PATTERNS_END, SCREENING_END, CHOOSING_END = 0.15, 0.8, 0.93
+PATTERNS_END, SCREENING_END, CHOOSING_END = 0.15, 0.72, 0.87
 MOVES_PER_TASK = 40
 SUSPECTS_PER_FINDING = 8
 # Samples per decision while screening: a few decisions get a longer look than many do.
@@ -39,12 +39,12 @@ def review(
     settings, game, clock = store.settings, store.settings.load_game(), _Clock(seconds, on_progress)
     records = _records(store, results, clock, PATTERNS_END)
     patterns = find_patterns(settings, records, bot.id)
-    play_outs, decisions, complete = None, 0, True
+    play_outs, decisions, complete, bias = None, 0, True, 0.0
     costliest: list[Finding] = []
     if game.tracker(settings.players, 0) is not None:
         play_outs = f"{game.title}'s built-in quick player"
         suspects, decisions, complete = _screen(store, bot, results, workers, clock, top)
-        costliest = _measure_again(store, suspects, workers, clock, top)
+        costliest, bias = _measure_again(store, suspects, workers, clock, top)
     return Review(
         bot=bot.name,
         bot_id=bot.id,
@@ -57,6 +57,7 @@ def review(
         decisions=decisions,
         complete=complete,
         costliest=costliest,
+        bias=bias,
     )
 
 
@@ -130,7 +131,9 @@ def _screen(
 
 def _measure_again(
     store: Store, suspects: list[Suspect], workers: Workers, clock: _Clock, top: int
-) -> list[Finding]:
+) -> tuple[list[Finding], float]:
+    """The findings that stand clear of the bias, and the bias: the top decile of equal moves' gaps."""
+
     def tasks(among: Sequence[Suspect], samples: int, begin: float, end: float) -> Iterator[Decisions]:
         for index, (cost, match, seat, at, better) in enumerate(among):
             clock.report(begin + (end - begin) * index / len(among))
@@ -138,8 +141,12 @@ def _measure_again(
                 settings, record = store.settings_of(match), store.match(match)
                 yield Decisions(settings, record, seat, [at], samples, clock.deadline(end), better)
 
-    chosen = workers.map(costs.choose, tasks(suspects, costs.CHOOSING_SAMPLES, SCREENING_END, CHOOSING_END))
-    # If there was no time to choose, the first estimates have to serve.
-    finalists = heapq.nlargest(top, list(filter(None, chosen))) or suspects[:top]
+    looks = tasks(suspects, costs.CHOOSING_SAMPLES, SCREENING_END, CHOOSING_END)
+    chosen = list(filter(None, workers.map(costs.choose, looks)))
+    gaps = sorted(gap for _, gap in chosen if gap is not None) or [0.0]
+    bias = round(gaps[int(0.9 * (len(gaps) - 1))], 2)
+    # If there was no time to choose, the first estimates have to serve. Some finalists will fall away.
+    finalists = heapq.nlargest(top + top // 2 + 1, [suspect for suspect, _ in chosen]) or suspects[:top]
     findings = workers.map(costs.confirm, tasks(finalists, costs.CONFIRMING_SAMPLES, CHOOSING_END, 1))
-    return sorted(filter(None, findings), key=lambda finding: -finding.cost)
+    clear = [finding for finding in findings if finding and finding.low > bias]
+    return heapq.nlargest(top, clear, key=lambda finding: finding.cost), bias

@@ -66,6 +66,11 @@ def _costliest(review: Review, replay_command: Callable[[Finding], str]) -> Iter
         )
         lines = [printable(verdict), *(wrap(line, "    ") for line in finding.position)]
         yield "\n".join([*lines, f"    {replay_command(finding)}"])
+    if review.bias:
+        yield wrap(
+            f"Costs that are not clearly above {review.bias:.2f} points are left out: the play-outs can put "
+            "as large a gap between two moves that differ only in name."
+        )
     if review.decisions:
         yield wrap(
             f"Costs are estimates, with 95% intervals. Each move was played out by {review.play_outs} in "
