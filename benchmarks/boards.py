@@ -56,7 +56,7 @@ def play(settings, bot, boards, own_seed=""):
 
 
 def by_deal(new, old, settings=OH_WELL):
-    """For each board, the differences that `compare --by deal` bets on."""
+    """For each board, the difference that `compare --by deal` bets on, and its risks."""
     scorer = DealScorer(settings)
     return [
         scorer.board(one, other, one.board % settings.players) for one, other in zip(new, old, strict=True)
@@ -76,9 +76,9 @@ def drawn_from(pool, rng):
 
 
 def run_test(test, boards, most=None):
-    """Add the boards, each a list of differences, until there is a verdict."""
-    for differences in itertools.islice(boards, most):
-        test.add(*differences)
+    """Add the boards, each the arguments of `add`, until there is a verdict."""
+    for board in itertools.islice(boards, most):
+        test.add(*board)
         if test.verdict != "undecided":
             break
     return test

@@ -55,7 +55,7 @@ def measure(new, old, trials):
     rng = np.random.default_rng(1)
     boards = {"deal": by_deal(new, old), "match": by_match(new, old)}
     wins = wins_of(new) - wins_of(old)
-    cells = [with_error(list(map(sum, boards["deal"])), ".2f"), with_error(wins, ".1%")]
+    cells = [with_error([difference for difference, _ in boards["deal"]], ".2f"), with_error(wins, ".1%")]
     is_slight = abs(np.mean(boards["match"])) < 1
     needed = []
     for by, pool in boards.items():

@@ -5,12 +5,13 @@
 A trial stops at its verdict, or after BOARDS boards. First come made-up differences, then real bots.
 """
 
+import itertools
 import sys
 
 import numpy as np
 
 from benchmarks.boards import CHANGES, OH_WELL, by_deal, drawn_from, load_bot, play, run_test
-from referee.stats.comparison import Comparison
+from referee.stats.comparison import Comparison, DealScorer
 from referee.stats.sequential import ABOVE, BELOW
 
 MATCH_BOUND, DEAL_BOUND = 244, 112 / 3  # four-player Oh Well to 100 points
@@ -66,17 +67,20 @@ DEAL_SHAPES = {
     "gains in the first four deals, and loses as much in the last four": early_gains,
     "the match ends as soon as NEW is ahead": ends_when_ahead,
     "all deals of a board alike, either way": all_deals_alike,
+    "steady gains, paid for by losing every deal of 1 match in 40": rare_lost_match,
 }
-# What judging by deal does not promise to get right, as the deals are neither independent nor even.
-OUTSIDE_THE_PROMISE = {"steady gains, paid for by losing every deal of 1 match in 40": rare_lost_match}
 
 
 def false_verdicts(draw, by, trials, boards, seed=1):
-    rng = np.random.default_rng(seed)
+    rng, scorer = np.random.default_rng(seed), DealScorer(OH_WELL)
     shape, bound = ((boards, DEALS), DEAL_BOUND) if by == "deal" else ((boards, 1), MATCH_BOUND)
+
+    def board(row):
+        """OLD is level with the field in every deal."""
+        return scorer.weigh(row.tolist(), [0] * len(row)) if by == "deal" else row.tolist()
+
     tests = (
-        run_test(Comparison.of(OH_WELL, by).test, (row.tolist() for row in draw(rng, shape, bound)))
-        for _ in range(trials)
+        run_test(Comparison.of(OH_WELL, by).test, map(board, draw(rng, shape, bound))) for _ in range(trials)
     )
     return sum(test.verdict != "undecided" for test in tests)
 
@@ -102,16 +106,13 @@ COPIES = {
 }
 
 
-def misses(pool, trials, boards, seed=1):
-    """In how many trials the interval ever leaves out the mean of the pool that the boards come from."""
-    rng = np.random.default_rng(seed)
-    per_deal = sum(map(sum, pool)) / sum(map(len, pool))
+def misses(draw, truth, trials, boards):
+    """In how many trials the interval ever leaves out the true mean of the boards that `draw` gives."""
 
     def is_missed():
-        test, source = Comparison.of(OH_WELL, "deal").test, drawn_from(pool, rng)
-        for _ in range(boards):
-            test.add(*next(source))
-            truth = round(per_deal, 12) * test.bets / test.samples
+        test = Comparison.of(OH_WELL, "deal").test
+        for board in itertools.islice(draw, boards):
+            test.add(*board)
             if test.shows(ABOVE, truth) or test.shows(BELOW, truth):
                 return True
         return False
@@ -119,24 +120,44 @@ def misses(pool, trials, boards, seed=1):
     return sum(is_missed() for _ in range(trials))
 
 
-def real_pools(boards):
+def mean_of(pool):
+    return round(np.mean([difference for difference, _ in pool]), 9)
+
+
+def swapped(pool):
+    return [(-difference, risks[::-1]) for difference, risks in pool]
+
+
+def with_crashes(pool, rng):
+    """NEW forfeits just often enough to cancel its lead."""
+    lead = mean_of(pool)
+    rate = lead / (lead + np.mean([risks[0] for _, risks in pool]))
+    for difference, risks in drawn_from(pool, rng):
+        yield (-risks[0], (risks[0], None)) if rng.random() < rate else (difference, risks)
+
+
+def real_boards(boards, seed=1):
+    """Each case's name, its endless boards, and their true mean."""
+    rng = np.random.default_rng(seed)
     for name, bot in COPIES.items():
         pool = by_deal(play(OH_WELL, bot, boards, "new"), play(OH_WELL, bot, boards, "old"))
         # Either copy could have had either match, and with both orders the pool's mean is exactly 0.
-        yield name, pool + [[-difference for difference in board] for board in pool]
+        yield name, drawn_from(pool + swapped(pool), rng), 0
     old = play(OH_WELL, load_bot(), boards)
     for name in list(CHANGES)[:2]:
-        yield f"{name}, against the original", by_deal(play(OH_WELL, load_bot(*CHANGES[name]), boards), old)
+        pool = by_deal(play(OH_WELL, load_bot(*CHANGES[name]), boards), old)
+        yield f"{name}, against the original", drawn_from(pool, rng), mean_of(pool)
+        yield "the same, but crashes cancel the original's lead", with_crashes(swapped(pool), rng), 0
 
 
 def main(trials=500, boards=500):
     print(f"False verdicts in {trials:,}\n\n| differences | by deal | by match |\n|---|---:|---:|")
-    for name, draw in {**SHAPES, **DEAL_SHAPES, **OUTSIDE_THE_PROMISE}.items():
+    for name, draw in {**SHAPES, **DEAL_SHAPES}.items():
         by_match = false_verdicts(draw, "match", trials, boards) if name in SHAPES else ""
         print(f"| {name} | {false_verdicts(draw, 'deal', trials, boards)} | {by_match} |", flush=True)
     print("\n| real bots, by deal | the interval ever left out the truth |\n|---|---:|")
-    for name, pool in real_pools(REAL_BOARDS):
-        print(f"| {name} | {misses(pool, trials, boards)} |", flush=True)
+    for name, draw, truth in real_boards(REAL_BOARDS):
+        print(f"| {name} | {misses(draw, truth, trials, boards)} |", flush=True)
 
 
 if __name__ == "__main__":

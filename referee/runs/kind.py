@@ -58,6 +58,10 @@ class Kind:
         """Before play goes on. Any other that cannot start just forfeits."""
         return store.entrants()
 
+    def hosts_own_bots(self, store: Store) -> Collection[int]:
+        """The ids of bots that are nobody's entry, which an audit leaves out."""
+        return ()
+
     def sharing_warning(self, store: Store) -> str | None:
         """For whoever is about to show this run's matches to others."""
         return None

@@ -1,7 +1,9 @@
 """NEW against OLD, judged one board at a time from the two matches played on it."""
 
+import itertools
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
@@ -9,14 +11,13 @@ from referee.games import Part
 from referee.records.match import MatchRecord
 from referee.records.replay import Replay
 from referee.records.settings import Settings
-from referee.stats.sequential import ABOVE, BELOW, BettingTest, DealTest
+from referee.stats.sequential import ABOVE, BELOW, BettingTest, ForfeitTest, Risks
 
 By = Literal["deal", "match"]
 Requirement = Literal["better", "no-worse"]
 
 WORST_BOARDS_KEPT = 5
 DEFAULT_IDENTICAL_AFTER = 60
-DEFAULT_MARGIN = 1.0
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Question:
     """What a comparison must find out before it stops. By default: is NEW better, or worse?"""
 
     require: Requirement | None = None
-    margin: float = DEFAULT_MARGIN  # how much worse per match still counts as no worse
+    margin: float = 0.0  # how much worse per match still counts as no worse
     precision: float | None = None  # the widest interval to stop at
     strict: bool = False  # with `require`: NEW's first forfeit settles it
 
@@ -53,6 +54,17 @@ class Board(NamedTuple):
     first_difference: FirstDifference
     costliest_deal: Deal | None = None  # None unless the game scores in deals
     forfeit_at: int | None = None  # NEW's
+
+
+class Judged(NamedTuple):
+    """All that a comparison needs of one board. Its plan stores these, so showing it replays no match."""
+
+    difference: float
+    risks: Risks
+    parted: Literal["bots", "field"] | None  # who was the first to choose differently
+    new_forfeit: str | None  # its kind
+    old_forfeit: str | None
+    field_forfeits: int
 
 
 def find_first_difference(
@@ -103,44 +115,54 @@ class DealScorer:
     """The deals of a match, and how two matches on one board differ in each."""
 
     def __init__(self, settings: Settings) -> None:
-        lead_range = settings.load_game().part_lead_range(settings.players)
+        game, players = settings.load_game(), settings.players
+        lead_range, score_range = game.part_lead_range(players), game.score_range(players)
         if lead_range is None:
             raise ValueError(f"{settings.game} does not score in deals")
-        self._settings = settings
-        self._worst_lead, best_lead = lead_range
-        self.bound = best_lead - self._worst_lead + 1e-9  # so that rounding never takes a deal past it
+        self._settings, self._sign = settings, game.sign
+        self._span = score_span(players, score_range) if score_range else math.inf
+        self.worst_lead, best_lead = lead_range
+        self.bound = best_lead - self.worst_lead + 1e-9  # so that rounding never takes a deal past it
 
     def deals(self, record: MatchRecord) -> Sequence[Part]:
         return Replay(self._settings, record).finish().parts()
 
     def leads(self, record: MatchRecord, deals: Sequence[Part], seat: int) -> list[float] | None:
-        """The seat's points less the others' mean, by deal. None if it forfeited."""
+        """How far the seat is ahead of the others' mean, by deal. None if it forfeited."""
         if forfeit_index(record, seat) is not None:
             return None
-        return [margin(deal.points, seat) / (len(deal.points) - 1) for deal in deals]
+        return [self._sign * margin(deal.points, seat) / (len(deal.points) - 1) for deal in deals]
 
-    def differences(self, new: list[float] | None, old: list[float] | None) -> list[float]:
-        """In the deals that both played. A bot that forfeited has the worst lead in each of the other's.
+    def risk(self, other: list[float]) -> float:
+        """What a forfeit loses against these leads: the most that any way of playing could lose.
 
-        No way of playing does worse than that, so a forfeit cannot help, not even by ending a match sooner.
+        That is the worst lead in each deal, but no more in all than a score's span, in a match that ends
+        when it hurts most. So a forfeit cannot help, not even by ending a match sooner.
         """
-        worst = [self._worst_lead] * len(new or old or [0])
-        return [round(one - other, 10) for one, other in zip(new or worst, old or worst, strict=False)]
+        totals = enumerate(itertools.accumulate(other or [0.0]), 1)
+        return round(max(total + min(-deals * self.worst_lead, self._span) for deals, total in totals), 8)
 
-    def board(self, new: MatchRecord, old: MatchRecord, seat: int) -> list[float]:
-        """The differences in the deals of one board."""
+    def weigh(self, new: list[float] | None, old: list[float] | None) -> tuple[float, Risks]:
+        """A board's difference, over the deals that both played, and its risks."""
+        new_risk, old_risk = (None if other is None else self.risk(other) for other in (old, new))
+        if new is None or old is None:
+            return (old_risk or 0.0) - (new_risk or 0.0), (new_risk, old_risk)
+        return round(sum(one - other for one, other in zip(new, old, strict=False)), 8), (new_risk, old_risk)
+
+    def board(self, new: MatchRecord, old: MatchRecord, seat: int) -> tuple[float, Risks]:
         new_deals = self.deals(new)
         old_deals = new_deals if new.moves == old.moves else self.deals(old)
-        return self.differences(self.leads(new, new_deals, seat), self.leads(old, old_deals, seat))
+        return self.weigh(self.leads(new, new_deals, seat), self.leads(old, old_deals, seat))
 
     def costliest(self, new: MatchRecord, old: MatchRecord, seat: int) -> Deal | None:
         """The deal that cost NEW most, if any did. A forfeit's whole cost falls on its own deal."""
         new_deals, old_deals = self.deals(new), self.deals(old)
-        costs = self.differences(self.leads(new, new_deals, seat), self.leads(old, old_deals, seat))
-        if (forfeit_at := forfeit_index(new, seat)) is None:
-            index, cost = costs.index(min(costs)), min(costs)
+        leads = self.leads(new, new_deals, seat), self.leads(old, old_deals, seat)
+        if (at := forfeit_index(new, seat)) is not None:
+            cost, index = self.weigh(*leads)[0], sum(deal.first_move <= at for deal in new_deals) - 1
         else:
-            index, cost = sum(deal.first_move <= forfeit_at for deal in new_deals) - 1, sum(costs)
+            pairs = enumerate(zip(leads[0] or [], leads[1] or [], strict=False))
+            cost, index = min(((round(one - other, 8), deal) for deal, (one, other) in pairs), default=(0, 0))
         if cost >= 0 or index >= len(old_deals):  # OLD's match may have ended before NEW forfeited
             return None
         parted = find_first_difference(new, old, new_deals[index].first_move, old_deals[index].first_move)
@@ -158,15 +180,16 @@ class Comparison:
         question: Question | None = None,
         scorer: DealScorer | None = None,
         by: By = "match",
-        forfeit_is_worst: bool = True,
+        sign: int = 1,  # the game's
     ) -> None:
         # Without a range, points have no bound to bet on.
         self.measure: Literal["points", "places"] = "points" if score_range or by == "deal" else "places"
         self.by = by
         self.question = question or Question()
         self._span = score_span(players, score_range)  # a lead can be this much either way
-        self.test = DealTest(scorer.bound) if scorer and by == "deal" else BettingTest(2 * self._span)
+        self.test = ForfeitTest(scorer.bound) if scorer and by == "deal" else BettingTest(2 * self._span)
         self.is_settled = False
+        self.boards: list[Judged] = []
         self.worst_boards: list[Board] = []
         self.new_forfeits: Counter[str] = Counter()
         self.old_forfeits: Counter[str] = Counter()
@@ -175,7 +198,7 @@ class Comparison:
         self.boards_strayed = 0  # where a bot of the field did so first
         self._identical_after = identical_after
         self._scorer = scorer
-        self._forfeit_is_worst = forfeit_is_worst
+        self._sign = sign
 
     @classmethod
     def of(
@@ -185,14 +208,13 @@ class Comparison:
         identical_after: int = DEFAULT_IDENTICAL_AFTER,
         question: Question | None = None,
         scorer: DealScorer | None = None,
-        forfeit_is_worst: bool = True,
     ) -> Self:
         """For matches played with these settings. `by` is `default_by` unless it is given."""
         usual = default_by(settings)
         scorer = scorer or (DealScorer(settings) if "deal" in (by, usual) else None)
-        score_range = settings.load_game().score_range(settings.players)
+        game, players = settings.load_game(), settings.players
         return cls(
-            settings.players, score_range, identical_after, question, scorer, by or usual, forfeit_is_worst
+            players, game.score_range(players), identical_after, question, scorer, by or usual, game.sign
         )
 
     @property
@@ -230,7 +252,9 @@ class Comparison:
     def requirement_refuted(self) -> bool:
         if self.question.require is None:
             return False
-        if self.forfeit_problem == "most" and self.matches >= self._identical_after:
+        if self.forfeit_problem == "most" and self.matches >= min(
+            self._identical_after, DEFAULT_IDENTICAL_AFTER
+        ):
             return True
         if self._is_surely_identical:
             return self.question.require == "better"
@@ -256,22 +280,32 @@ class Comparison:
 
     def add(self, new: MatchRecord, old: MatchRecord, seat: int) -> None:
         """Judge one more board, on which both sat in `seat`."""
+        self.count([self.weigh(new, old, seat)])
+        self.keep_if_among_worst(new, old, seat, self.boards[-1].difference)
+
+    def weigh(self, new: MatchRecord, old: MatchRecord, seat: int) -> Judged:
+        kinds = [next((one.kind for one in each.forfeits if one.seat == seat), None) for each in (new, old)]
         if self._scorer and self.by == "deal":
-            differences = self._scorer.board(new, old, seat)
+            difference, risks = self._scorer.board(new, old, seat)
         else:
-            new_margin, old_margin = (
-                self.match_margin(record.scores, record.places, seat, forfeit_index(record, seat) is not None)
-                for record in (new, old)
-            )
-            differences = [(new_margin - old_margin) / (len(new.seats) - 1)]
-        self.test.add(*differences)
-        self.new_forfeits.update(forfeit.kind for forfeit in new.forfeits if forfeit.seat == seat)
-        self.old_forfeits.update(forfeit.kind for forfeit in old.forfeits if forfeit.seat == seat)
-        self.field_forfeits += sum(forfeit.seat != seat for forfeit in (*new.forfeits, *old.forfeits))
-        if parted := find_first_difference(new, old):
-            self.boards_parted += parted.seat == seat
-            self.boards_strayed += parted.seat != seat
-            self._keep_if_among_worst(new, old, seat, round(sum(differences), 8), parted)
+            new_margin = self.match_margin(new.scores, new.places, seat, bool(kinds[0]))
+            old_margin = self.match_margin(old.scores, old.places, seat, bool(kinds[1]))
+            difference, risks = (new_margin - old_margin) / (len(new.seats) - 1), (None, None)
+        first = find_first_difference(new, old)
+        in_field = sum(forfeit.seat != seat for forfeit in (*new.forfeits, *old.forfeits))
+        parted: Literal["bots", "field"] | None = first and ("bots" if first.seat == seat else "field")
+        return Judged(difference, risks, parted, kinds[0], kinds[1], in_field)
+
+    def count(self, boards: Sequence[Judged]) -> None:
+        """Add boards, of which only the last may settle the question."""
+        for board in boards:
+            self.boards.append(board)
+            self.test.add(board.difference, board.risks)
+            self.new_forfeits.update(filter(None, [board.new_forfeit]))
+            self.old_forfeits.update(filter(None, [board.old_forfeit]))
+            self.field_forfeits += board.field_forfeits
+            self.boards_parted += board.parted == "bots"
+            self.boards_strayed += board.parted == "field"
         fails_strict = bool(self.question.require and self.question.strict and self.new_forfeits)
         self.is_settled = (
             fails_strict or self._is_surely_identical or (self._is_answered() and self.is_precise)
@@ -283,20 +317,19 @@ class Comparison:
         A forfeit has the worst that there can be. Its score of 0 could help it: the stand-in may take
         points from the others, and in some games 0 is a good score.
         """
-        if forfeited and self._forfeit_is_worst:
+        if forfeited:
             return -self._span * (len(scores) - 1)
-        return margin(scores, seat) if self.measure == "points" else -margin(places, seat)
+        return self._sign * margin(scores, seat) if self.measure == "points" else -margin(places, seat)
 
     def _is_answered(self) -> bool:
         if self.question.require:
             return self.requirement_met or self.requirement_refuted
         return self.question.precision is not None or self.test.verdict != "undecided"
 
-    def _keep_if_among_worst(
-        self, new: MatchRecord, old: MatchRecord, seat: int, difference: float, parted: FirstDifference
-    ) -> None:
+    def keep_if_among_worst(self, new: MatchRecord, old: MatchRecord, seat: int, difference: float) -> None:
         worst = self.worst_boards
-        if difference >= (worst[-1].difference if len(worst) == WORST_BOARDS_KEPT else 0):
+        is_among = difference < (worst[-1].difference if len(worst) == WORST_BOARDS_KEPT else 0)
+        if not is_among or not (parted := find_first_difference(new, old)):
             return
         deal = self._scorer.costliest(new, old, seat) if self._scorer else None
         forfeit_at = forfeit_index(new, seat)
@@ -321,6 +354,8 @@ class ComparisonResult:
     comparison: Comparison
     new: str
     old: str
+    field: Sequence[str]  # the opponents' names
+    players: int
     played: int  # matches stored, judged or not
     is_over: bool  # it is settled, or has no match left to play
-    history: Sequence[Interval] = ()
+    history: Callable[[], Sequence[Interval]] = list  # only a page needs it

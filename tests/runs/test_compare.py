@@ -86,14 +86,15 @@ def test_a_verdict_is_the_same_whatever_the_jobs_and_after_a_resume():
     short = referee("resume", "run")
     assert short.stdout.splitlines()[-1].startswith("greedy against old is undecided after 10 matches: ")
     assert "referee resume run --matches 20" in short.stderr
-    assert result("resume", "run", "--matches", 2000, "--jobs", 2) | {"played": whole["played"]} == whole
+    resumed = result("resume", "run", "--matches", 2000, "--jobs", 2)
+    assert resumed | {key: whole[key] for key in ("played", "standings")} == whole  # those have times
 
     greedy.write_text("# Its author has moved on.")
     again = referee("resume", "run", "--matches", 3000, "--quiet")
     assert "--matches adds none" in again.stderr
     assert again.stdout.splitlines()[-1] == (
         f"greedy is worse than old after {whole['matches']} matches: {whole['difference']} points per match "
-        f"(95% interval {whole['low']} to {whole['high']})."
+        f"(95% interval {whole['low']} to {whole['high']}), at a table of 3 against plain."
     )
     referee("verify", "run")
 
@@ -137,3 +138,18 @@ def test_bad_input_is_refused_before_any_play(flags, cause):
     with pytest.raises(BadInput, match=cause):
         dispatch(["compare", str(PLAIN), str(PLAIN), *flags.split()])
     assert not Path("results").exists()
+
+
+@pytest.mark.slow
+def test_a_gate_lets_the_same_code_pass_early_but_plays_on_for_other_code_with_the_same_moves():
+    one, other = (write_bot(f"{name}.py", f"{GREEDY}# {name}") for name in ("one", "other"))
+    gate = [*AGAINST_PLAIN, "--require", "no-worse", "--margin", 1, "--jobs", 1]
+    same, changed = (result("compare", one, old, *gate) for old in (one, other))
+    assert all(each["identical"] and each["requirement_met"] for each in (same, changed))
+    assert same["matches"] == 60 and 120 < changed["matches"] < 2000
+
+
+def test_the_default_margin_is_the_games():
+    options = ["--game", "smartmatch", "--require", "no-worse", "--max-matches", 2, "--format", "json"]
+    done = referee("compare", PLAIN, "sample:heuristic", *options, status=1)
+    assert json.loads(done.stdout)["margin"] == 0.05

@@ -5,8 +5,12 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 from benchmarks.boards import load_bot
 from referee.runs.compare import ComparePlan
+from referee.runs.kind import kind_of
+from referee.runs.verify import NotVerified, verify
 from referee.store.reader import Store
 from tests.runs.in_process import create, play, result_of, table_of
 from tests.stats.results import entrants
@@ -30,9 +34,9 @@ def test_one_table_plays_nothing_past_the_verdict_and_more_tables_change_nothing
     with compared("one", "greedy") as one, compared("four", "greedy", tables=4) as four:
         alone, together = result_of(one).judged, result_of(four).judged
     assert alone.comparison.test.verdict == "worse"
-    assert alone.played == alone.comparison.matches == alone.history[-1].matches
-    assert alone.history == together.history
-    assert alone.history[0].high > 0 > alone.history[-1].high
+    assert alone.played == alone.comparison.matches == alone.history()[-1].matches
+    assert alone.history() == together.history()
+    assert alone.history()[0].high > 0 > alone.history()[-1].high
 
 
 def test_the_table_gives_the_verdict_and_counts_only_judged_matches():
@@ -60,3 +64,17 @@ def test_a_comparison_from_the_first_release_is_still_judged_by_match():
     with Store(Path("old")) as store:
         comparison = result_of(store).judged.comparison
         assert comparison.by == "match" and comparison.matches == store.count()
+
+
+def test_showing_a_comparison_replays_only_its_worst_boards_and_verify_checks_the_rest(monkeypatch):
+    with compared("run", "greedy") as store:
+        before = table_of(store, "json")
+        kind_of(store).source(store).save()
+        verify(store, None)
+        read, match = [], store.match
+        monkeypatch.setattr(store, "match", lambda number: read.append(number) or match(number))
+        assert table_of(store, "json") == before and len(read) == 10 < store.count()
+        first, *rest = (plan := store.plan_as(ComparePlan)).judged
+        store.set_plan(replace(plan, judged=(first._replace(difference=99.0), *rest)))
+        with pytest.raises(NotVerified, match="result was altered"):
+            verify(store, None)

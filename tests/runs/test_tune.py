@@ -1,4 +1,5 @@
 import json
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -77,7 +78,7 @@ def test_the_result_is_the_same_on_more_tables_and_after_stops():
             parts = result_of(store).tuning
             verify(store, None)
     assert (parts.best, parts.rounds) == (whole.best, whole.rounds)
-    assert parts.confirmation.history == whole.confirmation.history != []
+    assert parts.confirmation.history() == whole.confirmation.history() != []
 
 
 @pytest.mark.parametrize(
@@ -145,3 +146,21 @@ play(lambda turn: move(turn, move=turn["legal"][BID + 1 if turn["view"]["phase"]
     assert (data["matches"], data["confirmation"]["matches"]) == (30, 16)
     assert data["spec"].endswith(f"my bot.py,BID={data['best']['BID']}")
     referee("verify", "run")
+
+
+@pytest.mark.slow
+def test_a_gain_is_over_the_bot_as_it_was_named_and_its_name_runs_as_it_stands():
+    source = """import os
+from plain import *
+BID = min(3, round(float(os.environ.get("BID", os.environ["USUAL"]))))
+play(lambda turn: move(turn, move=turn["legal"][BID if turn["view"]["phase"] == "bid" else 0]))
+"""
+    bot = write_bot("my bot.py", source)
+    flags = ["--field", PLAIN, *SHORT, "--seed", "tune", "--move-time", "none", "--jobs", 1]
+    search = ["--param", "BID=1.8:6.0", "UNUSED=1:3", "--max-matches", 400, *flags, "--format", "json"]
+    good, bad = (json.loads(referee("tune", f"{bot},USUAL={usual}", *search).stdout) for usual in (0, 3))
+    assert good["start"] == {"BID": None, "UNUSED": None} and good["ignored"] == ["UNUSED"]
+    assert not good["gained"] and good["confirmation"]["difference"] < 0
+    assert bad["gained"] and bad["spec"] == f"{bot},USUAL=3,BID={bad['best']['BID']}"
+    name = referee("table").stdout.splitlines()[-1]
+    referee("compare", *shlex.split(name), PLAIN, *flags, "--max-matches", 2, "--strict")

@@ -1,14 +1,23 @@
 import csv
 import io
+import itertools
 import json
 from pathlib import Path
+from random import Random
+from types import SimpleNamespace
 
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from benchmarks import boards
-from referee.games import places_by
+from referee.games import load_game, places_by
+from referee.output.blocks import as_markdown, as_text
+from referee.output.grids import csv_grid
 from referee.records.match import Forfeit, MatchRecord
-from referee.runs.compare.text import keeping_sign, render_verdict
+from referee.records.settings import Settings
+from referee.runs.compare.kind import CompareResult
+from referee.runs.compare.text import keeping_sign
 from referee.stats.comparison import (
     Comparison,
     ComparisonResult,
@@ -39,8 +48,12 @@ def judge(pairs, score_range=(0, 100), **question):
 
 
 def told(comparison, format, new="new"):
-    result = ComparisonResult(comparison, new, "old", comparison.matches, is_over=True)
-    return render_verdict(result, Path("`run"), format)
+    result = ComparisonResult(comparison, new, "old", ["a", "b", "a"], 3, comparison.matches, is_over=True)
+    plan = SimpleNamespace(matches=0)
+    shown = CompareResult(SimpleNamespace(folder=Path("`run"), names=dict, count=int, plan=plan), (), result)
+    if format in ("json", "csv"):
+        return json.dumps(shown.data()) if format == "json" else csv_grid(*shown.sheet())
+    return (as_markdown if format == "markdown" else as_text)(shown.blocks())
 
 
 @pytest.mark.parametrize(
@@ -82,7 +95,8 @@ def test_bots_that_never_part_are_identical_early():
     assert [data[key] for key in keys] == ["undecided", True, 20, 0, None, None]
     assert (
         told(comparison, "table")
-        == "new and old play identically: they never differed in a move in 20 matches."
+        == "new and old play identically: they never differed in a move in 20 matches, "
+        "at a table of 3 against a and b."
     )
 
 
@@ -119,7 +133,8 @@ def test_every_format_gives_the_same_result_and_keeps_names_as_text():
     assert (data["verdict"], data["new_forfeits"]["crash"], data["new"]) == ("worse", pairs, name)
     assert told(comparison, "table", name).splitlines()[-1] == (
         f"=a|\\x1b[0m is worse than old after {matches} matches: -100.0 points per match (95% interval "
-        f"{data['low']} to {data['high']}); =a|\\x1b[0m forfeited {pairs} matches ({pairs} crash)."
+        f"{data['low']} to {data['high']}), at a table of 3 against a and b; "
+        f"=a|\\x1b[0m forfeited {pairs} matches ({pairs} crash)."
     )
     (row,) = csv.DictReader(io.StringIO(told(comparison, "csv", name)))
     assert (row["verdict"], float(row["high"]), row["new"]) == ("worse", data["high"], "'=a|\\x1b[0m")
@@ -210,12 +225,6 @@ def test_by_match_a_forfeit_is_no_better_than_the_worst_loss(score_range):
     assert judge([(quits, loses)], score_range).test.mean <= 0
 
 
-def test_a_comparison_stored_by_the_first_release_counts_a_forfeits_score():
-    comparison = Comparison(3, (0, 100), identical_after=20, forfeit_is_worst=False)
-    comparison.add(crashed(), FINE, seat=0)
-    assert comparison.test.mean == -50
-
-
 def test_a_gate_that_is_still_open_is_not_met():
     assert judge(steady(20)[:3], require="better").requirement_met is False
     assert judge(steady(20)).requirement_met is None
@@ -258,12 +267,48 @@ def test_a_forfeit_costs_more_than_any_play_in_every_deal():
     quitting, new, old = real_boards(lambda turn: None if turn.view["deal"] == 2 else usual(turn))
     reckless, *_ = real_boards(lambda turn: turn.legal[-1])
     assert quitting.test.mean < reckless.test.mean < 0
-    assert all(difference <= 0 for board in boards.by_deal(new, old) for difference in board)
+    assert all(difference == -risks[0] < 0 for difference, risks in boards.by_deal(new, old))
     worst = quitting.worst_boards[0]
     assert (worst.costliest_deal.number, worst.costliest_deal.first_difference.new_move) == (2, None)
 
 
 def test_a_forfeit_gains_nothing_when_the_other_forfeits_too():
     scorer = DealScorer(boards.OH_WELL)
-    assert scorer.differences(None, None) == [0]
-    assert min(scorer.differences([-14, 3], None)) > 0
+    assert scorer.weigh(None, None)[0] == 0
+    assert scorer.weigh([-14, 3], None)[0] > 0
+
+
+@given(*[st.lists(st.integers(-14, 23), min_size=1, max_size=20)] * 2)
+def test_no_way_of_playing_does_worse_than_a_forfeit(new, old):
+    assume(min(itertools.accumulate(new)) >= -122)  # by then, the others have won the match
+    scorer = DealScorer(boards.OH_WELL)
+    assert scorer.weigh(None, old)[0] <= scorer.weigh(new, old)[0]
+
+
+def test_a_loss_within_the_margin_is_told_in_one_sentence_with_the_table():
+    comparison = judge(steady(-2), require="no-worse", margin=2.5)
+    assert (comparison.test.verdict, comparison.requirement_met) == ("worse", True)
+    text = told(comparison, "table")
+    assert "is worse" not in text and text.count("Requirement") == 1
+    assert text.splitlines()[-1].startswith(
+        "Requirement met: new is no worse than old, within a margin of 2.5"
+    )
+    assert text.endswith("at a table of 3 against a and b.")
+
+
+@pytest.mark.parametrize("by", ["deal", "match"])
+def test_fewer_points_are_a_lead_where_the_lowest_score_wins(by):
+    game = load_game("hearts")
+    comparison = Comparison.of(Settings("hearts", game.rules, 4, "1"), by)
+
+    def match_of(board, seat_0):
+        state, random, moves, movers = game.deal(4, "1", board), Random(1), [], []
+        while (seat := state.to_move) is not None:
+            moves.append(random.choice(state.legal()) if seat == 0 and seat_0 else state.quick_move(random))
+            movers.append(seat)
+            state.apply(moves[-1])
+        return MatchRecord(board, board, (0, 1, 2, 3), *state.result(), [], [], [], moves, movers, [], {}, [])
+
+    for board in range(1, 16):
+        comparison.add(match_of(board, None), match_of(board, "at random"), 0)
+    assert comparison.test.mean > 10

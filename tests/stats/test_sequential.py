@@ -8,16 +8,16 @@ from benchmarks.false_verdicts import DEAL_SHAPES, SHAPES, false_verdicts
 from benchmarks.false_verdicts import MATCH_BOUND as BOUND
 from referee.runs.compare.text import keeping_sign
 from referee.stats.comparison import Comparison
-from referee.stats.sequential import ABOVE, BELOW, BettingTest, DealTest
+from referee.stats.sequential import ABOVE, BELOW, BettingTest, ForfeitTest
 
 
 def run_test(differences, bound):
     return boards.run_test(BettingTest(bound), ([difference] for difference in differences))
 
 
-@pytest.mark.parametrize("test", [BettingTest, DealTest])
-def test_the_gambler_starts_with_one(test):
-    assert sum(test.purses) == pytest.approx(1)
+@pytest.mark.parametrize("test", [BettingTest, ForfeitTest])
+def test_the_gambler_starts_with_at_most_one(test):
+    assert 0.89 < sum(test.purses) < 1 + 1e-9
 
 
 @pytest.mark.parametrize(
@@ -28,9 +28,31 @@ def test_equal_bots_rarely_get_a_verdict(shape, by):
     assert false_verdicts((SHAPES | DEAL_SHAPES)[shape], by, trials=40, boards=60) <= 4
 
 
-def test_one_board_is_one_piece_of_evidence_however_many_deals_it_has():
-    test = boards.run_test(DealTest(1), [[1] * 50] * 99)
-    assert (test.verdict, test.samples) == ("better", 6)
+@pytest.mark.parametrize("side", [ABOVE, BELOW])
+@pytest.mark.parametrize(("lead", "cost"), [(3, 120), (1, 120), (3, 240)])
+def test_a_verdict_waits_until_a_forfeit_rate_that_would_cancel_the_lead_is_ruled_out(lead, cost, side):
+    """Only the leader's risk counts."""
+    test = boards.run_test(ForfeitTest(37), [(side * lead, (cost, 1000)[::side])] * 2000)
+    assert test.shows(side, 0)
+    assert 0.018 < (1 - lead / (lead + cost)) ** test.samples < 0.025
+
+
+def test_crashes_that_cancel_a_lead_rarely_give_a_verdict_though_some_cost_little():
+    rng = np.random.default_rng(1)
+
+    def board():
+        cost = rng.choice([60, 180])
+        return (-cost, (cost, None)) if rng.random() < 0.1 else (120 / 9, (cost, 120))
+
+    tests = [boards.run_test(ForfeitTest(37), (board() for _ in range(100))) for _ in range(400)]
+    assert sum(test.verdict == "better" for test in tests) <= 14
+
+
+def test_forfeits_that_cost_more_than_an_average_board_count_in_full():
+    test = ForfeitTest(37)
+    for board in ([(5, (100, 100))] * 49 + [(-245, (245, None))]) * 40:
+        test.add(*board)
+        assert test.verdict == "undecided"
 
 
 @pytest.mark.parametrize(("difference", "expected"), [(1, "better"), (-1, "worse")])
@@ -60,11 +82,11 @@ def test_a_loss_beyond_the_bound_counts_in_full():
     assert test.interval() == pytest.approx(run_test(differences, bound=1000).interval())
 
 
-@pytest.mark.parametrize("kind", [BettingTest, DealTest])
+@pytest.mark.parametrize("kind", [BettingTest, ForfeitTest])
 def test_a_mean_is_ruled_out_just_when_it_is_outside_the_interval(kind):
     test = kind(10)
-    for board in np.random.default_rng(1).integers(-3, 6, (80, 3)).tolist():
-        test.add(*board)
+    for difference in np.random.default_rng(1).integers(-4, 10, 80).tolist():
+        test.add(difference, (4, 12))
     low, high = test.interval()
     assert test.shows(ABOVE, low - 0.001) and not test.shows(ABOVE, low + 0.001)
     assert test.shows(BELOW, high + 0.001) and not test.shows(BELOW, high - 0.001)
@@ -81,7 +103,7 @@ def test_the_verdict_and_the_printed_figures_agree(differences, side, repeats):
 
 
 @pytest.mark.slow
-def test_judging_a_real_change_by_deal_takes_under_half_the_boards():
+def test_judging_a_real_change_by_deal_takes_far_fewer_boards():
     change = boards.CHANGES["ducks with its lowest loser"]
     old, new = (boards.play(boards.OH_WELL, boards.load_bot(*edit), 120) for edit in ((), change))
     rng = np.random.default_rng(1)
@@ -92,4 +114,4 @@ def test_judging_a_real_change_by_deal_takes_under_half_the_boards():
             [boards.run_test(test, boards.drawn_from(pool, rng), 3000).samples for test in tests]
         )
 
-    assert 2 * needed("deal", boards.by_deal(new, old)) < needed("match", boards.by_match(new, old))
+    assert 1.5 * needed("deal", boards.by_deal(new, old)) < needed("match", boards.by_match(new, old))

@@ -98,3 +98,10 @@ def test_export_writes_each_teams_entry_in_play_and_overwrites_nothing():
 
 def test_bots_are_compared_up_to_their_first_difference_in_each_match():
     assert agreement([[1, 2, 3, 4], [5, 6]], [[1, 0, 3, 4], [5, 6, 7]]) == (4, 3)
+
+
+def test_a_gradings_baselines_are_not_accused():
+    shutil.copytree(ROOT / "tests" / "store" / "format-2" / "grade", "grades")
+    assert "(baseline)" in referee("export", "grades").stdout
+    data = audit("grades", "--no-run")
+    assert data["pairs_tested"] == 0 and "(baseline)" not in str(data) and "(opponent" not in str(data)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from referee.stats.comparison import Judged
 from referee.store.plans import Plan
 
 
@@ -14,5 +15,6 @@ class ComparePlan(Plan):
     require: Literal["better", "no-worse"] | None = None
     margin: float = 1.0
     precision: float | None = None
-    forfeit_is_worst: bool = True  # by match; else a forfeit counts with its score of 0
     strict: bool = False
+    # The boards so far, so that showing them replays no match. `verify` works them out again.
+    judged: tuple[Judged, ...] = ()

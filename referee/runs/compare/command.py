@@ -12,7 +12,6 @@ from referee.runs.compare.matches import DEFAULT_FIELD, full_field
 from referee.runs.driver import start
 from referee.stats.comparison import (
     DEFAULT_IDENTICAL_AFTER,
-    DEFAULT_MARGIN,
     By,
     Requirement,
     default_by,
@@ -38,9 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--identical-after",
         type=options.positive,
-        default=DEFAULT_IDENTICAL_AFTER,
         metavar="N",
-        help="stop if they have not differed in a move after this many matches (default: %(default)s)",
+        help=f"stop if no move has differed after this many matches (default: {DEFAULT_IDENTICAL_AFTER})",
     )
     add("--by", choices=get_args(By), help="what the test judges (default: deal, if the game has deals)")
     add("--precision", type=points, metavar="POINTS", help="play on until the interval is this narrow")
@@ -51,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--margin",
         type=points,
         metavar="POINTS",
-        help=f"the loss per match that still counts as no worse (default: {DEFAULT_MARGIN:g})",
+        help="the loss per match that still counts as no worse (default: the game's own)",
     )
     add("--strict", action="store_true", help="exit 1 if NEW forfeits even once")
     options.add_match_options(parser)
@@ -95,14 +93,15 @@ def plan_from(args: argparse.Namespace, settings: Settings) -> ComparePlan:
         raise BadInput("No number of matches gives --precision 0. Give the interval's width, such as 2.")
     if args.by == "deal" != default_by(settings):
         raise BadInput(f"{settings.game} is not scored deal by deal. Leave --by out, or pass --by match.")
+    # Making the same moves does not rule out a rare crash, so a gate plays on until the test does.
+    identical_after = args.max_matches if args.require == "no-worse" else DEFAULT_IDENTICAL_AFTER
     return ComparePlan(
         matches=args.max_matches,
-        identical_after=args.identical_after,
+        identical_after=args.identical_after or identical_after,
         by=args.by or default_by(settings),
         require=args.require,
-        margin=DEFAULT_MARGIN if args.margin is None else args.margin,
+        margin=settings.load_game().margin(settings.players) if args.margin is None else args.margin,
         precision=args.precision,
-        forfeit_is_worst=True,
         strict=args.strict,
     )
 

@@ -34,11 +34,11 @@ class Compare(Kind):
 
     def judge(self, store: Store) -> Judge:
         """It is kept, so that each match is judged once."""
-        question = replace(store.plan_as(ComparePlan), complete_to=0)
+        question = replace(store.plan_as(ComparePlan), complete_to=0, judged=())
         if question in self._judges:
             self._judges[question].catch_up(store)
         else:
-            self._judges = {question: judge_of(store, history=True)}
+            self._judges = {question: judge_of(store)}
         return self._judges[question]
 
     def source(self, store: Store) -> MatchSource:
@@ -106,10 +106,11 @@ class CompareResult(Result):
     def page(self) -> dict[str, Any]:
         data = text.summary(self.judged)
         shown = {
+            "within_margin": text.is_within_margin(data),
             "sentence": text.sentence(data),
             "requirement": text.requirement_sentence(data),
             "remarks": text.remarks(data),
-            "chart": None if data["identical"] else charts.interval_chart(self.judged.history),
+            "chart": None if data["identical"] else charts.interval_chart(self.judged.history()),
             "worst": [_worst_board(self.store, board, data) for board in self.judged.comparison.worst_boards],
         }
         return {"verdict": data | shown}

@@ -2,15 +2,18 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from referee.games import Luck
 from referee.records.entrant import Entrant
 from referee.records.match import Fixture, MatchRecord
 from referee.records.settings import Settings
-from referee.runs.compare.judging import Judge
+from referee.runs.compare import ComparePlan
+from referee.runs.compare.judging import Judge, judge_of
 from referee.runs.source import MatchSource
 from referee.store.reader import Store
+from referee.store.writer import StoreWriter
 
 DEFAULT_FIELD = "sample:heuristic"
 
@@ -45,14 +48,14 @@ def paired_fixtures(settings: Settings, entrants: Sequence[Entrant]) -> Iterator
 
 
 class PairedMatches(MatchSource):
-    def __init__(self, store: Store, judge_of: Callable[[Store], Judge]) -> None:
+    def __init__(self, store: Store, kept_judge: Callable[[Store], Judge]) -> None:
         super().__init__(store)
         self.total -= self.total % 2
-        self._judge_of = judge_of
+        self._kept_judge = kept_judge
 
     @cached_property
     def judge(self) -> Judge:
-        return self._judge_of(self.store)
+        return self._kept_judge(self.store)
 
     def fixtures(self) -> Iterator[Fixture]:
         return paired_fixtures(self.store.settings, self.store.entrants())
@@ -68,3 +71,15 @@ class PairedMatches(MatchSource):
 
     def complete_to(self) -> int:
         return self.judge.last_judged
+
+    def save(self) -> None:
+        assert isinstance(self.store, StoreWriter)
+        self.store.commit()
+        plan = self.store.plan_as(ComparePlan)
+        self.store.set_plan(replace(plan, judged=tuple(self.judge.comparison.boards)))
+
+    def result_fault(self) -> str | None:
+        stored = self.store.plan_as(ComparePlan).judged
+        if stored and stored != tuple(judge_of(self.store, afresh=True).comparison.boards[: len(stored)]):
+            return "The comparison's result was altered: its matches give another."
+        return None

@@ -1,6 +1,7 @@
 """A comparison's result as JSON and in words. The words are made from the JSON, so they cannot disagree."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,8 @@ def summary(result: ComparisonResult) -> dict[str, Any]:
         "measure": comparison.measure,
         "new": result.new,
         "old": result.old,
+        "field": list(dict.fromkeys(re.sub(r"#\d+$", "", name) for name in result.field)),
+        "table_size": result.players,
         "new_forfeits": {kind: comparison.new_forfeits[kind] for kind in FORFEIT_KINDS},
         "old_forfeits": {kind: comparison.old_forfeits[kind] for kind in FORFEIT_KINDS},
         "boards_parted": comparison.boards_parted,
@@ -74,6 +77,11 @@ def verdict_data(result: ComparisonResult, folder: Path | None) -> dict[str, Any
     return {**summary(result), "worst_boards": boards}
 
 
+def is_within_margin(data: dict[str, Any]) -> bool:
+    """Whether it passes only for its margin. To call it worse as well would read as a contradiction."""
+    return bool(data["requirement_met"]) and data["verdict"] != "better" and not data["identical"]
+
+
 def sentence(data: dict[str, Any]) -> str:
     new, old, matches = data["new"], data["old"], count(data["matches"], "match")
     if not data["matches"]:
@@ -83,10 +91,16 @@ def sentence(data: dict[str, Any]) -> str:
         figures += f" (95% interval {data['low']:+} to {data['high']:+})"
     if data["identical"]:
         clauses = [f"{new} and {old} play identically: they never differed in a move in {matches}"]
+    elif is_within_margin(data):
+        claim = f"{new} is no worse than {old}, within a margin of {data['margin']:g}"
+        clauses = [f"Requirement met: {claim}, after {matches}: {figures}"]
     elif data["verdict"] == "undecided":
         clauses = [f"{new} against {old} is undecided after {matches}: {figures}"]
     else:
         clauses = [f"{new} is {data['verdict']} than {old} after {matches}: {figures}"]
+    *others, last = data["field"]
+    field = f"{', '.join(others)} and {last}" if others else last
+    clauses[0] += f", at a table of {data['table_size']} against {field}"
     for name, forfeits in ((new, data["new_forfeits"]), (old, data["old_forfeits"])):
         if kinds := [f"{times} {kind}" for kind, times in forfeits.items() if times]:
             clauses.append(f"{name} forfeited {count(sum(forfeits.values()), 'match')} ({', '.join(kinds)})")
@@ -94,7 +108,7 @@ def sentence(data: dict[str, Any]) -> str:
 
 
 def requirement_sentence(data: dict[str, Any]) -> str | None:
-    if data["require"] is None:
+    if data["require"] is None or is_within_margin(data):
         return None
     new, old, met = data["new"], data["old"], data["requirement_met"]
     if data["strict"] and any(data["new_forfeits"].values()) and not met:
@@ -155,5 +169,6 @@ def remarks(data: dict[str, Any]) -> list[str]:
 
 def csv_row(data: dict[str, Any]) -> dict[str, Any]:
     """The summary as one CSV row, with true and false spelled as in JSON."""
+    data = data | {"field": " ".join(data["field"])}
     row = flatten({key: value for key, value in data.items() if key != "schema"})
     return {key: json.dumps(value) if isinstance(value, bool) else value for key, value in row.items()}

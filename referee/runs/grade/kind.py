@@ -12,7 +12,14 @@ from referee.output.gradebook import gradebook_cells, where_the_gradebook_is, wr
 from referee.output.grids import Sheet
 from referee.records.entrant import Entrant
 from referee.runs.grade import GradePlan, text
-from referee.runs.grade.matches import GradingMatches, baselines_of, grading_of, plan_of, public_teams
+from referee.runs.grade.matches import (
+    GradingMatches,
+    baselines_of,
+    first_entry_id,
+    grading_of,
+    plan_of,
+    public_teams,
+)
 from referee.runs.kind import Kind
 from referee.runs.result import Result
 from referee.runs.source import MatchSource
@@ -53,6 +60,9 @@ class Grade(Kind):
 
     def bots_that_must_start(self, store: Store) -> list[Entrant]:
         return list(baselines_of(store).values())
+
+    def hosts_own_bots(self, store: Store) -> Collection[int]:
+        return range(first_entry_id(store))
 
     def finish(self, store: StoreWriter) -> Result:
         result = self.result(store)

@@ -14,7 +14,17 @@ from referee.records.entrant import Entrant
 from referee.records.match import Fixture, MatchRecord
 from referee.runs.compare.matches import fixtures_in_one_seat
 from referee.runs.grade import GradePlan
-from referee.runs.grade.result import Baseline, Grader, Grading, Pair, PairResult, TeamGrade, weakest_first
+from referee.runs.grade.format_2 import Format2Comparison
+from referee.runs.grade.result import (
+    Baseline,
+    GradeComparison,
+    Grader,
+    Grading,
+    Pair,
+    PairResult,
+    TeamGrade,
+    weakest_first,
+)
 from referee.runs.source import MatchSource
 from referee.stats.comparison import Comparison
 from referee.store.database import DamagedStore, decoding
@@ -60,10 +70,10 @@ def _stored_results(plan: GradePlan) -> dict[Pair, PairResult]:
     return {pair: one for pair, one in results.items() if one.settled or one.matches >= plan.boards}
 
 
-def _judge(store: Store, pairs: Collection[Pair]) -> Grader:
+def _judge(store: Store, pairs: Collection[Pair], test: type[GradeComparison] = GradeComparison) -> Grader:
     """These pairs, as far as the stored matches go."""
     plan = plan_of(store)
-    grader = Grader(store.settings, plan.by, plan.identical_after, plan.boards, pairs)
+    grader = Grader(store.settings, plan.by, plan.identical_after, plan.boards, pairs, test)
     for bot in sorted({bot for pair in pairs for bot in pair}):
         for result in sorted(store.results_of(bot), key=lambda result: result.board):
             grader.hear(bot, store.match(result.match))
@@ -237,12 +247,13 @@ class GradingMatches(MatchSource):
             for row in self._plan.teams:
                 if row["bot"] and names.get(row["bot"]) != row["team"]:
                     return printable(f"The grade of {row['team']} was altered: it is that of another bot.")
-            stored = _stored_results(self._plan)
-            judged = _judge(self.store, stored).over
-            for pair, result in stored.items():
-                if pair not in judged or not result.agrees_with(judged[pair]):
-                    which = f"{names.get(pair.new)} against {names.get(pair.old)}"
-                    return printable(f"The result of {which} was altered: its matches give another.")
+            unproven = _stored_results(self._plan)
+            for test in (GradeComparison, Format2Comparison):
+                judged = _judge(self.store, unproven, test).over
+                unproven = {p: one for p, one in unproven.items() if not one.agrees_with(judged.get(p))}
+            for pair in unproven:
+                which = f"{names.get(pair.new)} against {names.get(pair.old)}"
+                return printable(f"The result of {which} was altered: its matches give another.")
         return None
 
 

@@ -31,11 +31,13 @@ class PairResult:
     settled: bool  # more matches would not be played, whatever the limit
     forfeits: dict[str, int]  # of `new` in those matches, by kind
 
-    def agrees_with(self, other: "PairResult") -> bool:
-        """Equal, but for the last digits of the limits, which another machine may round differently."""
-        limits = ((self.low, other.low), (self.high, other.high))
+    def agrees_with(self, other: "PairResult | None") -> bool:
+        """Equal, but for the figures' last digits, which another machine may round differently."""
+        if other is None:
+            return False
+        limits = ((self.low, other.low), (self.high, other.high), (self.difference, other.difference))
         close = all(a == b or (a is not None and b is not None and abs(a - b) < 1e-4) for a, b in limits)
-        return close and replace(self, low=other.low, high=other.high) == other
+        return close and replace(self, low=other.low, high=other.high, difference=other.difference) == other
 
 
 @dataclass(frozen=True)
@@ -113,13 +115,17 @@ class Grader:
     """Judges each pair on boards 1, 2, 3 and so on, so the order in which matches finish cannot matter."""
 
     def __init__(
-        self, settings: Settings, by: By, identical_after: int, boards: int, pairs: Iterable[Pair]
+        self,
+        settings: Settings,
+        by: By,
+        identical_after: int,
+        boards: int,
+        pairs: Iterable[Pair],
+        test: type[GradeComparison],
     ) -> None:
         self._scorer = _RememberingScorer(settings) if by == "deal" else None
         self._boards = boards
-        self.open = {
-            pair: GradeComparison.of(settings, by, identical_after, scorer=self._scorer) for pair in pairs
-        }
+        self.open = {pair: test.of(settings, by, identical_after, scorer=self._scorer) for pair in pairs}
         self.over: dict[Pair, PairResult] = {}
         self._baselines = {pair.old for pair in self.open}
         self._records: dict[tuple[int, int], MatchRecord] = {}  # by bot and board

@@ -1,8 +1,10 @@
 """Searching for a bot's best numbers with CMA-ES, which needs only the order of noisy scores."""
 
+import importlib
 import math
+import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,16 +43,27 @@ class Parameter(NamedTuple):
         return min(self.high, max(self.low, value))
 
 
+def _import_cma() -> Any:
+    """Where scipy is installed, cmaes takes a second to import it, for optimisers that we do not use."""
+    modules: dict[str, Any] = sys.modules
+    is_hidden = modules.setdefault("scipy", None) is None
+    try:
+        return importlib.import_module("cmaes").CMA
+    finally:
+        if is_hidden:
+            modules.pop("scipy", None)
+
+
 class Search:
     """The optimiser after these rounds. It is built from them alone, so a stored search can go on."""
 
     def __init__(self, parameters: Sequence[Parameter], population: int, rounds: Sequence[Round]) -> None:
-        from cmaes import CMA  # type: ignore[import-untyped]
-
         self._parameters, self._population = parameters, population
         self._means = [self._shares({parameter.name: parameter.start for parameter in parameters})]
         bounds = np.array([[0.0, 1.0]] * len(parameters))
-        self._optimiser = CMA(self._means[0].copy(), FIRST_SPREAD, bounds, population_size=population)
+        self._optimiser = _import_cma()(
+            self._means[0].copy(), FIRST_SPREAD, bounds, population_size=population
+        )
         for candidates in rounds:
             self._optimiser.tell([(self._shares(values), -score) for values, score in candidates])
             self._means.append(self._optimiser.mean.copy())

@@ -35,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def read_parameter(text: str, variables: dict[str, str]) -> Parameter:
-    """START is by default the value that the bot was named with, or else the middle of the range."""
+    """The search begins at START, at the value that the bot was named with, or else in the middle."""
 
     def refuse(reason: str) -> BadInput:
         return BadInput(f"--param {printable(text, 80)}: {reason}.")
@@ -70,12 +70,16 @@ def execute(args: argparse.Namespace) -> int:
         raise BadInput(f"--param names {twice[0]} twice. Give it once.")
     settings, field = settings_and_field(args)
     plan = plan_tuning(settings, parameters, len(field), args.max_matches)
-    variables = dict(spec.variables) | {parameter.name: parameter.start for parameter in parameters}
-    named = with_variables(spec.bot, variables)
+    # A gain is over the bot as it was named. Its own default may be far better than the range's middle.
+    given = {
+        one.name: one.start for one, text in zip(parameters, args.param, strict=True) if text.count(":") == 2
+    }
+    named = with_variables(spec.bot, dict(spec.variables) | given)
     try:
         return driver.start(settings, [f"start={named}", *field], plan, args)
     except BotsCannotStart as error:
         if START not in error.bots:
             raise
         # The user never gave the bot this name.
-        raise BadInput(f"{error}\n`start` is {printable(named)}: your bot at its START values.") from None
+        cure = "If it needs a variable to be set, give that a START: --param NAME=LOW:HIGH:START."
+        raise BadInput(f"{error}\n`start` is {printable(named)}. {cure}") from None

@@ -1,7 +1,9 @@
 """A tuning as a kind of run."""
 
+import re
 import shlex
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from referee.errors import BadInput
@@ -83,9 +85,10 @@ class TuneResult(Result):
         return text.tuning_data(self.tuning, self.folder)
 
     def _rows(self) -> list[dict[str, Any]]:
+        start, best = self.tuning.start, self.tuning.best
         return [
-            {"variable": name, "low": low, "high": high, "start": start, "best": self.tuning.best[name]}
-            for name, low, high, start in self.tuning.parameters
+            {"variable": name, "low": low, "high": high, "start": start.get(name), "best": best.get(name)}
+            for name, low, high, _ in self.tuning.parameters
         ]
 
     def sheet(self) -> Sheet:
@@ -96,7 +99,9 @@ class TuneResult(Result):
 
     def blocks(self) -> list[Block]:
         tuning, rows = self.tuning, self._rows()
-        names, *figures = (Column(key, [str(row[key]) for row in rows]) for key in rows[0])
+        names, *figures = (
+            Column(key, ["unset" if row[key] is None else str(row[key]) for row in rows]) for key in rows[0]
+        )
         return [
             Grid(numbers(len(rows)), names._replace(align="left"), figures),
             *text.warnings(tuning, self.folder),
@@ -112,7 +117,9 @@ class TuneResult(Result):
             "conclusion": text.conclusion(tuning),
             "warnings": text.warnings(tuning),
             "first_forfeit": self.first_forfeit,
-            "variables": ",".join(f"{name}={value}" for name, value in tuning.best.items()),
+            "spec": shlex.quote(
+                re.sub(f"^{re.escape(str(Path.home()))}/", "~/", tuning.spec)
+            ),  # pages are shared
             "searches": [(parameter, _search_chart(tuning, parameter)) for parameter in tuning.parameters],
             **(self.check.page() if self.check else {"verdict": None}),
         }

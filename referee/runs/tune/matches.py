@@ -1,8 +1,9 @@
 """A run that tunes a bot's variables, in stages. All the candidates of a stage play the same fresh boards.
 
 The probes try each variable at both ends of its range. Then come the rounds of the search, and last a
-comparison of the best values with the start. Entrant 0 is the start, and the field follows it. Candidates
-are stored as entrants when their stage begins, so the store alone says how far the search has come.
+comparison of the best values with the start. Entrant 0 is the start: the bot as it was named, with any
+START that was given. The field follows it. Candidates are stored as entrants when their stage begins, so
+the store alone says how far the search has come.
 """
 
 import itertools
@@ -101,10 +102,11 @@ class Progress:
         self.store, self.plan = store, store.plan_as(TunePlan)
         with decoding(store.path):
             self.parameters = [Parameter(**parameter) for parameter in self.plan.parameters]
+            self.start = self.values_of(store.entrants()[START])
             self.stages = stages_of(self.plan)
             comparison = Comparison.of(store.settings, self.plan.by)
-        last = self.stages[-1]
-        self.judge = Judge(comparison, last.bots[0], START, last.last - last.after, last.after, history=True)
+        last, field = self.stages[-1], range(1, 1 + self.plan.opponents)
+        self.judge = Judge(comparison, last.bots[0], START, field, last.last - last.after, last.after)
         self.finished: list[list[Candidate]] = []  # by stage, except the comparison
         self.ignored: list[str] = []
         self.catch_up()
@@ -141,11 +143,11 @@ class Progress:
     def estimates(self) -> list[Values]:
         """The best values as they seemed at the start, and after each round."""
         searched = self._search().estimates() if len(self.finished) > 1 else [{}]
-        return [self._start() | values for values in searched]
+        return [self.start | values for values in searched]
 
     def next_candidates(self) -> list[Values]:
         """The values for each bot of the stage under way, except the start."""
-        start = self._start()
+        start = self.start
         if not self.finished:
             return [start | {name: end} for name, low, high, _ in self.parameters for end in (low, high)]
         if self.is_confirming:
@@ -154,11 +156,9 @@ class Progress:
         return [start | values for values in self._search().candidates(seed)]
 
     def values_of(self, entrant: Entrant) -> Values:
-        variables = dict(entrant.variables)
-        return {name: type(low)(variables[name]) for name, low, *_ in self.parameters}
-
-    def _start(self) -> Values:
-        return {parameter.name: parameter.start for parameter in self.parameters}
+        """Without the variables that it leaves unset."""
+        given = dict(entrant.variables)
+        return {name: type(low)(float(given[name])) for name, low, *_ in self.parameters if name in given}
 
     def _search(self) -> Search:
         searched = [parameter for parameter in self.parameters if parameter.name not in self.ignored]
@@ -222,6 +222,7 @@ def tuning_of(progress: Progress) -> TuningResult:
         ignored=progress.ignored,
         planned_rounds=plan.rounds,
         rounds=list(map(FinishedRound, ends, progress.finished[1:], estimates[1:])),
+        start=progress.start,
         best=best,
         spec=with_variables(entrants[START].spec, dict(entrants[START].variables) | best),
         confirmation=progress.judge.result(store) if chosen else None,

@@ -42,6 +42,7 @@ class TuningResult:
     ignored: list[str]  # variables that changed no move in the probes
     planned_rounds: int
     rounds: list[FinishedRound]
+    start: Values  # these two lack any variable that is left to the bot's own default
     best: Values  # so far
     spec: str  # names the bot with the best values
     confirmation: ComparisonResult | None  # best against start, once the search has ended
@@ -79,12 +80,13 @@ def bad_ranges(parameters: Sequence[Parameter], candidates: Sequence[Candidate])
         # Those between the same two clean values of a variable belong together.
         groups: dict[tuple[str, int], list[Values]] = {}
         for name, *_ in parameters:
+            safe = [values[name] for values in clean if name in values]
             for values in unexplained:
-                if all(other[name] != values[name] for other in clean):
-                    below = sum(other[name] < values[name] for other in clean)
-                    groups.setdefault((name, below), []).append(values)
+                if name in values and values[name] not in safe:
+                    below = sum(value < values[name] for value in safe)
+                    groups.setdefault((name, -1 if below == len(safe) else below), []).append(values)
         # One candidate alone shows nothing, unless it lies beyond every clean one.
-        telling = {key: group for key, group in groups.items() if len(group) > 2 or key[1] in (0, len(clean))}
+        telling = {key: group for key, group in groups.items() if len(group) > 2 or key[1] in (0, -1)}
         if not telling:
             break
         (name, _), group = max(telling.items(), key=lambda item: len(item[1]))

@@ -12,15 +12,15 @@ from referee.text import command_for, count
 
 
 def values_text(values: Values) -> str:
-    return ", ".join(f"{name}={value}" for name, value in values.items())
+    return ", ".join(f"{name}={value}" for name, value in values.items()) or "its own values"
 
 
 def tuning_data(result: TuningResult, folder: Path | None) -> dict[str, Any]:
     forfeits = [forfeit for candidate in result.candidates for forfeit in candidate.forfeits]
     return {
         "schema": SCHEMA,
-        "best": result.best,
-        "start": {parameter.name: parameter.start for parameter in result.parameters},
+        "best": {parameter.name: result.best.get(parameter.name) for parameter in result.parameters},
+        "start": {parameter.name: result.start.get(parameter.name) for parameter in result.parameters},
         "spec": folder and result.spec,
         "matches": result.matches,
         "rounds": len(result.rounds),
@@ -33,13 +33,17 @@ def tuning_data(result: TuningResult, folder: Path | None) -> dict[str, Any]:
     }
 
 
+def _as_it_was(result: TuningResult, name: str) -> str:
+    return f"at {result.start[name]}" if name in result.start else "unset"
+
+
 def warnings(result: TuningResult, folder: Path | None = None) -> list[str]:
     """About variables that the bot ignores, and values at which it forfeits. `folder` adds a command."""
     lines = [
         f"The bot seems to ignore {name}: from {low} to {high} it made the same moves on "
-        f"{count(result.probe_boards, 'board')}, so {name} was left at {start}. "
+        f"{count(result.probe_boards, 'board')}, so {name} was left {_as_it_was(result, name)}. "
         "Check that the bot reads this environment variable."
-        for name, low, high, start in result.parameters
+        for name, low, high, _ in result.parameters
         if name in result.ignored
     ]
     if failed := [candidate for candidate in result.candidates if candidate.forfeits]:

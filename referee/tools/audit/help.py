@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from referee.records.match import SeatResult
+from referee.runs.kind import kind_of
 from referee.stats.ranking import Standings, build_standings
 from referee.stats.tally import Ints, SeatColumns, whole_matches
 from referee.store.database import decoding
@@ -32,7 +33,9 @@ class HelpAudit:
             self._entrants = {entrant.id: entrant for entrant in store.entrants()}
             self._names = list(dict.fromkeys(entrant.name for entrant in self._entrants.values()))
             teams = {bot: self._names.index(entrant.name) for bot, entrant in self._entrants.items()}
-            findings = find_leads(self._seats, teams)
+            # An entry that meets only the host's bots has nobody to help.
+            among_entries = ~np.isin(self._seats[:, :, _BOT], list(kind_of(store).hosts_own_bots(store)))
+            findings = find_leads(self._seats[among_entries.all(axis=1)], teams)
         self.matches = len(self._seats)
         self.pairs_tested = findings.pairs_tested
         self.leads = [self._with_evidence(lead) for lead in findings.leads]

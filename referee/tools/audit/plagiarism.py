@@ -16,6 +16,7 @@ from referee.bots.spec import resolve_bots
 from referee.bundled import bundled
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
+from referee.runs.kind import kind_of
 from referee.store.reader import Store
 from referee.tools.audit.choices import Choices, agreement, collect_choices
 from referee.tools.kits import KITS, kit_files, write_kit
@@ -39,8 +40,8 @@ class CopyAudit:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        retired = store.retired()
-        self.entrants = [entrant for entrant in store.entrants() if entrant.id not in retired]
+        left_out = {*store.retired(), *kind_of(store).hosts_own_bots(store)}
+        self.entrants = [entrant for entrant in store.entrants() if entrant.id not in left_out]
         self.leads: list[dict[str, Any]] = []
         self.unchecked: dict[str, str] = {}  # by name, why
         self._files: dict[Entrant, Listing] = {}
