@@ -24,6 +24,7 @@ from referee.records.settings import Settings
 __all__ = ["play", "sample_bot"]
 
 AnyBot = Bot | Callable[[Turn], Any]
+_KNOWN_GAMES = {"heuristic": ["oh-well", "smartmatch", "hearts"], "montecarlo": ["oh-well", "smartmatch"]}
 
 
 def play(game: Game, bots: Sequence[AnyBot], seed: str | int = 0, board: int = 1) -> State:
@@ -83,6 +84,13 @@ def sample_bot(name: str) -> AnyBot:
             return value()
     choose: AnyBot = source["choose"]
     return choose
+
+
+def sample_lacks(name: str, game: Game, players: int) -> str | None:
+    """Why a sample cannot really play this game, worded to follow its name. None if it can."""
+    if name == "search":
+        return None if game.tracker(players, 0) else f"cannot search at {game.name}, which has no tracker"
+    return None if game.name in _KNOWN_GAMES.get(name, [game.name]) else f"does not know {game.name}"
 
 
 @functools.cache

@@ -80,7 +80,9 @@ def dispatch(arguments: list[str]) -> int:
 
 def report(error: BaseException) -> int:
     """Print each expected error, and give the gravest exit status. Any other is a bug, and is raised."""
-    errors = errors_in(error)
+    from referee.games.faults import blaming_games
+
+    errors = list(map(blaming_games, errors_in(error)))
     if not all(isinstance(one, RefereeError | OSError | KeyboardInterrupt) for one in errors):
         raise error
     return max(map(_report_one, errors))

@@ -1,9 +1,12 @@
 """What a game shows to people, as plain data that a terminal or a web page can draw."""
 
+import functools
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+SUIT_SYMBOLS = {"C": "♣", "D": "♦", "H": "♥", "S": "♠"}
 SceneMethod = TypeVar("SceneMethod", bound=Callable[..., object])
 
 
@@ -60,6 +63,15 @@ class ScoreSheet:
     target: int | None = None
 
 
+@functools.lru_cache(maxsize=1024)
+def face(card: str) -> Face:
+    """A playing card's, for a name such as "TD". Any other card shows its name."""
+    if not re.fullmatch("[2-9TJQKA][CDHS]", card):
+        return Face(card, card)
+    rank, suit = card[0], card[1]
+    return Face(card, "10" if rank == "T" else rank, SUIT_SYMBOLS[suit], "red" if suit in "DH" else "black")
+
+
 def scene_of_views(views: Sequence[Mapping[str, Any]], seat: int | None) -> Scene:
     """A table for a game that draws none. A seat's picture comes from its own view alone.
 
@@ -76,25 +88,24 @@ def scene_of_views(views: Sequence[Mapping[str, Any]], seat: int | None) -> Scen
         if values.count(value) == len(values):
             is_by_seat = isinstance(value, list) and len(value) == len(views)
             if not (is_by_seat and all(isinstance(item, int | None) for item in value)):
-                caption.append(f"{label}: {_in_words(value)}")
+                caption.append(f"{label}: {in_words(value)}")
                 continue
             values = value
         for own, item in zip(figures, values, strict=True):
-            own[label] = _in_words(item)
+            own[label] = in_words(item)
     seats = []
     for number, (view, own) in enumerate(zip(shown, figures, strict=True)):
         hand = view["hand"] if seat in (None, number) and isinstance(view.get("hand"), list) else []
-        seats.append(SeatScene([Face(card, card) for card in map(_in_words, hand)], own))
+        seats.append(SeatScene([face(in_words(card)) for card in hand], own))
     return Scene("; ".join(caption), seats)
 
 
-def _in_words(value: object) -> str:
+def in_words(value: object) -> str:
+    """A value of a view or an event, without Python's quotes and brackets."""
     if isinstance(value, dict):
-        return ", ".join(f"{key} {_in_words(item)}" for key, item in value.items()) or "-"
+        return ", ".join(f"{key} {in_words(item)}" for key, item in value.items()) or "-"
     if isinstance(value, list | tuple):
-        words = [
-            f"({_in_words(item)})" if isinstance(item, list | dict) else _in_words(item) for item in value
-        ]
+        words = [f"({in_words(item)})" if isinstance(item, list | dict) else in_words(item) for item in value]
         return " ".join(words) or "-"
     return "-" if value is None else "yes" if value is True else "no" if value is False else str(value)
 

@@ -1,13 +1,17 @@
 """Telling a game's own bugs from ours, and noticing that a game has changed."""
 
+import functools
 import hashlib
+import json
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypedDict
 
-from referee.errors import BadInput
+from referee.errors import BadInput, RefereeError
 from referee.games.interface import Game, State
 from referee.games.luck import Luck
+from referee.games.registry import BUILT_IN, plug_ins
 from referee.text import printable
 
 MOST_DECISIONS = 200_000  # in one match
@@ -21,19 +25,43 @@ class BrokenRule(Exception):
 class GameBug(BadInput):
     """One line that names the game, and what it did or where it raised."""
 
-    @classmethod
-    def of(cls, game: Game, error: Exception) -> "GameBug":
-        return cls(
-            f"The game {game.name} has a bug: {in_words(error)}. See: referee games --check {game.name}"
-        )
+
+class GameChanged(BadInput):
+    """The installed game is not the one that played a stored run."""
 
 
-def in_words(error: Exception) -> str:
+class Edition(TypedDict):
+    version: str  # of the game's package
+    fingerprint: str
+    players: int  # at the fingerprint's table
+
+
+def game_bug(name: str, error: BaseException) -> GameBug:
+    return GameBug(f"The game {name} has a bug: {describe_fault(error)}. See: referee games --check {name}")
+
+
+def blaming_games(error: BaseException) -> BaseException:
+    """A GameBug if this unexpected error arose in an outside game's code. Otherwise the error itself."""
+    if isinstance(error, Exception) and not isinstance(error, RefereeError):
+        packages = {point.module.partition(".")[0]: name for name, point in plug_ins().items()}
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            # A method that the game inherits from us can fail on what its own methods returned.
+            for module in (frame.f_globals.get("__name__", ""), type(frame.f_locals.get("self")).__module__):
+                if name := packages.get(module.partition(".")[0]):
+                    return game_bug(name, error)
+    return error
+
+
+def describe_fault(error: BaseException) -> str:
     if isinstance(error, BrokenRule):
         return printable(str(error), 300)
     frames = traceback.extract_tb(error.__traceback__)
-    ours = Path(__file__).parents[1]
-    frame = ([frame for frame in frames if not Path(frame.filename).is_relative_to(ours)] or frames)[-1]
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    packages = {point.module.partition(".")[0] for point in plug_ins().values()}
+    its_own = [
+        frame for frame, name in zip(frames, modules, strict=True) if name.partition(".")[0] in packages
+    ]
+    frame = (its_own or frames)[-1]
     place = f"{Path(frame.filename).name}, line {frame.lineno}"
     return printable(f"{frame.name} ({place}) raised {type(error).__name__}: {error}", 300)
 
@@ -81,6 +109,33 @@ def random_moves(state: State, luck: Luck, stand_ins: int = 0) -> Iterator[tuple
     raise BrokenRule(f"a match did not end in {MOST_DECISIONS:,} decisions")
 
 
+def edition(game: Game, players: int) -> Edition | None:
+    """What to store of an outside game. A built-in game never changes."""
+    return None if game.name in BUILT_IN else _edition(type(game), json.dumps(game.rules), players)
+
+
+@functools.cache
+def _edition(kind: type[Game], rules: str, players: int) -> Edition:
+    point = plug_ins().get(kind.name)
+    version = point.dist.version if point and point.dist else "unknown"
+    return Edition(
+        version=version, fingerprint=fingerprint(kind(json.loads(rules)), players), players=players
+    )
+
+
+def require_edition(game: Game, stored: Edition, *, same_version: bool = False) -> None:
+    """Raise GameChanged if the game plays differently now, or else if asked, has another version."""
+    now = edition(game, stored["players"]) or stored
+    is_renumbered = now["version"] != stored["version"]
+    if now["fingerprint"] != stored["fingerprint"] or (same_version and is_renumbered):
+        installed = f"version {now['version']}" if is_renumbered else "the installed copy of that version"
+        versions = printable(f"version {stored['version']}, and {installed}")
+        raise GameChanged(
+            f"The game {game.name} has changed: these matches were played with {versions} plays differently. "
+            "Install the earlier one, or start a new run or league."
+        )
+
+
 def fingerprint(game: Game, players: int) -> str:
     """A hash of the movers, legal moves and results of some fixed matches. Stored runs depend on it."""
     digest, decisions, board = hashlib.sha256(), 0, 0
@@ -93,5 +148,5 @@ def fingerprint(game: Game, players: int) -> str:
                 decisions += 1
             digest.update(str([[*map(int, figures)] for figures in state.result()]).encode())
     except Exception as error:
-        raise GameBug.of(game, error) from error
+        raise game_bug(game.name, error) from error
     return digest.hexdigest()[:16]

@@ -8,7 +8,7 @@ from random import Random
 from typing import Any, ClassVar, NamedTuple, Self
 
 from referee.errors import BadInput, suggest
-from referee.games.drawing import Scene, ScoreSheet, scene_of_views
+from referee.games.drawing import Scene, ScoreSheet, in_words, scene_of_views
 from referee.games.luck import Luck
 
 # Events, views and rules go on the wire as they are, so they hold only string-keyed dicts,
@@ -363,7 +363,7 @@ class Game(ABC):
         if event["type"] == "forfeit":
             return [f"{names[event['seat']]} forfeits; a stand-in plays on"]
         who = f"{names[event['seat']]}: " if "seat" in event else ""
-        rest = "".join(f" {key}={value}" for key, value in event.items() if key not in ("type", "seat"))
+        rest = "".join(f" {key}={in_words(event[key])}" for key in event if key not in ("type", "seat"))
         return [f"{who}{event['type']}{rest}"]
 
     def narrate(self, events: Sequence[Event], names: Sequence[str]) -> list[str]:

@@ -23,16 +23,16 @@ def find_game(name: str) -> type[Game]:
     """The game of this name, or a RuleError that offers the nearest."""
     if name in BUILT_IN:
         return BUILT_IN[name]
-    plug_ins = _plug_ins()
-    if name not in plug_ins:
-        raise RuleError(f"There is no game {name!r}. {suggest(name, [*BUILT_IN, *plug_ins])}")
-    return _load(plug_ins[name])
+    outside = plug_ins()
+    if name not in outside:
+        raise RuleError(f"There is no game {name!r}. {suggest(name, [*BUILT_IN, *outside])}")
+    return _load(outside[name])
 
 
 def all_games(on_broken: Callable[[RuleError], object] | None = None) -> dict[str, type[Game]]:
     """Every game by name, built-in ones first. A plug-in that fails to load goes to `on_broken`."""
     games = dict(BUILT_IN)
-    for name, entry_point in sorted(_plug_ins().items()):
+    for name, entry_point in sorted(plug_ins().items()):
         try:
             games[name] = _load(entry_point)
         except RuleError as error:
@@ -49,7 +49,7 @@ def load_game(name: str = DEFAULT_GAME, /, **rules: object) -> Game:
 
 def plug_in(name: str) -> "EntryPoint | None":
     """Where a game of another package comes from. None for a built-in one."""
-    return None if name in BUILT_IN else _plug_ins().get(name)
+    return None if name in BUILT_IN else plug_ins().get(name)
 
 
 def _as_typed(value: object) -> str:
@@ -63,7 +63,7 @@ def _read_file(path: str) -> bytes:
         return file.read()
 
 
-def _plug_ins() -> dict[str, "EntryPoint"]:
+def plug_ins() -> dict[str, "EntryPoint"]:
     # Importing this and scanning the installed packages is slow, so a built-in game does neither.
     from importlib.metadata import entry_points
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from random import Random
 
-from referee.games.faults import BrokenRule, check_sendable, check_turn, in_words, random_moves
+from referee.games.faults import BrokenRule, check_sendable, check_turn, describe_fault, random_moves
 from referee.games.interface import Game, IllegalMove, State
 from referee.games.luck import Luck
 
@@ -97,7 +97,7 @@ def copies(game: Game, state: State, turns: Turns) -> None:
     for step, (seat, move) in enumerate(turns):
         if step % 47 == 1:
             before, twin = sent(state, seat), state.copy()
-            require(sent(twin, seat) == before, "a copy differed from its original")
+            require(twin is not state and sent(twin, seat) == before, "copy did not give an equal, new state")
             quick, plain = state.play_out(move, Random(1)), State.play_out(twin, move, Random(1))
             require(quick == plain, f"play_out gave {quick}, but the same moves score {plain}")
             list(random_moves(twin, Luck("copy")))
@@ -171,5 +171,5 @@ def first_fault(check: Callable[[Game, State, Turns], None], game: Game, players
             if events > ENOUGH_EVENTS or state.to_move is not None:
                 break
     except Exception as error:
-        return in_words(error)
+        return describe_fault(error)
     return None

@@ -10,6 +10,7 @@ from referee.output.grids import wrap
 from referee.records.match import Forfeit, MatchRecord
 from referee.records.story import forfeit_sentence
 from referee.runs.source import MatchSource
+from referee.selfplay import sample_lacks
 from referee.store.folders import network_warning
 from referee.store.reader import Store
 from referee.tables.clock import counts_queueing
@@ -39,6 +40,9 @@ def announce(store: Store, total: int, tables: int, *, at_most: bool = False) ->
     listed = ", ".join(names[:MAX_NAMES_LISTED]) + more
     say(wrapped(f"{settings.load_game().title}, {settings.players} to a table. Bots: {listed}"))
     say(f"{matches}, {tables} at a time, into {printable(str(store.folder))}")
+    for sample in sorted({bot.path for bot in store.entrants() if bot.kind == "sample"}):
+        if lack := sample_lacks(sample, settings.load_game(), settings.players):
+            say(wrapped(f"sample:{sample} {lack}, so it always makes the first legal move."))
     if limits.move_ms is None:
         say("There is no clock.")
     elif not counts_queueing():

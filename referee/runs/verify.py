@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from referee.errors import BadInput
+from referee.games.registry import plug_in
 from referee.records.entrant import Entrant
 from referee.records.match import MatchRecord, seat_results
 from referee.records.replay import BrokenRecord, Replay, final_result
@@ -106,7 +107,9 @@ class _Verifier:
                 raise _Altered(f"move {index} does not agree with its forfeits")
             if stand_in and record.moves[index] != replay.state.legal()[0]:
                 raise _Altered(f"move {index} is not the one that a stand-in makes")
-        scores, places = final_result(replay.state, forfeited_at)
+        scores, places = final_result(replay.state, forfeited_at, replay.game)
+        if scores != record.scores and plug_in(replay.game.name):
+            scores, places = final_result(replay.state, forfeited_at)  # as it was stored before format 3
         if (scores, places) != (record.scores, record.places):
             stored = printable(f"{record.scores} and {record.places}", 100)
             raise _Altered(f"its moves give scores {scores} and places {places}, not {stored}")

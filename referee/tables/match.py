@@ -7,6 +7,7 @@ from typing import Protocol
 import trio
 
 from referee.games import Event, Game, Luck, View
+from referee.games.faults import BrokenRule, check_turn, game_bug
 from referee.records import messages
 from referee.records.match import FAILED_AT_HELLO, FAILED_AT_START, Fixture, Forfeit, MatchRecord
 from referee.records.messages import Message
@@ -68,8 +69,20 @@ class Match:
 
     async def play(self) -> MatchRecord:
         await self._begin()
-        await self._take_turns()
-        return self._end()
+        try:
+            await self._take_turns()
+            return self._end()
+        except (TypeError, ValueError, OverflowError, IndexError):
+            self._blame_game()
+            raise
+
+    def _blame_game(self) -> None:
+        """Raise GameBug if the game gave us something that we cannot send or use."""
+        try:
+            for seat in range(self.state.players):
+                check_turn(self.state, seat)
+        except BrokenRule as error:
+            raise game_bug(self._game.name, error) from None
 
     async def _begin(self) -> None:
         faults: dict[int, BotFault] = {}

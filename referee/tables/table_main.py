@@ -12,6 +12,7 @@ import trio
 
 import referee.tables.sitting  # noqa: F401 (now, while the parent is loading too)
 from referee.errors import HostFault, RefereeError, errors_in
+from referee.games.faults import blaming_games
 from referee.system import process_tree
 from referee.system.streams import open_standard_streams
 from referee.tables.channel import Done, Inbox, frame
@@ -66,8 +67,10 @@ def main(jobs: int, results: int) -> None:
     gc.freeze()
     try:
         trio.run(_serve, Inbox(jobs), send)
-    except* (RefereeError, OSError) as group:
-        errors = [_for_the_parent(error) for error in errors_in(group)]
+    except* Exception as group:
+        errors = [_for_the_parent(blaming_games(error)) for error in errors_in(group)]
+        if not all(isinstance(error, RefereeError) for error in errors):
+            raise
         send(errors[0] if len(errors) == 1 else BaseExceptionGroup("at a table", errors))
     finally:
         process_tree.clear_orphans()

@@ -14,6 +14,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from referee.errors import RefereeError
+from referee.games.faults import GameChanged
 from referee.league.entries import Refusal
 from referee.league.environment import probe
 from referee.league.service import League
@@ -162,7 +163,8 @@ class AuthorPages:
         language = request.path_params["language"]
         if language not in LANGUAGES:
             raise NoSuchPage("There is no such starter kit.")
-        return await self._cached(request, lambda: documents.kit_zip(language), MEDIA_TYPES[".zip"])
+        settings = self._site.settings
+        return await self._cached(request, lambda: documents.kit_zip(language, settings), MEDIA_TYPES[".zip"])
 
     async def wheel(self, request: Request) -> Response:
         def make() -> bytes:
@@ -206,6 +208,8 @@ def as_http(error: Exception) -> HTTPException:
             return HTTPException(404, str(error))
         case NoSuchMatch():
             return HTTPException(404, "There is no such match.")
+        case GameChanged():
+            return HTTPException(409, str(error))
         case ClientDisconnect():
             return HTTPException(400, "The upload was cut short. Send it again.")
     log.error("A request failed. %s", printable(str(error)))

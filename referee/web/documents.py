@@ -16,6 +16,7 @@ from markupsafe import Markup
 from referee.bots.archives import make_zip
 from referee.bundled import bundled
 from referee.games.registry import BUILT_IN, find_game, plug_in
+from referee.records.settings import Settings
 from referee.tools.kits import kit_files
 
 # Each one's path in the project. pyproject.toml puts the same files in the wheel.
@@ -80,5 +81,15 @@ def _relinked(inline: list[Token], source: str, address_of: Callable[[str], str]
             yield token
 
 
-def kit_zip(language: str) -> bytes:
-    return make_zip({f"{language}-bot/{name}": content for name, content in kit_files(language).items()})
+def kit_zip(language: str, settings: Settings) -> bytes:
+    """Its README names this site's game, and has commands that play it."""
+    files, game = kit_files(language), settings.load_game()
+    commands = (
+        f"referee check . --game {game.name}\n"
+        f"referee run --game {game.name} --bots .{' sample:random' * (settings.players - 1)}\n"
+    )
+    heading, _, text = files["README.md"].decode().partition("\n")
+    text = re.sub(r"(?m)(?:^referee (?:check|run) .*\n)+", lambda _: commands, text)
+    intro = f"The game is {game.title} (`{game.name}`), and this bot already makes legal moves at it."
+    files["README.md"] = f"{heading}\n\n{intro}\n{text}".encode()
+    return make_zip({f"{language}-bot/{name}": content for name, content in files.items()})

@@ -48,7 +48,7 @@ class Pieces:
             self._faces += faces
             for face in filter(None, faces):
                 self._cards[id(face)] = self.index(
-                    (face.card, face.label, face.symbol, face.color, face.filled)
+                    (face.card, face.label, face.symbol, face.color, face.filled, face.paint)
                 )
             return self.cards(faces)
 
@@ -137,6 +137,7 @@ class _Encoder:
         return {
             "drawn": state.scene() is not None,
             "sheet": sheet and {key: getattr(sheet, key) for key in about},
+            "lowest_wins": self._replay.game.lowest_wins,
             "pieces": list(self._pieces.indices),
             "frames": self._frames,
             "closings": self._closings,

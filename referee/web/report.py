@@ -61,7 +61,7 @@ def _files(
     for path in STATIC.iterdir():
         yield f"static/{path.name}", path.read_bytes()
     for language in LANGUAGES:
-        yield f"kits/{language}.zip", documents.kit_zip(language)
+        yield f"kits/{language}.zip", documents.kit_zip(language, site.settings)
     for format, text in snapshot.files.items():
         yield f"table.{format}", text
     for name in documents.sources(site.game.name):

@@ -25,13 +25,13 @@ def examples(language):
     return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
 
 
-def install(site, package, source, entry_points):
+def install(site, package, source, entry_points, version="1.0"):
     """What an installer leaves behind."""
     module = package.replace("-", "_")
     (site / f"{module}.py").write_text(source)
-    record = site / f"{module}-1.0.dist-info"
+    record = site / f"{module}-{version}.dist-info"
     record.mkdir()
-    (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
+    (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n")
     lines = [f"{name} = {target}" for name, target in entry_points.items()]
     (record / "entry_points.txt").write_text("\n".join(["[referee.games]", *lines]))
 

@@ -48,7 +48,10 @@ def test_a_capped_report_keeps_forfeits_has_no_dead_link_and_gives_nothing_away(
                 link,
             )
     with zipfile.ZipFile(SITE / "kits/rust.zip") as kit:
-        assert {os.path.basename(name): kit.read(name) for name in kit.namelist()} == kit_files("rust")
+        files = {os.path.basename(name): kit.read(name) for name in kit.namelist()}
+    assert files == kit_files("rust") | {"README.md": files["README.md"]}
+    assert b"The game is Oh Well" in files["README.md"]
+    assert b"referee check . --game oh-well\nreferee run --game oh-well --bots . s" in files["README.md"]
 
 
 def test_a_later_report_replaces_the_earlier_one_and_nothing_else():

@@ -2,6 +2,8 @@
 
 import argparse
 import contextlib
+import os
+import subprocess
 import sys
 import textwrap
 
@@ -32,13 +34,30 @@ def check(game: Game) -> int:
     sizes, broken = playable_sizes(game), 0
     for rule, test in CHECKS.items():
         faults = (
-            f"With {size} players, {fault}." for size in sizes if (fault := first_fault(test, game, size))
+            f"with {size} players, {fault}" for size in sizes if (fault := first_fault(test, game, size))
         )
-        fault = next(faults, None)
-        print(f"FAIL  {rule}\n      {fault}" if fault else f"ok    {rule}", flush=True)
-        broken += fault is not None
+        broken += print_check(rule, next(faults, None))
+    if not broken:
+        broken += print_check("Every process plays alike", fault_between_processes(game, sizes[-1]))
     print(f"\n{game.name} breaks {count(broken, 'rule')}." if broken else f"\n{game.name} passed.")
     return 1 if broken else 0
+
+
+def print_check(rule: str, fault: str | None) -> bool:
+    print(f"FAIL  {rule}: {fault}." if fault else f"ok    {rule}", flush=True)
+    return bool(fault)
+
+
+def fault_between_processes(game: Game, players: int) -> str | None:
+    """Each Python orders a set of strings in its own way, which no test within one process can see."""
+    program = (
+        "from referee.games import faults, find_game\n"
+        f"print(faults.fingerprint(find_game({game.name!r})({game.rules!r}), {players}))"
+    )
+    command, settings = [sys.executable, "-P", "-c", program], ({"PYTHONHASHSEED": seed} for seed in "123")
+    if len({subprocess.check_output(command, env=os.environ | seed) for seed in settings}) > 1:
+        return "one seed gave different matches, as when a game relies on the order of a set"
+    return None
 
 
 def playable_sizes(game: Game) -> list[int]:

@@ -1,16 +1,6 @@
 """The parts of a trick-taking game: subclass `TrickGame` and `TrickState`, and write what differs."""
 
-from referee.games.tricks.cards import (
-    DECK,
-    RANK,
-    RANKS,
-    SUIT_NAMES,
-    SUITS,
-    face,
-    in_order,
-    of_suit,
-    read_card,
-)
+from referee.games.tricks.cards import DECK, RANK, SUIT_NAMES, SUITS, in_order, of_suit
 from referee.games.tricks.encoder import TrickEncoder
 from referee.games.tricks.game import TrickGame
 from referee.games.tricks.state import TrickState
@@ -19,15 +9,12 @@ from referee.games.tricks.tracker import TrickTracker
 __all__ = [
     "DECK",
     "RANK",
-    "RANKS",
     "SUITS",
     "SUIT_NAMES",
     "TrickEncoder",
     "TrickGame",
     "TrickState",
     "TrickTracker",
-    "face",
     "in_order",
     "of_suit",
-    "read_card",
 ]

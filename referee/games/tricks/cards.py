@@ -1,14 +1,12 @@
 """The 52 cards: their order, their strength in a trick, and how people write them."""
 
-import functools
 from collections.abc import Iterable
 
-from referee.games.drawing import Face
+from referee.games.drawing import SUIT_SYMBOLS
 
 RANKS = "23456789TJQKA"
 SUITS = "CDHS"
 SUIT_NAMES = {"C": "clubs", "D": "diamonds", "H": "hearts", "S": "spades"}
-SUIT_SYMBOLS = {"C": "♣", "D": "♦", "H": "♥", "S": "♠"}
 DECK = [rank + suit for suit in SUITS for rank in RANKS]
 ORDER = {card: index for index, card in enumerate(DECK)}
 RANK = {card: RANKS.index(card[0]) for card in DECK}  # from 0 for a two to 12 for an ace
@@ -47,12 +45,6 @@ def by_suit(cards: Iterable[str]) -> dict[str, list[str]]:
     for card in cards:
         suits[card[1]].append(card)
     return suits
-
-
-@functools.cache
-def face(card: str) -> Face:
-    rank, suit = card[0], card[1]
-    return Face(card, "10" if rank == "T" else rank, SUIT_SYMBOLS[suit], "red" if suit in "DH" else "black")
 
 
 def read_card(typed: str) -> str | None:

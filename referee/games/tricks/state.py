@@ -11,10 +11,10 @@ from copy import deepcopy
 from random import Random
 from typing import Any, ClassVar, NamedTuple, Self
 
-from referee.games.drawing import Face, Pile, Scene, SeatScene, hides_only_hands
+from referee.games.drawing import Face, Pile, Scene, SeatScene, face, hides_only_hands
 from referee.games.interface import Game, IllegalMove, Part, Result, State, View, places_by
 from referee.games.luck import Luck
-from referee.games.tricks.cards import DECK, ORDER, STRENGTH, SUIT_NAMES, by_suit, face, in_order, read_card
+from referee.games.tricks.cards import DECK, ORDER, STRENGTH, SUIT_NAMES, by_suit, in_order, read_card
 from referee.games.wording import quoted
 from referee.text import count
 

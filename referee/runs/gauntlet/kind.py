@@ -67,7 +67,7 @@ class GauntletTable(Result):
         with decoding(store.path):
             bot, *opponents = store.entrants()
             listed = [opponent for opponent in opponents if opponent.name not in exclude]
-            self.gauntlet = build_gauntlet(bot, listed, store.seat_results())
+            self.gauntlet = build_gauntlet(bot, listed, store.seat_results(), store.settings.load_game().sign)
         self.rows = list(map(opponent_data, self.gauntlet.rows))
 
     def data(self) -> dict[str, Any]:

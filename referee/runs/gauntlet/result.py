@@ -20,7 +20,7 @@ class OpponentRow:
 
     opponent: Entrant
     meetings: Meetings
-    lead: float | None  # its score less the opponent's, per match
+    lead: float | None  # how much better its score is than the opponent's, per match
     margin: float | None  # half the 95% interval of the lead
     forfeits: int
 
@@ -35,9 +35,9 @@ class GauntletResult:
 
 
 def build_gauntlet(
-    bot: Entrant, opponents: Sequence[Entrant], results: Iterable[SeatResult]
+    bot: Entrant, opponents: Sequence[Entrant], results: Iterable[SeatResult], sign: int
 ) -> GauntletResult:
-    """`results` are sorted by match."""
+    """`results` are sorted by match. `sign` is the game's."""
     matches = wins = 0
     forfeits: Counter[int] = Counter()
     outcomes: Counter[tuple[int, int]] = Counter()  # by opponent, and 1, 0 or -1
@@ -49,7 +49,7 @@ def build_gauntlet(
         matches, wins = matches + 1, wins + (own.place == 1)
         for other in seats.values():
             outcomes[other.bot, (own.place < other.place) - (own.place > other.place)] += 1
-            leads[other.bot][own.board].append(own.score - other.score)
+            leads[other.bot][own.board].append(sign * (own.score - other.score))
     rows = [
         OpponentRow(
             other,

@@ -28,6 +28,8 @@ function drawCard(face) {
   card.classList.toggle("filled", face.filled);
   card.classList.toggle("wordy", face.label.length > 2);
   card.classList.toggle("worded-pip", !isKnown || !face.symbol);
+  if (face.paint && !isKnown) card.style.setProperty("--ink-of-card", face.paint);
+  card.style.setProperty("--letters", face.label.length);
   card.role = "img";
   card.title = card.ariaLabel = face.card;
   return card;

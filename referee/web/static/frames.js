@@ -30,8 +30,8 @@ class Frames {
 
   card(index) {
     if (!index) return null;
-    const [card, label, symbol, color, filled] = this.match.pieces[index];
-    return { card, label, symbol, color, filled };
+    const [card, label, symbol, color, filled, paint] = this.match.pieces[index];
+    return { card, label, symbol, color, filled, paint };
   }
 
   // Here and below, `viewer` is a seat, or null for all hands open.

@@ -27,7 +27,8 @@ class Sheet {
     this.panel.hidden = this.race.hidden = false;
     this.panel.classList.toggle("tight", frames.match.names.length > 4);
     this.panel.querySelector("small").textContent = legend;
-    const title = target === null ? `The race, in ${measure}` : `The race to ${target} ${measure}`;
+    let title = target === null ? `The race, in ${measure}` : `The race to ${target} ${measure}`;
+    if (frames.match.lowest_wins) title = `The lowest wins${target === null ? "" : `, when someone has ${target} ${measure}`}`;
     this.race.querySelector("h2").textContent = this.race.querySelector("svg").ariaLabel = title;
 
     // The axes are those of the whole match, so that they stand still.
@@ -76,7 +77,8 @@ class Sheet {
   drawRace(points) {
     const { left, right, top, bottom } = Sheet.PLOT;
     const x = (value) => left + (value / this.length) * (right - left);
-    const y = (value) => bottom - ((value - this.low) / (this.high - this.low)) * (bottom - top);
+    const [lowEnd, highEnd] = this.frames.match.lowest_wins ? [top, bottom] : [bottom, top]; // the leader is on top
+    const y = (value) => lowEnd + ((value - this.low) / (this.high - this.low)) * (highEnd - lowEnd);
     const across = (value, kind) => shape("line", { class: kind, x1: left, x2: right, y1: y(value), y2: y(value) });
     const parts = [];
     const step = roundStep(this.high - this.low, 6);
