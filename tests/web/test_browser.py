@@ -132,7 +132,7 @@ def test_a_replay_steps_scrubs_plays_and_links_to_one_move(page):
     expect(page.locator("#race polyline")).to_have_count(3)
 
 
-def test_a_game_that_does_not_draw_is_told_in_words(page):
+def test_a_game_that_does_not_draw_is_shown_by_its_views_and_told_in_words(page):
     page.goto(from_disk(stored_run("run", Undrawn.name, hand_sizes=1)) + "#move=999&seat=nonsense")
     expect(page.locator("#story")).to_contain_text("bot3: bid bid=")
     expect(page.locator(".tag.result")).to_have_count(3)
