@@ -28,7 +28,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from referee.games import load_game
-from referee.league import service, store_sync, unpacking
+from referee.league import service, unpacking
 from referee.league.entries import LeagueLimits
 from referee.records.match import MatchRecord
 from referee.records.settings import Settings
@@ -61,7 +61,6 @@ def make_league(folder):
         entry = league.receive(f"team {team}", "bot.py", SOURCE, may_be_new=True)
         sha256 = sha256 or unpacking.unpack(league, entry, folder)[0]
         league.set_status(entry, "passed", (), sha256)
-    store_sync.refresh(league)
     played = [random_match(settings, board, rng) for board in range(1, BOARDS + 1)]
     with StoreWriter(folder) as store:
         for number in range(1, MATCHES + 1):

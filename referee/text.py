@@ -4,11 +4,15 @@ import shlex
 from os import PathLike
 
 
-def decode(data: bytes) -> str:
-    """A file's text, in whichever encoding it was saved. What is not text gives replacement characters."""
+def encoding_of(data: bytes) -> str:
     import chardet
 
-    return data.decode(chardet.detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8", "replace")
+    return chardet.detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"
+
+
+def decode(data: bytes) -> str:
+    """A file's text, in whichever encoding it was saved. What is not text gives replacement characters."""
+    return data.decode(encoding_of(data), "replace")
 
 
 def printable(text: str, limit: int | None = None) -> str:

@@ -9,6 +9,7 @@ import dataclasses
 import functools
 import math
 import shutil
+import traceback
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
@@ -17,10 +18,9 @@ import trio
 
 from referee.bots.build.cache import cache_root
 from referee.bots.snapshots import keep_folder
-from referee.errors import BadInput, HostFault, RefereeError
+from referee.errors import BadInput, HostFault, RefereeError, errors_in
 from referee.league import unpacking
-from referee.league.entries import Entry, Step
-from referee.league.faults import FAULTS, Backoff, describe_error
+from referee.league.entries import Entry
 from referee.league.register import Register
 from referee.records.settings import Settings
 from referee.system.locks import file_lock_when_free
@@ -28,12 +28,44 @@ from referee.system.resources import available_cores
 from referee.tables.table import Table
 from referee.tables.table_process import run_in_new_table
 from referee.tools import check
+from referee.tools.check import Step
 
 CHECKS = "checks"
 POLL_SECONDS = 0.2
 # `referee check` bounds its own build and play. This is for a league with no start limit.
 MAX_CHECK_MINUTES = 30
 MAX_DETAIL_CHARACTERS = 16_000
+# Our own bugs too. If a stranger's entry could cause one and end the server, it would do so again at
+# every restart.
+FAULTS = Exception
+FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 60.0
+
+
+def describe_error(error: BaseException) -> str:
+    """The error, or each in a group, as text for the organiser."""
+    return "\n".join(
+        str(one)
+        if isinstance(one, RefereeError | OSError)
+        else f"This is a bug in referee; please report it.\n{''.join(traceback.format_exception(one))}"
+        for one in errors_in(error)
+    )
+
+
+class Backoff:
+    """Says when to try again: at once at first, then after a wait that doubles with each failure."""
+
+    def __init__(self) -> None:
+        self.failures = 0
+        self._due_at = -math.inf
+
+    def is_due(self) -> bool:
+        return trio.current_time() >= self._due_at
+
+    def fail(self) -> None:
+        wait = FIRST_WAIT_SECONDS * 2 ** min(self.failures, 10)
+        self._due_at = trio.current_time() + min(wait, LONGEST_WAIT_SECONDS)
+        self.failures += 1
 
 
 async def check_entry(league: Register, entry: Entry) -> Entry:
@@ -103,7 +135,7 @@ async def _unpack_and_check(
     except RefereeError as error:
         raise HostFault(with_filename(str(error))) from None
     steps = [
-        Step(step.number, step.name, step.status, _for_the_team(with_filename(step.detail), folder))
+        dataclasses.replace(step, detail=_for_the_team(with_filename(step.detail), folder))
         for step in report.steps
     ]
     if notes:
@@ -163,9 +195,9 @@ class Checker:
             async with turns:
                 await self.check(entry)
 
-        newest = max(await trio.to_thread.run_sync(self._league.teams_of_entries), default=0)
+        known = await trio.to_thread.run_sync(self._league.teams_of_entries)
         while True:  # uploads that come meanwhile are left out, or this might never end
-            waiting = [entry for entry in await trio.to_thread.run_sync(wanted) if entry.id <= newest]
+            waiting = [entry for entry in await trio.to_thread.run_sync(wanted) if entry.id in known]
             if not (untried := [entry for entry in waiting if entry.id not in tried]):
                 return waiting
             async with trio.open_nursery() as nursery:
@@ -176,7 +208,7 @@ class Checker:
     async def keep_checking(self) -> None:
         async with trio.open_nursery() as nursery:
             while True:
-                # The host's own round meets any fault of the register too, and tells of it.
+                # The host's own round meets any fault of the file too, and tells of it.
                 with contextlib.suppress(FAULTS):
                     if len(self._busy) < self._at_once:
                         were_busy = set(self._busy)

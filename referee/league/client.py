@@ -1,21 +1,25 @@
 """Talking to a league's server. It belongs to a stranger, so what it says is capped and checked."""
 
+import contextlib
 import json
+import ssl
 import urllib.request
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
+
+import msgspec
 
 from referee import __version__
 from referee.errors import BadInput, HostFault
 from referee.games import RuleError, find_game
+from referee.league.entries import Refusal
 from referee.records.settings import Limits, Settings
 from referee.text import printable
 
 if TYPE_CHECKING:
     import httpx
 
-Answer = dict[str, Any]
+T = TypeVar("T")
 MAX_ANSWER_BYTES = 4 * 1024 * 1024
 _PAGES = ("/write-a-bot", "/team")  # where a student may have copied the address from
 
@@ -24,12 +28,25 @@ class NoAnswer(HostFault):
     """The request may have reached the server, but no answer came."""
 
 
+class _Error(msgspec.Struct):
+    error: str
+
+
+class _League(msgspec.Struct):
+    referee: str
+    game: str
+    rules: dict[str, Any]
+    players: int
+    limits: Limits
+    sandbox: bool
+
+    def __post_init__(self) -> None:
+        if not all(0 <= (limit or 0) < 2**31 for limit in msgspec.to_builtins(self.limits).values()):
+            raise ValueError("a limit is out of range")
+
+
 def is_address(place: str) -> bool:
     return place.lower().startswith(("http://", "https://"))
-
-
-def fits(data: object, shape: dict[str, Any]) -> bool:
-    return isinstance(data, dict) and all(isinstance(data.get(key, ...), kind) for key, kind in shape.items())
 
 
 class Server:
@@ -50,13 +67,13 @@ class Server:
         self._proxy = proxy and (proxy if "://" in proxy else f"http://{proxy}")
         self._way = f"{self.address} through the proxy {proxy.rpartition('@')[2]}" if proxy else self.address
 
-    def ask(self, method: str, path: str, is_expected: Callable[[Answer], bool], **request: Any) -> Answer:
+    def ask(self, method: str, path: str, expected: type[T], **request: Any) -> T:
         import httpx
 
         with httpx.Client(transport=self._transport(), headers=self._headers, timeout=60) as client:
             try:
                 with client.stream(method, f"{self.address}/api/{path}", **request) as response:
-                    answer = _json_of(response)
+                    body = _body_of(response)
             except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError) as error:
                 raise BadInput(
                     f"{self.address} is not an address ({error}). Write http://HOST:PORT."
@@ -69,16 +86,21 @@ class Server:
                 if type(error).__module__.startswith("socksio"):  # which httpx lets through
                     raise self._unreachable(error) from None
                 raise
-        if response.is_success and is_expected(answer):
+        if response.is_success and (answer := _read(body, expected)) is not None:
             return answer
-        words = printable(self._refusal(response, answer), 600)
+        refusal = _read(body, _Error)
+        words = printable(self._refusal(response, refusal), 600)
+        if refusal and response.status_code == 413:
+            raise Refusal("size", words)
         raise (HostFault if response.is_server_error else BadInput)(words)
 
     def _transport(self) -> "httpx.HTTPTransport":
         import httpx
+        import truststore
 
+        proxy = self._proxy and self._proxy.replace("socks5h:", "socks5:", 1)
         try:
-            return httpx.HTTPTransport(proxy=self._proxy and self._proxy.replace("socks5h:", "socks5:", 1))
+            return httpx.HTTPTransport(verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), proxy=proxy)
         except (ValueError, httpx.InvalidURL, ImportError) as error:
             cure = (
                 "Run `pip install socksio`" if isinstance(error, ImportError) else "Use http:// or socks5://"
@@ -94,12 +116,12 @@ class Server:
             f"Cannot reach {self._way}: {printable(str(error), 200)}. Check {check}, or try later."
         )
 
-    def _refusal(self, response: "httpx.Response", answer: Answer) -> str:
+    def _refusal(self, response: "httpx.Response", refusal: _Error | None) -> str:
         if response.has_redirect_location:  # not followed, as the token would go along
             target = printable(response.headers["location"].partition("/api/")[0], 200)
             return f"{self.address} has moved to {target}. If you trust that address, use it."
-        if isinstance(words := answer.get("error"), str):
-            return words
+        if refusal:
+            return refusal.error
         if response.status_code == 413:
             return (
                 f"A proxy on the way to {self.address} refused the upload as too large (413). Make it "
@@ -112,22 +134,10 @@ class Server:
 
     def settings(self, seed: str) -> tuple[Settings, list[str]]:
         """The league's game, rules and limits, to play under here, and what differs here all the same."""
-        limit = (int, type(None))
-        limits = {"move_ms": limit, "bank_ms": int, "start_ms": limit, "memory_mb": limit}
-        shape = {"game": str, "rules": dict, "players": int, "sandbox": bool, "referee": str}
-
-        def is_league(answer: Answer) -> bool:
-            return (
-                fits(answer, shape)
-                and fits(answer.get("limits"), limits)
-                and all(0 <= (answer["limits"][key] or 0) < 2**31 for key in limits)
-            )
-
-        answer = self.ask("GET", "league", is_league)
+        answer = self.ask("GET", "league", _League)
         install = f"See how to install the league's own version: {self.address}/write-a-bot"
-        theirs = Limits(**{key: answer["limits"][key] for key in limits})
         settings = Settings(
-            answer["game"], answer["rules"], answer["players"], seed, theirs, sandbox=answer["sandbox"]
+            answer.game, answer.rules, answer.players, seed, answer.limits, sandbox=answer.sandbox
         )
         try:
             game = find_game(settings.game)(settings.rules)
@@ -136,19 +146,22 @@ class Server:
         except (RuleError, LookupError, TypeError, ValueError):
             game_name = printable(settings.game, 40)
             raise BadInput(f"This referee cannot play the league's game, {game_name}. {install}") from None
-        if answer["referee"] == __version__:
+        if answer.referee == __version__:
             return settings, []
-        return settings, [f"The league runs referee {printable(answer['referee'], 40)}. {install}"]
+        return settings, [f"The league runs referee {printable(answer.referee, 40)}. {install}"]
 
 
-def _json_of(response: "httpx.Response") -> Answer:
+def _body_of(response: "httpx.Response") -> bytes:
     body = bytearray()
     for chunk in response.iter_raw():
         body += chunk
         if len(body) > MAX_ANSWER_BYTES:
-            return {}
-    try:
-        answer = json.loads(body)
-    except (ValueError, RecursionError):
-        return {}
-    return answer if isinstance(answer, dict) else {}
+            return b""
+    return bytes(body)
+
+
+def _read(body: bytes, expected: type[T]) -> T | None:
+    # Not by msgspec's parser, which refuses half a surrogate pair, as a bot's output may hold.
+    with contextlib.suppress(ValueError, RecursionError, msgspec.ValidationError):
+        return msgspec.convert(json.loads(body), expected)
+    return None

@@ -1,18 +1,21 @@
 """A league's teams, entries and limits, as data."""
 
 import datetime
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from referee.errors import BadInput
+from referee.league.students import Student
 from referee.records.entrant import Entrant
+from referee.tools.check import Step
 
 MEBIBYTE = 1024 * 1024
+BETWEEN_MEMBERS = "; "  # in a group's row of a gradebook
 
 Status = Literal["waiting", "checking", "passed", "failed"]
-EventKind = Literal["act", "upload", "check", "refused", "backup"]
+EventKind = Literal["act", "check", "refused", "backup"]
 Reason = Literal["token", "closed", "size", "rate", "malformed"]
-_HTTP_STATUS: dict[Reason, int] = {"token": 401, "closed": 403, "size": 413, "rate": 429, "malformed": 400}
+_HTTP_STATUS = {"token": 401, "closed": 403, "size": 413, "rate": 429, "malformed": 400}
 
 
 class Refusal(BadInput):
@@ -41,11 +44,21 @@ class LeagueLimits:
 class Team:
     name: str
     removed: bool
+    in_roster: bool  # it has students, or has had
     invited_as: str  # its name before any renaming
-    details: dict[str, str] | None  # the roster's other columns, which are private. None if in no roster
+    students: list[Student]  # private
     alias: str | None  # what the public sees, while the league is anonymous
     deadline: datetime.datetime | None  # the league's closing time, or its extension if that is later
     extended_to: datetime.datetime | None
+
+    @property
+    def details(self) -> dict[str, str]:
+        """The roster's other columns. Each has what the members share, or else each one's cell."""
+        headings = dict.fromkeys(heading for student in self.students for heading in student.details)
+        cells = {heading: [one.details.get(heading, "") for one in self.students] for heading in headings}
+        return {
+            key: its[0] if len(set(its)) == 1 else BETWEEN_MEMBERS.join(its) for key, its in cells.items()
+        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,16 +69,6 @@ class Event:
     kind: EventKind
     team: str | None  # None if it concerns the whole league
     text: str
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    """As in `referee check --format json`. `detail` may quote the bot or its compiler, on many lines."""
-
-    number: int
-    name: str
-    status: Literal["pass", "fail", "skip"]
-    detail: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,22 +110,28 @@ class Entry:
             self.id, self.team, "folder", self.filename, path, sha256, self.version, alias=self.alias
         )
 
-    def to_json(self) -> dict[str, Any]:
-        """What its own team may see."""
-        return {
-            "schema": 1,
-            "id": self.id,
-            "team": self.team,
-            "version": self.version,
-            "status": self.status,
-            "delayed": self.delayed,
-            "received": iso(self.received),
-            "in_time": self.in_time,
-            "filename": self.filename,
-            "size": self.size,
-            "sha256": self.sha256,
-            "steps": [asdict(step) for step in self.steps],
-        }
+    def receipt(self) -> "Receipt":
+        shared: dict[str, Any] = {"schema": 1, "received": iso(self.received)}
+        return Receipt(**{key: shared.get(key) or getattr(self, key) for key in Receipt.__dataclass_fields__})
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """An entry as its own team may see it, and as the server sends it."""
+
+    schema: int
+    id: int
+    team: str
+    version: int
+    status: Status
+    delayed: bool
+    received: str
+    in_time: bool
+    imported: bool
+    filename: str
+    size: int
+    sha256: str
+    steps: tuple[Step, ...]
 
 
 def now() -> datetime.datetime:

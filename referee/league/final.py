@@ -12,7 +12,7 @@ from typing import Any
 import trio
 
 from referee.errors import BadInput, HostFault
-from referee.league import store_sync, unpacking
+from referee.league import unpacking
 from referee.league.checking import Checker
 from referee.league.course.gradebook import team_rows
 from referee.league.service import League
@@ -66,7 +66,6 @@ def check_contenders(
     if waiting := league.contenders():
         say(f"Checking {count(len(waiting), 'upload')} received in time.")
         unchecked = trio.run(Checker(league, say, where.jobs).check_all, league.contenders)
-        store_sync.refresh(league)
         if unchecked and not skip_unchecked:
             teams = ", ".join(sorted({entry.team for entry in unchecked}))
             raise HostFault(

@@ -3,23 +3,24 @@
 import contextlib
 import signal
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 import trio
 
 from referee.errors import BadInput, HostFault
-from referee.league import store_sync
-from referee.league.checking import Checker
+from referee.league import database
+from referee.league.checking import FAULTS, Backoff, Checker, describe_error
 from referee.league.entries import Entry
-from referee.league.faults import FAULTS, Backoff, describe_error
 from referee.league.matches import LeagueMatches
 from referee.league.register import Register
 from referee.records.match import MatchRecord
 from referee.runs.loop import TICK_SECONDS, play_matches
 from referee.runs.run import ExecutorOptions, open_executor
+from referee.store.folders import FolderInUse, locked
 from referee.store.writer import StoreWriter
+from referee.system.locks import LockHeld, file_lock
 from referee.tables.executor import Executor
 from referee.text import count, printable_lines
 
@@ -49,6 +50,31 @@ async def keep_hosting(
         await host.play_for_ever()
 
 
+@contextlib.contextmanager
+def hosting(league: Register) -> Iterator[StoreWriter]:
+    """Be the one process that stores this league's matches, or raise FolderInUse."""
+    folder = league.folder
+    with league.changing():  # an older league is upgraded only while nobody hosts it
+        pass
+    with locked(folder), contextlib.ExitStack() as stack:
+        try:  # over NFS, other machines see a lock on a file, but not one on a folder
+            stack.enter_context(file_lock(folder / database.HOST_LOCK, wait=False))
+        except LockHeld:
+            raise FolderInUse(f"{folder} is in use by a referee on another machine. Stop that one.") from None
+        with league.changing():  # wait for a change of limits that began before the lock was taken
+            pass
+        league.remove_unfinished_uploads()
+        store = stack.enter_context(StoreWriter(folder))
+        _take_limits(league, store)
+        yield store
+        _take_limits(league, store)
+
+
+def _take_limits(league: Register, store: StoreWriter) -> None:
+    with database.transaction(league.folder) as db:
+        database.update_limits(db, store)
+
+
 @contextlib.asynccontextmanager
 async def _in_thread(make: Callable[[], contextlib.AbstractContextManager[T]]) -> AsyncIterator[T]:
     stack = contextlib.ExitStack()
@@ -63,7 +89,7 @@ async def _in_thread(make: Callable[[], contextlib.AbstractContextManager[T]]) -
 async def open_host(
     league: Register, where: ExecutorOptions, say: Callable[[str], None]
 ) -> AsyncIterator["Host"]:
-    async with _in_thread(lambda: store_sync.hosting(league)) as store:
+    async with _in_thread(lambda: hosting(league)) as store:
         matches = await trio.to_thread.run_sync(LeagueMatches, league, store)
         host = Host(league, matches, where, say)
         try:
@@ -101,7 +127,7 @@ class Host:
     def renew_executor(self) -> None:
         """With the league's present limits. No match may be under way."""
         self._open_executor.close()
-        store_sync.follow_settings(self._league, self.store)
+        _take_limits(self._league, self.store)
         self.executor = self._open_executor.enter_context(
             open_executor(self.store.settings, self._league.folder, self._where)
         )

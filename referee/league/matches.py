@@ -6,9 +6,9 @@ from collections import deque
 import trio
 
 from referee.games import Luck
-from referee.league import store_sync, unpacking
+from referee.league import unpacking
+from referee.league.checking import Backoff
 from referee.league.entries import Entry
-from referee.league.faults import Backoff
 from referee.league.matchmaking import Matchmaker
 from referee.league.register import Register
 from referee.records.match import Fixture, MatchRecord
@@ -60,12 +60,8 @@ class LeagueMatches(MatchSource):
 
     async def refresh(self) -> None:
         def read() -> tuple[list[Entry], Settings, int]:
-            league, store = self._league, self.store
-            return (
-                store_sync.follow(league, store),
-                league.settings(store.settings),
-                league.limits.matches_per_bot,
-            )
+            league = self._league
+            return league.in_play(), league.settings(self.store.settings), league.limits.matches_per_bot
 
         entries, self._wanted_settings, self.matchmaker.quota = await trio.to_thread.run_sync(read)
         self.in_play = {entry.id: entry for entry in entries}

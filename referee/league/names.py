@@ -50,15 +50,12 @@ def _looks_of(name: str) -> set[str]:
     return {plain.casefold(), plain.translate(_CYRILLIC).translate(_GREEK).translate(_ALIKE).casefold()}
 
 
-def require_distinct(
-    db: sqlite3.Connection, name: str, *, apart_from: str | None = None, from_roster: bool = False
-) -> None:
-    """Raise if another team's name looks like this one. Logins and a roster's names are compared by case
-    alone, as the organiser cannot choose them."""
+def require_distinct(db: sqlite3.Connection, name: str, *, apart_from: str | None = None) -> None:
+    """Raise if another team's name looks like this one. Logins cannot be chosen, so they may look alike."""
     for (other,) in db.execute("SELECT name FROM teams WHERE name IS NOT ?", [apart_from]).fetchall():
         if other == name:
             raise BadInput(f'There is already a team "{name}". Choose another name.')
-        may_look_alike = from_roster or (_LOGIN.fullmatch(name) and _LOGIN.fullmatch(other))
+        may_look_alike = _LOGIN.fullmatch(name) and _LOGIN.fullmatch(other)
         if name.casefold() == other.casefold() or (not may_look_alike and _looks_of(name) & _looks_of(other)):
             raise BadInput(
                 f'"{name}" could be mistaken for the team "{other}". '
@@ -66,11 +63,11 @@ def require_distinct(
             )
 
 
-def add_team(db: sqlite3.Connection, name: str, *, from_roster: bool = False) -> bool:
+def add_team(db: sqlite3.Connection, name: str) -> bool:
     """Add a team. Returns False if the league has it already."""
     if db.execute("SELECT 1 FROM teams WHERE name = ?", [name]).fetchone():
         return False
-    require_distinct(db, name, from_roster=from_roster)
+    require_distinct(db, name)
     db.execute("INSERT INTO teams (name, invited_as) VALUES (?, ?)", [name, name])
     give_aliases(db)
     return True

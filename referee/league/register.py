@@ -1,7 +1,5 @@
-"""A league's register: its teams, tokens, entries, limits and log, as uploads and the host use them.
+"""A league's teams, tokens, entries, limits and log, as uploads and the host use them.
 
-It is a SQLite file of its own because any number of processes write it, while the store of matches beside
-it has one writer. The register is the truth about who plays, and that writer follows it (see `store_sync`).
 The organiser's changes are in `service`.
 """
 
@@ -19,29 +17,27 @@ from typing import Any
 
 from referee.errors import BadInput, HostFault, suggest
 from referee.league import database, names, uploads
-from referee.league.agreement import require_agreement
-from referee.league.entries import Entry, Event, LeagueLimits, Refusal, Status, Step, Team, in_words, now
-from referee.league.schema import FILE_NAME
+from referee.league.entries import Entry, Event, LeagueLimits, Refusal, Status, Team, in_words, now
+from referee.league.students import Directory
 from referee.records.settings import Settings
 from referee.store.reader import Store
 from referee.text import count, printable
+from referee.tools.check import Step
 
 HOUR = 3600
 MOST_REFUSALS_KEPT = 100  # for each team
 # A copy of a league skips a random number of these blocks of boards, far past all that the original deals.
 BOARD_BLOCK = 10**8
 MOST_BLOCKS_SKIPPED = 10**6
-_IN_PLAY = f"""SELECT id AS playing, team, max(precedence) AS top
-    FROM entries JOIN teams ON teams.name = team, league
-    WHERE status = 'passed' AND NOT removed AND ({database.IN_TIME}) GROUP BY team"""
-_NOT_BELOW_THE_ONE_IN_PLAY = f"""SELECT id FROM entries LEFT JOIN ({_IN_PLAY}) USING (team)
+MOST_FIRST_ID, LONGEST_ID_STEP = 100_000, 100
+_NOT_BELOW_THE_ONE_IN_PLAY = f"""SELECT id FROM entries LEFT JOIN ({database.IN_PLAY}) USING (team)
     WHERE precedence >= coalesce(top, precedence)"""
 _UNCHECKED = f"""NOT removed AND id IN (SELECT id FROM entries WHERE status IN ('waiting', 'checking')
     UNION ALL {_NOT_BELOW_THE_ONE_IN_PLAY} AND checked_under < (SELECT limits_number FROM league))"""
 
 
 class Register:
-    """Reads and changes league.sqlite.
+    """Reads and changes a league's tables.
 
     Cheap to make, safe to share between threads, and with nothing to close: each call opens the file.
 
@@ -50,20 +46,14 @@ class Register:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.require_agreement()
-
-    def require_agreement(self) -> None:
-        self._value("SELECT 1")  # a folder that is no league is reported as that, not as lacking a run
-        with Store(self.folder) as store, database.transaction(self.folder) as db:
-            require_agreement(db, store)
+        self._value("SELECT 1")  # raises unless it is a league
 
     @contextlib.contextmanager
-    def _changing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction that raises the revision, so it must not hide that the register is an old copy."""
+    def changing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. When it ends, the table shows the change."""
         with database.transaction(self.folder, write=True) as db:
-            with Store(self.folder) as store:
-                require_agreement(db, store)
             yield db
+            database.update_bots(db, self.folder)
 
     def _value(self, query: str, *values: object) -> Any:
         with database.transaction(self.folder) as db:
@@ -75,18 +65,10 @@ class Register:
     def limits(self) -> LeagueLimits:
         return LeagueLimits(**json.loads(self._value("SELECT limits FROM league")))
 
-    @property
-    def revision(self) -> int:
-        with database.transaction(self.folder) as db:
-            return database.revision(db)
-
     def settings(self, stored: Settings | None = None) -> Settings:
         """The settings for checks and new matches. The store takes a change once no match is under way."""
-        if stored is None:
-            with Store(self.folder) as store:
-                stored = store.settings
         with database.transaction(self.folder) as db:
-            return database.with_bot_limits(db, stored)
+            return database.with_bot_limits(db, stored or Store(self.folder, db).settings)
 
     @property
     def closes_at(self) -> datetime.datetime | None:
@@ -101,7 +83,8 @@ class Register:
     @property
     def takes_entries(self) -> bool:
         """Whether any team may still upload, counting extensions."""
-        return not self.is_closed or any(team.deadline and team.deadline > now() for team in self.teams())
+        extended = "SELECT 1 FROM teams WHERE extended_to > ? AND NOT removed"
+        return not self.is_closed or bool(self._value(extended, now().timestamp()))
 
     @property
     def is_anonymous(self) -> bool:
@@ -116,7 +99,7 @@ class Register:
         """Boards that were never given out before, by this league or by one that it was copied from."""
         with database.transaction(self.folder, write=True) as db:
             dealt, dealer = db.execute("SELECT boards_dealt, fingerprint FROM league").fetchone()
-            fingerprint = database.fingerprint(self.folder, self.folder / FILE_NAME)
+            fingerprint = database.fingerprint(self.folder)
             first = max(after, dealt) + 1
             if dealer not in (None, fingerprint):
                 first += BOARD_BLOCK * (1 + secrets.randbelow(MOST_BLOCKS_SKIPPED))
@@ -128,7 +111,7 @@ class Register:
     def events(self) -> list[Event]:
         """The earliest first."""
         with database.transaction(self.folder) as db:
-            rows = db.execute("SELECT time, kind, team, text FROM events WHERE kind != 'upload' ORDER BY id")
+            rows = db.execute("SELECT time, kind, team, text FROM events ORDER BY id")
             return [Event(datetime.datetime.fromtimestamp(time, datetime.UTC), *rest) for time, *rest in rows]
 
     # Teams
@@ -138,18 +121,38 @@ class Register:
         with database.transaction(self.folder) as db:
             return database.teams(db)
 
+    def find_team(self, given: str) -> Team | None:
+        """The team of this name, or else of the student with this id, login, e-mail address or name."""
+        name = names.tidy(given).encode(errors="replace").decode()
+        with database.transaction(self.folder) as db:
+            if named := database.teams(db, "name = ?", name):
+                return named[0]
+            teams = {team.name: team for team in database.teams(db)}
+        students = Directory(student for team in teams.values() for student in team.students)
+        found = {student.team for student in students.with_id(name) or students.called(name)}
+        found = {team for team in found if not teams[team].removed} or found
+        if len(found) > 1:
+            listed = printable(", ".join(sorted(found)), 300)
+            raise BadInput(f'"{printable(given, 80)}" fits several teams: {listed}. Name the team.')
+        return teams[found.pop()] if found else None
+
     def team(self, given: str) -> Team:
-        known = {team.name: team for team in self.teams()}
-        name = names.tidy(given)
-        if name in known:
-            return known[name]
-        renamed = next((team.name for team in known.values() if team.invited_as == name), None)
-        advice = f"It is now called {renamed}." if renamed else suggest(name, known)
-        raise BadInput(f'{self.folder} has no team "{printable(given, 80)}". {printable(advice, 300)}')
+        if team := self.find_team(given):
+            return team
+        name, teams = names.tidy(given), self.teams()
+        renamed = next((team.name for team in teams if team.invited_as == name), None)
+        advice = f"It is now called {renamed}." if renamed else suggest(name, [team.name for team in teams])
+        what = "team or student" if any(team.students for team in teams) else "team"
+        raise BadInput(f'{self.folder} has no {what} "{printable(given, 80)}". {printable(advice, 300)}')
+
+    def grade_of(self, team: str) -> dict[str, Any] | None:
+        """Its own part of the published grading."""
+        grade = self._value("SELECT grade FROM teams WHERE name = ?", team)
+        return None if grade is None else dict(json.loads(grade))
 
     def team_for(self, token: str) -> str | None:
         """The team that has this token. Only hashes are compared, so the timing reveals no token."""
-        name: str | None = self._value("SELECT name FROM teams WHERE token_sha256 = ?", hash_of(token))
+        name: str | None = self._value("SELECT team FROM tokens WHERE sha256 = ?", hash_of(token))
         return name
 
     def require_team(self, token: str) -> str:
@@ -175,32 +178,40 @@ class Register:
         received: datetime.datetime | None = None,
         *,
         may_be_new: bool = False,
-        imported: bool = False,
+        downloaded: float | None = None,
         marked_late: bool = False,
     ) -> Entry:
         """Take an upload, or raise Refusal. When this returns it is on the disk, waiting to be checked.
 
         `received` is when its last byte came (by default, now), and is what the deadline is held to.
-        `may_be_new` is for the organiser, who can enter a bot for a team that has no token. An `imported`
-        upload was handed in to a course system, so neither the deadline nor the rate applies to it.
+        `may_be_new` is for the organiser, who can enter a bot for a team that has no token. `downloaded`
+        is for work that was handed in to a course system: neither the deadline nor the rate applies to it,
+        and it goes below any entry that may be newer.
         """
         received, limits = received or now(), self.limits
         filename = uploads.safe_filename(filename)
         uploads.inspect(filename, data, limits)
         row = [received.timestamp(), filename, len(data), hashlib.sha256(data).hexdigest()]
-        with uploads.kept(self.folder, data) as upload, self._changing() as db:
+        with uploads.kept(self.folder, data) as upload, database.transaction(self.folder, write=True) as db:
             if may_be_new and names.add_team(db, team := names.team_name(team)):
                 database.log(db, "act", team, "Added by an upload of the organiser's.")
-            if not imported:
+            if downloaded is None:
                 _admit(db, team, received, limits)
-            number = db.execute(
-                "INSERT INTO entries (team, received, filename, size, sha256, upload, imported, marked_late, "
-                "version, precedence) SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, coalesce(max(version), 0) + 1, "
-                "coalesce(max(precedence), 0) + 1 FROM entries WHERE team = ?1",
-                [team, *row, upload, imported, marked_late],
-            ).lastrowid
-            database.log(db, "upload", team, f"Entry {number}.")
+            is_below = downloaded is not None and _may_be_newer(db, team, downloaded)
+            precedence = "min(precedence) - 1" if is_below else "coalesce(max(precedence), 0) + 1"
+            number = _new_id(db, team)
+            db.execute(
+                "INSERT INTO entries (team, id, received, filename, size, sha256, upload, downloaded, "
+                "marked_late, imported, version, precedence) SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, "
+                f"?8 IS NOT NULL, coalesce(max(version), 0) + 1, {precedence} FROM entries WHERE team = ?1",
+                [team, number, *row, upload, downloaded, marked_late],
+            )
             return database.entries(db, "id = ?", number)[0]
+
+    def newer_version(self, team: str, downloaded: float) -> int | None:
+        """The team's leading version, if that may be newer than work in a download of this time."""
+        with database.transaction(self.folder) as db:
+            return _may_be_newer(db, team, downloaded)
 
     def log_refusal(self, team: str, words: str) -> None:
         """Log a refused upload. A repeat within a minute is left out, so a team cannot fill the disk."""
@@ -246,7 +257,7 @@ class Register:
 
     def in_play(self) -> list[Entry]:
         """For each current team, the good entry that was last sent or chosen, of those that came in time."""
-        return self._select(f"id IN (SELECT playing FROM ({_IN_PLAY}))")
+        return self._select(f"id IN (SELECT playing FROM ({database.IN_PLAY}))")
 
     def unchecked(self) -> list[Entry]:
         """Of current teams, the earliest first. A verdict from before the limits changed no longer counts,
@@ -270,7 +281,7 @@ class Register:
 
         Read `entry` before the settings that it is checked under: a verdict is dated by that reading.
         """
-        with database.transaction(self.folder, write=True) as db:
+        with self.changing() as db:
             if entry.outdated and status in ("waiting", "checking"):  # its old verdict stands meanwhile
                 db.execute("UPDATE entries SET delayed = ? WHERE id = ?", [delayed, entry.id])
             else:
@@ -297,6 +308,25 @@ def hash_of(token: str) -> bytes:
     return hashlib.sha256(token.strip().encode(errors="replace")).digest()
 
 
+def _new_id(db: sqlite3.Connection, team: str) -> int:
+    """Ids are public, and rise within a team. Behind aliases, they say nothing of the order of the teams."""
+    if not database.value(db, "SELECT anonymous FROM league"):
+        return int(database.value(db, "SELECT coalesce(max(id), 0) + 1 FROM entries"))
+    last = database.value(db, "SELECT max(id) FROM entries WHERE team = ?", team)
+    number = int(last or 1 + secrets.randbelow(MOST_FIRST_ID))
+    while database.value(db, "SELECT 1 FROM entries WHERE id = ?", number):
+        number += 1 + secrets.randbelow(LONGEST_ID_STEP)
+    return number
+
+
+def _may_be_newer(db: sqlite3.Connection, team: str, downloaded: float) -> int | None:
+    # A download does not say when its work was handed in, so any upload of the team's may be newer.
+    query = f"""SELECT version, NOT imported OR downloaded > ? FROM entries JOIN teams ON name = team, league
+        WHERE team = ? AND status != 'failed' AND ({database.IN_TIME}) ORDER BY precedence DESC"""
+    version, is_newer = db.execute(query, [downloaded, team]).fetchone() or (None, False)
+    return version if is_newer else None
+
+
 def _admit(db: sqlite3.Connection, team: str, moment: datetime.datetime, limits: LeagueLimits) -> None:
     query = f"SELECT {database.DEADLINE} FROM teams, league WHERE name = ? AND NOT removed"
     found = db.execute(query, [team]).fetchone()
@@ -305,8 +335,8 @@ def _admit(db: sqlite3.Connection, team: str, moment: datetime.datetime, limits:
     deadline = database.moment(found[0])
     if deadline is not None and moment >= deadline:
         raise Refusal("closed", f"This league closed at {in_words(deadline)}, and takes no more entries.")
-    query = "SELECT received FROM entries WHERE team = ? AND NOT imported ORDER BY id DESC LIMIT 1 OFFSET ?"
-    oldest = database.value(db, query, team, limits.uploads_per_hour - 1)
+    query = "SELECT received FROM entries WHERE team = ? AND NOT imported ORDER BY version DESC"
+    oldest = database.value(db, f"{query} LIMIT 1 OFFSET ?", team, limits.uploads_per_hour - 1)
     wait = 0 if oldest is None else math.ceil(oldest + HOUR - moment.timestamp())
     if wait > 0:
         raise Refusal(

@@ -1,65 +1,62 @@
-"""The register's tables. A change to them needs a migration, and a fixture of the old format."""
+"""The tables that a league has in its run.sqlite, beside those of every run.
 
-FILE_NAME = "league.sqlite"
-APPLICATION_ID = 0x5245464C  # "REFL"
+They are part of the store's format, so a change needs a migration, and a fixture of the old format.
+Times are seconds since 1970.
+"""
 
-# A new register is made in format 1 and then migrated, so each column is defined once.
-FORMAT_1 = f"""
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = 1;
-
--- One row. Times, here and below, are seconds since 1970.
-CREATE TABLE league (
+TABLES = """
+TABLE league (  -- one row
     limits TEXT NOT NULL,  -- JSON
     closes_at REAL,
-    boards_dealt INTEGER NOT NULL DEFAULT 0
+    boards_dealt INTEGER NOT NULL DEFAULT 0,
+    fingerprint TEXT,  -- of the files that last dealt boards
+    bot_limits TEXT,  -- JSON: the settings that `league set` chose, once it has
+    limits_number INTEGER NOT NULL DEFAULT 0,  -- counts those changes
+    anonymous INTEGER,  -- NULL until the organiser chooses, or a roster is read
+    final TEXT,  -- the folder, in the league's, of a published final
+    roster_column TEXT  -- the heading that last named the teams
 );
-
-CREATE TABLE teams (
+TABLE teams (
     name TEXT PRIMARY KEY,
-    token_sha256 BLOB UNIQUE,  -- NULL for a removed team, and for one that only the organiser submits for
-    removed INTEGER NOT NULL DEFAULT 0
+    invited_as TEXT NOT NULL,  -- its first name
+    removed INTEGER NOT NULL DEFAULT 0,
+    in_roster INTEGER NOT NULL DEFAULT 0,  -- it has students, or has had
+    extended_to REAL,
+    alias TEXT,
+    grade TEXT  -- JSON: its own part of the published grading
 );
-
-CREATE TABLE entries (
-    id INTEGER PRIMARY KEY, team TEXT NOT NULL, version INTEGER NOT NULL,
+TABLE students (
+    id INTEGER PRIMARY KEY, team TEXT NOT NULL, heading TEXT NOT NULL, listed TEXT NOT NULL,
+    details TEXT NOT NULL  -- JSON
+);
+TABLE tokens (
+    sha256 BLOB PRIMARY KEY, team TEXT NOT NULL,
+    token TEXT  -- NULL if an earlier release gave it out
+);
+TABLE entries (
+    arrival INTEGER PRIMARY KEY,
+    id INTEGER NOT NULL UNIQUE,  -- once it has played, also its id in `bots`
+    team TEXT NOT NULL, version INTEGER NOT NULL, precedence INTEGER NOT NULL,
     status TEXT NOT NULL DEFAULT 'waiting', received REAL NOT NULL,
     filename TEXT NOT NULL, size INTEGER NOT NULL, sha256 TEXT NOT NULL, upload TEXT NOT NULL,
     bot_sha256 TEXT, delayed INTEGER NOT NULL DEFAULT 0,
     steps TEXT NOT NULL DEFAULT '[]',  -- JSON
+    checked_under INTEGER NOT NULL DEFAULT 0,  -- a limits_number
+    imported INTEGER NOT NULL DEFAULT 0, marked_late INTEGER NOT NULL DEFAULT 0,
+    downloaded REAL,  -- when the download that it was imported from was saved
     UNIQUE (team, version)
 );
-CREATE INDEX entries_by_status ON entries (status, team, version, received);
+TABLE events (id INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, team TEXT, text TEXT NOT NULL)
 """
-
-MIGRATIONS = [
-    [
-        """UPDATE league SET limits = replace(replace(limits,
-        'uploads_an_hour', 'uploads_per_hour'), 'matches_a_bot', 'matches_per_bot')""",
-        "ALTER TABLE league ADD COLUMN seed_hash TEXT",  # of the store that this register belongs with
-        "ALTER TABLE league ADD COLUMN fingerprint TEXT",  # of the files that last dealt boards
-        "ALTER TABLE league ADD COLUMN bot_limits TEXT",  # JSON: limits and python, once they have changed
-        "ALTER TABLE league ADD COLUMN limits_number INTEGER NOT NULL DEFAULT 0",  # counts those changes
-        "ALTER TABLE league ADD COLUMN anonymous INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE league ADD COLUMN final TEXT",  # the folder, in the league's, of a published final
-        "ALTER TABLE teams ADD COLUMN invited_as TEXT",  # its first name, which is the roster's
-        "ALTER TABLE teams ADD COLUMN details TEXT",  # JSON: the roster's other columns; NULL if in none
-        "ALTER TABLE teams ADD COLUMN extended_to REAL",
-        "ALTER TABLE teams ADD COLUMN alias TEXT",
-        "UPDATE teams SET invited_as = name",
-        "ALTER TABLE entries ADD COLUMN precedence INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE entries ADD COLUMN checked_under INTEGER NOT NULL DEFAULT 0",  # a limits_number
-        "ALTER TABLE entries ADD COLUMN imported INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE entries ADD COLUMN marked_late INTEGER NOT NULL DEFAULT 0",
-        "UPDATE entries SET precedence = version",
-        # A host asks several times a second who plays and who needs a check. This answers both alone.
-        "DROP INDEX entries_by_status",
-        """CREATE INDEX entries_by_status
-        ON entries (status, team, precedence, received, imported, checked_under)""",
-        """CREATE TABLE events (
-            id INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, team TEXT, text TEXT NOT NULL
-        )""",
-        "CREATE INDEX events_by_team ON events (team, kind)",
-        "CREATE INDEX events_by_kind ON events (kind)",
-    ]
+INDEXES = [
+    # A host asks several times a second who plays and who needs a check. This answers both alone.
+    "entries_by_status ON entries (status, team, precedence, received, imported, checked_under, id)",
+    "events_by_team ON events (team, kind)",
+    "tokens_by_team ON tokens (team)",
 ]
+
+
+def statements(*, temporary: bool = False) -> list[str]:
+    create = "CREATE TEMP" if temporary else "CREATE"
+    tables = [f"{create} {table}" for table in TABLES.split(";\n")]
+    return tables + [f"CREATE INDEX {index}" for index in INDEXES]

@@ -1,6 +1,6 @@
 """All that can be done to a league. The command line and the web both come here.
 
-Each change is one transaction on the register, is logged with its time, and works while a server runs.
+Each change is one transaction, is logged with its time, and works while a server runs.
 """
 
 import contextlib
@@ -9,137 +9,131 @@ import json
 import secrets
 import shutil
 import sqlite3
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import trio
 
-from referee.bots.snapshots import copy_listing, list_copy
+from referee.bots.snapshots import copy_listing, has_hash, list_copy
 from referee.errors import BadInput, HostFault
-from referee.league import agreement, database, names, store_sync, uploads
+from referee.league import database, names, schema, upgrade, uploads
 from referee.league.checking import Checker
+from referee.league.course.roster import Enrolment, Roster, enrol
 from referee.league.entries import Entry, LeagueLimits, Team, in_words
 from referee.league.register import Register, hash_of
-from referee.league.schema import FILE_NAME
 from referee.records.settings import Settings
-from referee.store import schema as store_schema
+from referee.runs.verify import verify
 from referee.store.database import explained
 from referee.store.folders import new_folder
 from referee.store.plans import LeaguePlan
 from referee.store.reader import Store
-from referee.store.writer import StoreWriter
+from referee.store.schema import FILE_NAME, STARTING
+from referee.store.writer import StoreWriter, new_store
 from referee.system.files import atomic_write, flush
 from referee.text import count
 
-HOST_FOLLOWS_SECONDS = 5
 
-
-def create(folder: Path, settings: Settings, limits: LeagueLimits) -> "League":
+def create(folder: Path, settings: Settings, limits: LeagueLimits, anonymous: bool | None = None) -> "League":
     with new_folder(folder):
-        folder.chmod(0o700)  # it will hold the seed and every team's source
+        folder.chmod(0o700)  # it will hold the seed, the tokens and every team's source
         (folder / uploads.UPLOADS).mkdir()
-        database.create(folder, limits, settings.seed_hash)
-        StoreWriter.create(folder, replace(settings, duplicate=False), [], LeaguePlan()).close()
+        with new_store(folder, replace(settings, duplicate=False), [], LeaguePlan()) as db:
+            db.execute("PRAGMA journal_mode = WAL")
+            for statement in schema.statements():
+                db.execute(statement)
+            db.execute(
+                "INSERT INTO league (limits, anonymous) VALUES (?, ?)",
+                [json.dumps(asdict(limits)), anonymous],
+            )
+        (folder / FILE_NAME).chmod(0o600)
+        with database.transaction(folder, write=True) as db:
+            db.execute("UPDATE league SET fingerprint = ?", [database.fingerprint(folder)])
     return League(folder)
 
 
-def repair(folder: Path) -> list[str]:
-    """Make a lost or older register agree with the store. Returns what the organiser must be told."""
-    notes = agreement.repair(folder)
-    store_sync.refresh(League(folder))
-    return notes
-
-
 class League(Register):
-    @contextlib.contextmanager
-    def _act(self) -> Iterator[sqlite3.Connection]:
-        """A change by the organiser. When the block ends, the table shows it."""
-        with self._changing() as db:
-            yield db
-            revision = database.revision(db)
-        try:
-            store_sync.refresh(self)
-        except HostFault:  # the change is made, and new tokens must not be lost. The next writer follows it
-            return
-        deadline = time.monotonic() + HOST_FOLLOWS_SECONDS
-        while self._followed() < revision and time.monotonic() < deadline:
-            time.sleep(0.05)
-
-    def _followed(self) -> int:
-        with Store(self.folder) as store:
-            return store.register_revision
-
     # Teams
 
     def invite(self, given: Sequence[str]) -> dict[str, str]:
         """A new token for each of these teams, or for none. A known team's old one stops working."""
         wanted = [names.team_name(name) for name in given]
+        wanted = [team.name if (team := self.find_team(name)) else name for name in wanted]
         if twice := next((name for name in wanted if wanted.count(name) > 1), None):
             raise BadInput(f'"{twice}" is named twice. Give each team a name of its own.')
-        with self._act() as db:
+        with self.changing() as db:
             for name in wanted:
                 is_new = names.add_team(db, name)
                 database.log(db, "act", name, "Invited." if is_new else "Invited again, with a new token.")
-            return {name: _new_token(db, name) for name in wanted}
+                db.execute("UPDATE teams SET removed = 0 WHERE name = ?", [name])
+                db.execute("DELETE FROM tokens WHERE team = ?", [name])
+            tokens = _tokens(db, set(wanted))
+        return {name: tokens[name] for name in wanted}
 
-    def invite_roster(self, roster: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
-        """Store each team's details, and return tokens for those that have none. No token is voided."""
-        tokens = {}
-        with self._act() as db:
-            teams = database.teams(db)
-            known = {team.name.casefold(): team for team in teams if team.details is None}
-            known |= {team.invited_as.casefold(): team for team in teams}
-            for listed, details in roster.items():
-                team = known.get(listed.casefold())
-                name = team.name if team else listed
-                if team is None:
-                    names.require_distinct(db, name, from_roster=True)  # another may have taken its name
-                    names.add_team(db, name, from_roster=True)
-                lacks_token = "SELECT token_sha256 IS NULL AND NOT removed FROM teams WHERE name = ?"
-                if database.value(db, lacks_token, name):
-                    tokens[name] = _new_token(db, name)
-                    database.log(db, "act", name, "Invited from a roster.")
-                merged = {**((team and team.details) or {}), **details}
-                if team is None or merged != team.details:
-                    db.execute("UPDATE teams SET details = ? WHERE name = ?", [json.dumps(merged), name])
-                    if name not in tokens:
-                        database.log(db, "act", name, "Took new details from a roster.")
-        return tokens
+    def invite_roster(self, roster: Roster) -> tuple[Enrolment, dict[str, str]]:
+        """Put each student in a team. Also returns those teams' tokens, of which none is voided."""
+        with self.changing() as db:
+            enrolment = enrol(db, roster)
+            hides = db.execute("UPDATE league SET anonymous = 1 WHERE anonymous IS NULL").rowcount
+            if hides:
+                database.log(db, "act", None, "Became anonymous, as it has a roster.")
+                enrolment.notes.append("In public, teams now go by aliases. `league set` can change that.")
+            tokens = _tokens(db, {student.team for student in enrolment.students})
+        if hides:
+            self._renew_published_final()
+        return enrolment, tokens
+
+    def tokens(self) -> dict[str, str]:
+        """Every current team's."""
+        with self.changing() as db:
+            return _tokens(db, {name for (name,) in db.execute("SELECT name FROM teams")})
+
+    @property
+    def roster_column(self) -> str | None:
+        column: str | None = self._value("SELECT roster_column FROM league")
+        return column
 
     def remove(self, given: str) -> str:
         """Void a team's token, and return its name. Inviting it again brings it back, with its entries."""
-        name = self.team(given).name
-        with self._act() as db:
-            db.execute("UPDATE teams SET token_sha256 = NULL, removed = 1 WHERE name = ?", [name])
-            database.log(db, "act", name, "Removed.")
-        return name
+        team = self.team(given)
+        if len(team.students) > 1 and team.name != names.tidy(given):
+            raise BadInput(f"That student is not alone in {team.name}. To remove the whole team, name it.")
+        with self.changing() as db:
+            db.execute("UPDATE teams SET removed = 1 WHERE name = ?", [team.name])
+            db.execute("DELETE FROM tokens WHERE team = ?", [team.name])
+            database.log(db, "act", team.name, "Removed.")
+        return team.name
 
     def rename(self, given: str, new_name: str) -> str:
         old, new = self.team(given).name, names.team_name(new_name)
-        with self._act() as db:
+        with self.changing() as db:
             names.require_distinct(db, new, apart_from=old)
-            for table, column in (("teams", "name"), ("entries", "team"), ("events", "team")):
-                db.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", [new, old])
+            db.execute("UPDATE teams SET name = ? WHERE name = ?", [new, old])
+            for table in ("students", "tokens", "entries", "events"):
+                db.execute(f"UPDATE {table} SET team = ? WHERE team = ?", [new, old])
             database.log(db, "act", new, f"Renamed from {old}.")
         self._renew_published_final()
         return new
 
-    def use(self, given: str, version: int) -> Entry:
-        """Put this good version in play, until the team sends a newer one that passes."""
+    def _current_team(self, given: str) -> Team:
         team = self.team(given)
-        entries = {entry.version: entry for entry in self.entries_of(team.name)}
-        entry = entries.get(version)
         if team.removed:
             raise BadInput(f"{team.name} was removed. Invite it again first.")
+        return team
+
+    def use(self, given: str, version: int) -> Entry:
+        """Put this good version in play, until the team sends a newer one that passes."""
+        team = self._current_team(given)
+        entries = {entry.version: entry for entry in self.entries_of(team.name)}
+        entry = entries.get(version)
         if entry is None or entry.status != "passed":
             good = ", ".join(str(number) for number in sorted(entries) if entries[number].status == "passed")
             problem = "does not exist" if entry is None else "has not passed its check"
             raise BadInput(f"Version {version} of {team.name} {problem}. Good versions: {good or 'none'}.")
         if not entry.in_time:
             raise BadInput(f"Version {version} of {team.name} came late. Give the team an extension first.")
-        with self._act() as db:
+        with self.changing() as db:
             top = "SELECT max(precedence) FROM entries WHERE team = ?"
             db.execute(f"UPDATE entries SET precedence = 1 + ({top}) WHERE id = ?", [team.name, entry.id])
             database.log(db, "act", team.name, f"Put version {version} in play.")
@@ -148,7 +142,7 @@ class League(Register):
     # Deadlines and limits
 
     def close_at(self, moment: datetime.datetime | None) -> None:
-        with self._act() as db:
+        with self.changing() as db:
             db.execute("UPDATE league SET closes_at = ?", [moment and moment.timestamp()])
             database.log(
                 db, "act", None, f"Set the closing time to {in_words(moment) if moment else 'never'}."
@@ -156,8 +150,8 @@ class League(Register):
 
     def extend(self, given: str, moment: datetime.datetime | None) -> Team:
         """The team's deadline is this moment or the league's, whichever is later. None takes it back."""
-        name = self.team(given).name
-        with self._act() as db:
+        name = self._current_team(given).name
+        with self.changing() as db:
             db.execute(
                 "UPDATE teams SET extended_to = ? WHERE name = ?", [moment and moment.timestamp(), name]
             )
@@ -165,19 +159,23 @@ class League(Register):
             database.log(db, "act", name, text)
         return self.team(name)
 
-    def change(self, settings: Settings, limits: LeagueLimits, *, anonymous: bool, summary: str) -> None:
+    def change(
+        self, settings: Settings, limits: LeagueLimits, *, anonymous: bool | None, summary: str
+    ) -> None:
         """Store new limits and quotas. If the bots' limits or Python change, all verdicts are outdated."""
-        before, was_anonymous = self.settings(), self.is_anonymous
-        with self._act() as db:
-            db.execute("UPDATE league SET limits = ?, anonymous = ?", [json.dumps(asdict(limits)), anonymous])
-            names.give_aliases(db)
+        before = self.settings()
+        with self.changing() as db:
+            db.execute(
+                "UPDATE league SET limits = ?, anonymous = coalesce(?, anonymous)",
+                [json.dumps(asdict(limits)), anonymous],
+            )
             if (settings.limits, settings.python) != (before.limits, before.python):
                 db.execute(
                     "UPDATE league SET bot_limits = ?, limits_number = limits_number + 1",
                     [json.dumps({"limits": asdict(settings.limits), "python": settings.python})],
                 )
             database.log(db, "act", None, f"Changed {summary}.")
-        if anonymous != was_anonymous:
+        if anonymous is not None:
             self._renew_published_final()
 
     # Checks
@@ -188,24 +186,31 @@ class League(Register):
         def wanted() -> list[Entry]:
             return [entry for entry in self.unchecked() if team in (None, entry.team)]
 
-        unchecked = trio.run(Checker(self, say).check_all, wanted)
-        store_sync.refresh(self)
-        return unchecked
+        return trio.run(Checker(self, say).check_all, wanted)
 
-    # Copies
+    # Publishing
 
     def publish(self, final: Path) -> None:
         """Show a finished final on the league's site, from a copy, in place of any earlier one."""
         entries = {(entry.id, entry.version, entry.bot_sha256) for entry in self.entries()}
         with Store(final) as store:
             bots = store.entrants()
-            if store.plan.kind != "final":
+            if store.kind != "final":
                 raise BadInput(f"{final} is not a final. Name the folder that `referee league final` made.")
             if not entries.issuperset((bot.id, bot.version, bot.sha256) for bot in bots):
                 raise BadInput(f"{final} is the final of another league, not of {self.folder}.")
             if store.count() < store.plan.matches:
                 raise BadInput(f"{final} is not finished. Finish it with: referee resume {final}")
+            verify(store, None)
             self._copy_final(store, f"Published the final in {final.absolute()}.")
+
+    def publish_grades(self, grades: Mapping[str, Mapping[str, Any]], grading: Path) -> None:
+        """Show each team its own grade when it signs in, in place of any earlier one."""
+        with self.changing() as db:
+            db.execute("UPDATE teams SET grade = NULL")
+            rows = [(json.dumps(grade), team) for team, grade in grades.items()]
+            db.executemany("UPDATE teams SET grade = ? WHERE name = ?", rows)
+            database.log(db, "act", None, f"Published the grades in {grading.absolute()}.")
 
     def entry_in_final(self, team: str) -> int | None:
         """The id of the entry that played for this team in the published final."""
@@ -224,68 +229,69 @@ class League(Register):
         earlier, copy = self.published_final(), self.folder / f"final-{secrets.token_hex(4)}"
         with new_folder(copy):
             final.copy_to(copy)
-            with StoreWriter(copy) as store:
-                store_sync.follow_names(self, store)
-        with self._act() as db:
+            with StoreWriter(copy) as store, database.transaction(self.folder) as db:
+                database.update_names(db, store)
+        with self.changing() as db:
             db.execute("UPDATE league SET final = ?", [copy.name])
-            database.log(db, "act", None, note.encode(errors="replace").decode())
+            database.log(db, "act", None, note)
         if earlier:
             shutil.rmtree(earlier, ignore_errors=True)
 
-    def back_up(self, out: Path) -> str:
-        """Copy the league, as it is at one moment, into a new folder. Returns what that holds, in words."""
+    # Backups
+
+    def back_up(self, out: Path) -> tuple[str, list[Entry]]:
+        """Copy the league, as it is at one moment, into a new folder.
+
+        Returns what that holds, in words, and the entries whose uploads the league has lost.
+        """
         if out.resolve().is_relative_to(self.folder.resolve()):
             raise BadInput(f"{out} is inside the league. Name a folder outside it, best on another disk.")
-        with new_folder(out):
+        if (self.folder / upgrade.OLD_FILE).exists():
+            with self.changing():
+                pass
+        # The store gets its name last, so a backup that was cut short cannot pass for a whole one.
+        with new_folder(out), explained(out / FILE_NAME), atomic_write(out / FILE_NAME) as draft:
             out.chmod(0o700)
-            # The store goes first, so that the register knows all its bots. It gets its name last, as
-            # a folder without it is no league, so a backup that was cut short cannot pass for a whole one.
-            (draft := out / "unfinished").mkdir()
-            with Store(self.folder) as store:
-                store.copy_to(draft)
-            self._copy_register(out)
-            with database.transaction(out) as db:
-                entries, final = database.entries(db), database.value(db, "SELECT final FROM league")
-            self._copy_files(entries, out)
+            draft.touch(0o600)
+            with contextlib.closing(sqlite3.connect(draft)) as copy:
+                with database.transaction(self.folder) as db:
+                    db.backup(copy)
+                with copy:
+                    copy.execute("UPDATE league SET fingerprint = 'backup'")
+                entries, final = database.entries(copy), database.value(copy, "SELECT final FROM league")
+                matches = Store(out, copy).count()
+            lost = self._copy_files(entries, out)
             if final is not None:
                 (out / final).mkdir()
                 with Store(self.folder / final) as store:
                     store.copy_to(out / final)
-            (draft / store_schema.FILE_NAME).rename(out / store_schema.FILE_NAME)
-            draft.rmdir()
-            (out / store_schema.STARTING).unlink()
-            flush(out)
+        (out / STARTING).unlink()
         # The backup is whole even if the league's own disk is too full to note it.
         with contextlib.suppress(HostFault), database.transaction(self.folder, write=True) as db:
-            database.log(
-                db, "backup", None, f"Made a backup in {out.absolute()}.".encode(errors="replace").decode()
-            )
-        with Store(out) as store:
-            return f"{count(len(entries), 'upload')} and {count(store.count(), 'match')}"
+            database.log(db, "backup", None, f"Made a backup in {out.absolute()}.")
+        return f"{count(len(entries) - len(lost), 'upload')} and {count(matches, 'match')}", lost
 
-    def _copy_register(self, out: Path) -> None:
-        with (
-            database.transaction(self.folder) as db,
-            explained(out / FILE_NAME),
-            atomic_write(out / FILE_NAME) as draft,
-            contextlib.closing(sqlite3.connect(draft)) as copy,
-        ):
-            db.backup(copy)
-            with copy:
-                copy.execute("UPDATE league SET fingerprint = 'backup'")
-
-    def _copy_files(self, entries: list[Entry], out: Path) -> None:
-        """Copy the uploads and the bots, which never change. One that the league has lost is left out."""
+    def _copy_files(self, entries: list[Entry], out: Path) -> list[Entry]:
+        """Copy the uploads and the bots, which never change. Returns the entries that have no upload."""
         (out / uploads.UPLOADS).mkdir()
+        lost = []
         for entry in entries:
-            if self.upload_path(entry).exists():
+            if has_hash(self.upload_path(entry), entry.sha256):
                 flush(Path(shutil.copy2(self.upload_path(entry), out / entry.upload)))
+            else:
+                lost.append(entry)
         for path in {entry.entrant().path for entry in entries if entry.bot_sha256}:
             if (self.folder / path).is_dir():
                 copy_listing(list_copy(self.folder / path), out / path)
+        return lost
 
 
-def _new_token(db: sqlite3.Connection, team: str) -> str:
-    token = secrets.token_hex(16)
-    db.execute("UPDATE teams SET token_sha256 = ?, removed = 0 WHERE name = ?", [hash_of(token), team])
-    return token
+def _tokens(db: sqlite3.Connection, teams: Collection[str]) -> dict[str, str]:
+    """Of those that are not removed. A team whose token is not on record gets a second one."""
+    query = """SELECT name, max(token) FROM teams LEFT JOIN tokens ON team = name WHERE NOT removed
+        GROUP BY name ORDER BY teams.rowid"""
+    tokens = {name: token for name, token in db.execute(query) if name in teams}
+    for name in [name for name, token in tokens.items() if token is None]:
+        tokens[name] = secrets.token_hex(16)
+        db.execute("INSERT INTO tokens VALUES (?, ?, ?)", [hash_of(tokens[name]), name, tokens[name]])
+    return tokens

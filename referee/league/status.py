@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from referee.league.entries import Entry, Event, Step, Team, in_words, iso
+from referee.league.entries import Entry, Event, Team, in_words, iso
 from referee.league.register import Register
 from referee.records.match import FORFEIT_KINDS
 from referee.store.reader import Store
 from referee.text import count, printable
+from referee.tools.check import Step
 
 # Those who need attention come first.
 STATUSES = ("no entry", "failed check", "late", "not checked", "waiting", "in play", "removed")
@@ -85,7 +86,7 @@ class TeamStatus:
             "alias": team.alias,
             "problems": self.problems,
             "error": latest.failure.detail if latest and latest.failure else None,
-            "details": team.details or {},
+            "details": team.details,
         }
 
 

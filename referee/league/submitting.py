@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import trio
 
@@ -18,22 +17,19 @@ from referee.bots.snapshots import list_copy
 from referee.bots.spec import find_bot, sample_path
 from referee.bots.syntax import parse_spec
 from referee.errors import BadInput, HostFault
-from referee.league import names, store_sync
+from referee.league import names
 from referee.league.checking import check_entry
-from referee.league.client import NoAnswer, Server, fits
-from referee.league.entries import Refusal, Team
+from referee.league.client import NoAnswer, Server
+from referee.league.entries import Receipt, Refusal, Team
 from referee.league.service import League
-from referee.league.uploads import TOO_LARGE
+from referee.store.folders import is_being_written
 from referee.text import printable
 
-Receipt = dict[str, Any]  # an entry, as JSON
 POLL_SECONDS = 0.25
 SLOWEST_POLL_SECONDS = 2.0
 OUTAGE_SECONDS = 60  # long enough for a server to be restarted
 # Far past any league's limits, but short of filling the memory after a slip such as `submit ~`.
 MAX_PACKED = SizeLimits(unpacked_bytes=2 << 30)
-_RECEIPT = {"id": int, "team": str, "version": int, "status": str, "received": str, "steps": list}
-_STEP = {"number": int, "name": str, "status": str, "detail": str}
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,7 @@ def pack(text: str) -> Upload:
             assert bot.place is not None
             data = make_zip(list_copy(Path(scratch, bot.path)))
             return Upload(f"{bot.place.name.removesuffix('.zip')}.zip", data, spec.name or bot.name)
-        file = sample_path(bot.path) if bot.kind == "sample" else Path(bot.path)
+        file = sample_path(bot.path) if bot.kind == "sample" else Path(scratch, bot.path)
         return Upload(file.name, file.read_bytes(), spec.name or bot.name)
 
 
@@ -69,18 +65,14 @@ def send(upload: Upload, league: "LocalLeague | RemoteLeague") -> Receipt:
     """Send an upload. If it is too large, name its largest files, as the league refuses it unread."""
     try:
         return league.send(upload)
-    except BadInput as error:
-        if not (str(error).startswith(TOO_LARGE) and is_archive(upload.filename)):
+    except Refusal as error:
+        if error.reason != "size" or not is_archive(upload.filename):
             raise
         try:
             largest = largest_files(list_archive(upload.data, MAX_PACKED))
         except BadInput:
             raise error from None
-        raise BadInput(f"{error} {largest}".strip()) from None
-
-
-def is_settled(receipt: Receipt) -> bool:
-    return receipt["status"] in ("passed", "failed")
+        raise BadInput(f"{str(error).replace(largest, '')} {largest}".strip()) from None
 
 
 class LocalLeague:
@@ -96,27 +88,31 @@ class LocalLeague:
 
     def send(self, upload: Upload) -> Receipt:
         league, team = self._league, names.team_name(upload.name if self._team is None else self._team)
-        teams = league.teams()
-        is_known = any(known.name == team for known in teams)
-        is_outsider = not is_known and any(known.details is not None for known in teams)
+        known = league.find_team(team)
+        team, teams = known.name if known else team, league.teams()
+        is_outsider = not known and any(one.in_roster for one in teams)
         if is_outsider:
             self._refuse_a_typing_error(team, teams)
         league.remove_unfinished_uploads()
         try:
             self._entry = league.receive(team, upload.filename, upload.data, may_be_new=self._is_organiser)
         except Refusal as refusal:
-            if is_known:
+            if known:
                 league.log_refusal(team, str(refusal))
             raise
         if is_outsider:
             self._say(f"{team} is not in the roster, so a new team of that name was added.")
-        store_sync.refresh(league)
-        return self._entry.to_json()
+        return self._entry.receipt()
 
     def _refuse_a_typing_error(self, name: str, teams: list[Team]) -> None:
         """Raise if the name is close to a team's, or to a cell in a team's row of the roster."""
         by_name = {text.casefold(): team.name for team in teams for text in (team.invited_as, team.name)}
-        by_cell = {cell.casefold(): team.name for team in teams for cell in (team.details or {}).values()}
+        by_cell = {
+            cell.casefold(): team.name
+            for team in teams
+            for one in team.students
+            for cell in one.details.values()
+        }
         for owners, likeness in ((by_name, 0.65), (by_cell, 0.9)):
             if near := difflib.get_close_matches(name.casefold(), owners, 1, likeness):
                 raise BadInput(
@@ -126,7 +122,7 @@ class LocalLeague:
 
     def verdict(self) -> Receipt:
         league, entry = self._league, self._entry
-        while not entry.is_decided and not entry.delayed and store_sync.is_hosted(league.folder):
+        while not entry.is_decided and not entry.delayed and is_being_written(league.folder):
             time.sleep(POLL_SECONDS)
             entry = league.entry(entry.id) or entry
             if league.team(entry.team).removed:
@@ -136,8 +132,7 @@ class LocalLeague:
                 entry = trio.run(check_entry, league, entry)
             except HostFault as error:
                 raise HostFault(f"The entry is kept, but could not be checked yet: {error}") from None
-        store_sync.refresh(league)
-        return entry.to_json()
+        return entry.receipt()
 
 
 class RemoteLeague:
@@ -153,9 +148,7 @@ class RemoteLeague:
     def send(self, upload: Upload) -> Receipt:
         query = {"filename": upload.filename}
         try:
-            self._receipt = self._server.ask(
-                "POST", "entries", _is_receipt, params=query, content=upload.data
-            )
+            self._receipt = self._server.ask("POST", "entries", Receipt, params=query, content=upload.data)
         except NoAnswer as error:
             raise HostFault(
                 f"{error} The entry may not have arrived: submit it again. If this happens each time, a "
@@ -166,8 +159,8 @@ class RemoteLeague:
     def verdict(self) -> Receipt:
         receipt, pause, heard_at = self._receipt, POLL_SECONDS, time.monotonic()
         later = f"The entry is kept. See its check later at {self._server.address}"
-        while not is_settled(receipt):
-            if receipt.get("delayed"):
+        while receipt.status not in ("passed", "failed"):
+            if receipt.delayed:
                 raise HostFault(
                     "The league's machine could not check the entry, and will try again. It may lack "
                     f"your bot's language: ask its organiser. {later}"
@@ -175,13 +168,9 @@ class RemoteLeague:
             time.sleep(pause)
             pause = min(1.2 * pause, SLOWEST_POLL_SECONDS)
             try:
-                receipt = self._server.ask("GET", f"entries/{receipt['id']}", _is_receipt)
+                receipt = self._server.ask("GET", f"entries/{receipt.id}", Receipt)
                 heard_at = time.monotonic()
             except HostFault:
                 if time.monotonic() - heard_at > OUTAGE_SECONDS:
                     raise HostFault(f"The server has stopped answering. {later}") from None
         return receipt
-
-
-def _is_receipt(answer: Receipt) -> bool:
-    return fits(answer, _RECEIPT) and all(fits(step, _STEP) for step in answer["steps"])

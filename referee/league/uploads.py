@@ -6,17 +6,9 @@ import secrets
 import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal
 
 from referee.bots.archives import is_archive, list_archive
-from referee.bots.size_limits import (
-    LEAVE_OUT,
-    SizeLimits,
-    TooLarge,
-    count_files,
-    fullest_folders,
-    largest_files,
-)
+from referee.bots.size_limits import SizeLimits, TooLarge
 from referee.errors import BadInput, HostFault, RefereeError
 from referee.league.entries import MEBIBYTE, LeagueLimits, Refusal
 from referee.system.files import DRAFT_SUFFIX, atomic_write
@@ -26,7 +18,6 @@ from referee.text import printable
 
 UPLOADS = "uploads"
 MAX_FILENAME_BYTES = 150
-TOO_LARGE = "The upload is over this league's limit of"
 _UNFINISHED = ".unfinished"
 
 
@@ -53,7 +44,7 @@ def require_small(size: int, limits: LeagueLimits) -> None:
     if size > limits.upload_bytes:
         raise Refusal(
             "size",
-            f"{TOO_LARGE} {mebibytes(limits.upload_bytes)}. "
+            f"The upload is over this league's limit of {mebibytes(limits.upload_bytes)}. "
             "Leave out build products, virtual environments and data that the bot does not need.",
         )
 
@@ -66,35 +57,21 @@ def inspect(filename: str, data: bytes, limits: LeagueLimits) -> None:
             "malformed", f"{filename} is empty. Send the bot's source file, or a zip of its folder."
         )
     try:
-        sizes = (
-            call_isolated(list_archive, data, size_limits(limits))
-            if is_archive(filename)
-            else {filename: len(data)}
+        allowed = size_limits(limits)
+        allowed.check(
+            call_isolated(list_archive, data, allowed) if is_archive(filename) else {filename: len(data)}
         )
+    except (TooLarge, TooCostly) as error:
+        raise Refusal("size", f"{filename}: {error}") from None
     except BadInput as error:
-        kind: Literal["size", "malformed"] = (
-            "size" if isinstance(error, TooLarge | TooCostly) else "malformed"
-        )
-        raise Refusal(kind, f"{filename}: {error}") from None
-    if (files := count_files(sizes)) > limits.files:
-        raise Refusal(
-            "size",
-            f"{filename} holds {files:,} files or folders, over this league's limit of "
-            f"{limits.files:,}. {fullest_folders(sizes)}{LEAVE_OUT}",
-        )
-    if (unpacked := sum(sizes.values())) > limits.unpacked_bytes:
-        raise Refusal(
-            "size",
-            f"{filename} unpacks to {mebibytes(unpacked)}, over this league's limit of "
-            f"{mebibytes(limits.unpacked_bytes)}. {largest_files(sizes)}{LEAVE_OUT}",
-        )
+        raise Refusal("malformed", f"{filename}: {error}") from None
 
 
 @contextlib.contextmanager
 def kept(folder: Path, data: bytes) -> Iterator[str]:
     """Write an upload so that it survives a power cut, and give its path, relative to `folder`.
 
-    The block enters it in the register. Until that is done, a marker file says that `sweep` may remove it.
+    The block enters it in the league. Until that is done, a marker file says that `sweep` may remove it.
     """
     path = folder / UPLOADS / secrets.token_hex(8)
     marker = path.with_suffix(_UNFINISHED)
@@ -118,7 +95,7 @@ def kept(folder: Path, data: bytes) -> Iterator[str]:
 
 
 def sweep(folder: Path, is_entered: Callable[[str], bool]) -> None:
-    """Remove what killed uploads left. A file with no marker stays: an older register may not know it."""
+    """Remove what killed uploads left."""
     with contextlib.suppress(LockHeld, OSError):
         (folder / UPLOADS).mkdir(exist_ok=True)
         with file_lock(folder / UPLOADS, wait=False):

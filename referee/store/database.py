@@ -48,7 +48,7 @@ def decoding(path: Path) -> Iterator[None]:
 
 
 def _how_to_go_on(folder: Path) -> str:
-    is_resumable = (folder / FILE_NAME).exists() and not (folder / "league.sqlite").exists()
+    is_resumable = (folder / FILE_NAME).exists() and not (folder / "uploads").exists()
     return f"run `referee resume {folder}`" if is_resumable else "run the same command again"
 
 
@@ -57,15 +57,16 @@ def require_run(folder: Path) -> Path:
     if not path.is_file():
         if (folder / STARTING).exists():
             raise BadInput(
-                f"{folder} holds no run yet: it is starting, or was killed before its first match. "
-                "In that case, give the same command again."
+                f"{folder} holds no run yet: the command that makes it has not finished. "
+                "If that was stopped, give it again."
             )
         reason = f"it has no {FILE_NAME}" if folder.is_dir() else "there is no such folder"
         raise BadInput(f"{folder} holds no run: {reason}. Name a folder that `referee run` made.")
     return path
 
 
-def connect(folder: Path, *, write: bool) -> sqlite3.Connection:
+def connect(folder: Path, *, write: bool, brief: bool = False) -> sqlite3.Connection:
+    """A `brief` writer, such as an upload, skips the check of the whole file, and migrates it itself."""
     path = require_run(folder)
     writable = os.access(folder, os.W_OK) and os.access(path, os.W_OK)
     if write and not writable:
@@ -75,7 +76,7 @@ def connect(folder: Path, *, write: bool) -> sqlite3.Connection:
     mode = "mode=rw" if writable else "mode=ro" if has_log else "immutable=1"
     with explained(path):
         try:
-            return _open(path, mode, write=write)
+            return _open(path, mode, write=write, brief=brief)
         except sqlite3.OperationalError as error:
             if write or error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
                 raise
@@ -85,21 +86,21 @@ def connect(folder: Path, *, write: bool) -> sqlite3.Connection:
             return _open(path, "mode=ro&readonly_shm=1", write=False)
 
 
-def _open(path: Path, mode: str, *, write: bool) -> sqlite3.Connection:
+def _open(path: Path, mode: str, *, write: bool, brief: bool = False) -> sqlite3.Connection:
     db = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, timeout=30, check_same_thread=False)
     try:
         if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise DamagedStore(path, "it is not a referee store")
         db.execute("PRAGMA cache_size = -512")  # KiB: reads are scans, and memory should not grow with a run
-        if write:
+        db.execute("PRAGMA synchronous = FULL")
+        if not write:
+            migrate_in_memory(db, path, MIGRATIONS, SMALL_TABLES)
+            db.execute("PRAGMA query_only = ON")
+        elif not brief:
             (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
                 raise DamagedStore(path, verdict.splitlines()[-1])
-            db.execute("PRAGMA synchronous = FULL")
             migrate(db, path, MIGRATIONS)
-        else:
-            migrate_in_memory(db, path, MIGRATIONS, SMALL_TABLES)
-            db.execute("PRAGMA query_only = ON")
     except BaseException:
         db.close()
         raise

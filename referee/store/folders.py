@@ -114,8 +114,8 @@ def _hide_from_git(folder: Path) -> Path | None:
 def _was_killed_while_starting(folder: Path) -> bool:
     """Whether it holds only what the referee puts there before the store."""
     names = {entry.name for entry in folder.iterdir()}
-    others = names - {STARTING, "bots", "uploads"}
-    return STARTING in names and all(name.startswith((f".{FILE_NAME}.", "league.sqlite")) for name in others)
+    others = names - {STARTING, "bots", "uploads", "host.lock"}
+    return STARTING in names and all(name.startswith((f".{FILE_NAME}.", "final-")) for name in others)
 
 
 def _clear(folder: Path, *, remove: bool) -> None:

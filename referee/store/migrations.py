@@ -15,9 +15,15 @@ def migrate(db: sqlite3.Connection, path: Path, migrations: Migrations) -> None:
     if _pending(db, path, migrations):
         with db:
             db.execute("BEGIN IMMEDIATE")
-            for statement in _pending(db, path, migrations):  # another process may have come first
-                db.execute(statement)
-            db.execute(f"PRAGMA user_version = {len(migrations) + 1}")
+            run_pending(db, path, migrations)  # another process may have come first
+
+
+def run_pending(db: sqlite3.Connection, path: Path, migrations: Migrations) -> None:
+    """The same, as part of the caller's transaction."""
+    if statements := _pending(db, path, migrations):
+        for statement in statements:
+            db.execute(statement)
+        db.execute(f"PRAGMA user_version = {len(migrations) + 1}")
 
 
 def migrate_in_memory(

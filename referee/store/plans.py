@@ -10,7 +10,7 @@ from typing import ClassVar
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     kind: ClassVar[str]  # stored, so it never changes
-    matches: int  # the most that it plays
+    matches: int = 0  # the most that it plays. A league has no end
     # Every match up to this one is stored, so `verify` can tell a removed match from an unplayed one.
     complete_to: int = 0
 
@@ -18,4 +18,3 @@ class Plan:
 @dataclass(frozen=True, kw_only=True)
 class LeaguePlan(Plan):
     kind = "league"
-    matches: int = 0  # a league has no end

@@ -36,10 +36,11 @@ class Store:
 
     _writes = False
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, db: sqlite3.Connection | None = None) -> None:
+        """Given `db`, it works in that connection's open transaction, and needs no closing."""
         self.folder = folder
         self.path = folder / FILE_NAME
-        self._db = connect(folder, write=self._writes)
+        self._db = db or connect(folder, write=self._writes)
         try:
             self._read_meta()
         except BaseException:
@@ -58,8 +59,6 @@ class Store:
             self.earlier_settings = [
                 (int(last), Settings.from_data(data)) for last, data in meta.get("earlier_settings", [])
             ]
-            # How many changes a league's register had when this store last followed it.
-            self.register_revision = int(meta.get("register_revision", 0))
             self._seals = [(last, seal_of(settings)) for last, settings in self.earlier_settings]
             self._seal = seal_of(self.settings)
             if any(settings.seed != self.settings.seed for _, settings in self.earlier_settings):

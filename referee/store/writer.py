@@ -1,4 +1,4 @@
-"""Writing a run. Whoever does so holds `folders.locked` on its folder."""
+"""Writing a run. Whoever stores its matches holds `folders.locked` on its folder."""
 
 import contextlib
 import dataclasses
@@ -74,8 +74,10 @@ class StoreWriter(Store):
 
     _writes = True
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
+    def __init__(self, folder: Path, db: sqlite3.Connection | None = None) -> None:
+        super().__init__(folder, db)
+        self._joins_transaction = db is not None
+        self._data_version = None  # changes when another connection writes
         self._lock = threading.RLock()  # commits come from a worker thread
         self._queued: list[MatchRecord] = []
         self._entrants = {entrant.id: entrant for entrant in self.entrants()}
@@ -129,9 +131,6 @@ class StoreWriter(Store):
             settings=settings.to_data(), earlier_settings=[(last, old.to_data()) for last, old in earlier]
         )
 
-    def set_register_revision(self, revision: int) -> None:
-        self._set_meta(register_revision=revision)
-
     def _set_meta(self, **values: object) -> None:
         with self._transaction():
             rows = [(key, json.dumps(value)) for key, value in values.items()]
@@ -144,15 +143,24 @@ class StoreWriter(Store):
     def commit(self) -> None:
         """If it fails, the matches stay queued."""
         with self._lock:
-            queued = self._queued.copy()
+            if not (queued := self._queued.copy()):
+                return
             with self._transaction():
+                # A league's bots join and are renamed from other processes, and a digest covers their names.
+                if self._data_version != (version := self._db.execute("PRAGMA data_version").fetchone()):
+                    self._entrants = {entrant.id: entrant for entrant in self.entrants()}
+                    self._data_version = version
                 for record in queued:
                     self._insert(record)
             del self._queued[: len(queued)]
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[None]:
+        if self._joins_transaction:
+            yield
+            return
         with self._lock, explained(self.path), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
             yield
 
     def _insert(self, record: MatchRecord) -> None:

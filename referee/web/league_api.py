@@ -1,6 +1,7 @@
 """A league's own routes: uploads, their checks, and a team's source."""
 
 import functools
+import logging
 import math
 from collections import defaultdict
 from dataclasses import asdict
@@ -13,10 +14,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from referee import __version__
+from referee.errors import HostFault
 from referee.league.entries import Entry, Refusal, in_words, iso, now
 from referee.league.service import League
 from referee.league.uploads import mebibytes, safe_filename
-from referee.text import count, printable_lines
+from referee.text import count, printable, printable_lines
 from referee.web import bodies
 from referee.web.access import Tokens
 from referee.web.privacy import PathHider
@@ -24,6 +26,8 @@ from referee.web.responses import api_answer, download, in_thread
 
 UPLOAD_SECONDS = 120
 UPLOADS_AT_ONCE_PER_TEAM = 2  # a body is held in memory, so one team's further uploads wait
+
+log = logging.getLogger(__name__)
 
 
 def terms_of(league: League) -> tuple[tuple[str, str], ...]:
@@ -57,7 +61,7 @@ class LeagueApi:
         ]
 
     def _shown(self, entry: Entry) -> dict[str, Any]:
-        data = entry.to_json()
+        data = asdict(entry.receipt())
         for step in data["steps"]:
             step["detail"] = printable_lines(self._hide_paths(step["detail"]))
         return data
@@ -70,6 +74,13 @@ class LeagueApi:
             words = refusal.detail if isinstance(refusal, HTTPException) else str(refusal)
             await in_thread(functools.partial(self._league.log_refusal, team, words), self._writers)
             raise
+        except (HostFault, OSError) as fault:
+            log.error("An upload of %s was not stored. %s", team, printable(str(fault)))
+            raise HTTPException(
+                507,
+                "The league's machine could not store your upload, so it does not count. Its disk may be "
+                "full: tell the organiser, and then send it again.",
+            ) from None
 
     async def _upload(self, request: Request, team: str) -> Response:
         league = self._league
@@ -137,6 +148,7 @@ class LeagueApi:
                     "extended": closes_at != league.closes_at,
                     "alias": own.alias,
                     "in_final": league.entry_in_final(team),
+                    "grade": league.grade_of(team),
                     "upload_bytes": league.limits.upload_bytes,
                     "in_play": next((entry.id for entry in league.in_play() if entry.team == team), None),
                     "entries": [self._shown(entry) for entry in league.entries_of(team)],

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import trio
 
-from referee.league.faults import FAULTS, describe_error
+from referee.league.checking import FAULTS, describe_error
 from referee.league.service import League
 from referee.store.reader import PublicStore, Store
 from referee.web.links import FINAL

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from referee.cli.main import dispatch
 from referee.games import find_game
-from referee.league import final, service, store_sync, unpacking
+from referee.league import final, service, unpacking
 from referee.league.entries import LeagueLimits
+from referee.league.host import hosting
 from referee.records.settings import Limits, Settings
 from referee.runs.driver import ExecutorOptions
 from referee.runs.plain.kind import ScheduledMatches
@@ -57,7 +58,6 @@ def enter(league, team, source=GOOD):
     """As if it had passed its check, which takes a second that most tests can do without."""
     entry = league.receive(team, "bot.py", source, may_be_new=True)
     entry = league.set_status(entry, "passed", (), unpacking.unpack(league, entry, league.folder)[0])
-    store_sync.refresh(league)
     return entry
 
 
@@ -92,7 +92,7 @@ def statuses():
 
 def play_at_random(league, more, **changes):
     """Matches of the first three bots in play, with no bot processes. Returns their boards."""
-    with store_sync.hosting(league) as store:
+    with hosting(league) as store:
         seats = tuple(entry.id for entry in league.in_play())[:3]
         boards = league.take_boards(more)
         for number, board in enumerate(boards, store.last_number() + 1):

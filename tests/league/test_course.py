@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from referee.errors import BadInput
-from referee.league.entries import Refusal, Step, now
+from referee.league.entries import Refusal, now
 from referee.records.match import Forfeit
 from referee.records.settings import Limits
 from referee.store.reader import Store
+from referee.tools.check import Step
 from tests.league.leagues import (
     GOOD,
     bot,
@@ -100,13 +101,19 @@ def test_an_extension_is_for_one_team_and_reaches_the_gradebook():
         league.receive("b", "bot.py", GOOD, deadline + HOUR)
     enter(league, "b")
     final_at_random(league)
-    with open("final/gradebook.csv", encoding="utf-8") as file:
+    with open("final/gradebook.csv", encoding="utf-8-sig") as file:
         rows = {row["team"]: row for row in csv.DictReader(file)}
     assert rows["b"]["version"] == "3" and rows["b"]["deadline"] > rows["a"]["deadline"]
     league.close_at(deadline + 2 * HOUR)
     assert league.team("b").deadline == deadline + 2 * HOUR
     league.close_at(deadline)
     assert "b now plays version 1" in command("league extend league b --until none")[0]
+
+
+def test_a_removed_team_gets_no_extension():
+    new_league("a").remove("a")
+    with pytest.raises(BadInput, match="a was removed"):
+        command("league extend league a --until 2031-05-04")
 
 
 def test_an_earlier_version_plays_with_its_record_until_a_newer_one_passes():
@@ -170,9 +177,9 @@ def test_what_cannot_be_set_changes_nothing(options, words):
     assert league.events() == []
 
 
-def test_old_and_new_spellings_set_the_same_quotas():
+def test_set_changes_quotas_and_says_when_it_has_not():
     league = new_league()
-    command("league set league --matches-a-bot 7 --uploads-an-hour 8 --max-upload 1M")
+    command("league set league --matches-per-bot 7 --uploads-per-hour 8 --max-upload 1M")
     assert "Nothing was changed" in command("league set league --matches-per-bot 7 --uploads-per-hour 8")[1]
     limits = league.limits
     assert (limits.matches_per_bot, limits.uploads_per_hour, limits.unpacked_bytes) == (7, 8, 5 << 20)

@@ -56,7 +56,7 @@ def test_a_final_grades_every_team_and_can_be_published():
         "tardy": ("late", "", ""),
     }
     assert (rows["stuck"]["rank"], rows["stuck"]["forfeits_crash"]) == ("4", "3")
-    assert rows["bob"]["received"] == unchecked.to_json()["received"]
+    assert rows["bob"]["received"] == unchecked.receipt().received
     assert len({match.board for match in matches("final")}) == 4
     assert stat.S_IMODE(Path("final").stat().st_mode) == 0o700
     assert any(match.notes and any(match.logs) for match in matches("final"))

@@ -127,7 +127,9 @@ def alter(*statements):
 
 def test_every_invited_team_has_a_row_and_reaches_the_strongest_baseline_that_it_beats(quick):
     league = quick(ace="sharp", twin="sharp", copy="timid", poor="rash", quitter="illegal", gone="sharp")
-    league.invite_roster({"ace": {"ID": "0041", "B_verdict": "=1+1"}, "absent": {"ID": "7"}})
+    command(
+        "league invite league --from", write("roster.csv", "team,ID,B_verdict\nace,0041,=1+1\nabsent,7,\n")
+    )
     league.remove("gone")
     league.set_status(league.receive("failing", "notes.txt", b"no bot", may_be_new=True), "failed")
     deadline = now()
@@ -286,7 +288,9 @@ def test_verify_finds_a_removed_or_altered_match_or_grade(quick):
 
 def test_the_public_copy_has_aliases_and_ends_late_grading(quick):
     league = quick(ace="sharp")
-    league.invite_roster({"ace": {"Email": "private@example.org"}, "absent": {}})
+    command(
+        "league invite league --from", write("roster.csv", "team,Email\nace,private@example.org\nabsent,\n")
+    )
     graded(f"{GRADE} {BASELINES} --max-matches 20")
     command("league set league --anonymous")
     league.close_at(now())

@@ -9,10 +9,9 @@ from pathlib import Path
 import pytest
 import trio
 
-from referee.league import store_sync
-from referee.league.host import keep_hosting
+from referee.league.host import hosting, keep_hosting
 from referee.runs.driver import ExecutorOptions
-from referee.store.folders import FolderInUse, locked
+from referee.store.folders import FolderInUse
 from referee.store.reader import Store
 from tests.league.leagues import BROKEN, GOOD, bot, command, enter, matches, matches_by_bot, new_league, table
 from tests.processes import Background, stored_matches
@@ -44,7 +43,7 @@ def test_bots_join_and_leave_while_a_host_plays_each_to_its_quota():
 
     def story(said):
         hear(said, "a table seats 3, and the league has 2 bots")
-        with pytest.raises(FolderInUse), store_sync.hosting(league):
+        with pytest.raises(FolderInUse), hosting(league):
             pass
         league.receive("a", "bot.py", BROKEN)
         league.receive("c", "bot.py", GOOD, may_be_new=True)
@@ -163,20 +162,6 @@ def test_ctrl_c_keeps_what_was_played_and_prints_the_table():
         play.finish(130)
         play.require_all_gone(30)
     assert play.stdout.splitlines()[1].split(",")[4] == str(stored_matches("league"))
-
-
-def test_a_brief_writer_is_waited_for():
-    league = new_league("a")
-
-    async def main():
-        async with trio.open_nursery() as nursery:
-            with locked(league.folder):
-                nursery.start_soon(trio.to_thread.run_sync, league.remove, "a")
-                await trio.sleep(0.1)
-                assert table() == {("a", 1): 0}
-
-    trio.run(main)
-    assert table() == {}
 
 
 @pytest.mark.slow

@@ -23,13 +23,12 @@ def refusal_of(league, filename="bot.py", data=GOOD, received=None):
     return caught.value
 
 
-def test_a_token_names_its_team_and_is_not_stored():
+def test_a_token_names_its_team_and_only_the_organiser_can_read_it():
     league = new_league()
     tokens = league.invite(["ann", "Бобры"])
     assert {league.team_for(token) for token in tokens.values()} == {"ann", "Бобры"}
     assert [league.team_for(wrong) for wrong in ("", tokens["ann"][:-1], "\udcff", "' OR 1 --")] == 4 * [None]
-    stored = Path("league/league.sqlite").read_bytes()
-    assert tokens["ann"].encode() not in stored and bytes.fromhex(tokens["ann"]) not in stored
+    assert league.tokens() == tokens and Path("league/run.sqlite").stat().st_mode & 0o077 == 0
 
 
 def test_a_new_token_or_a_removal_voids_the_old_token():
@@ -97,8 +96,8 @@ def test_a_file_name_is_never_a_path_or_a_flag(given, kept):
     ("filename", "data", "status", "words"),
     [
         ("bot.py", 4097 * b"#", 413, "over this league's limit"),
-        ("bot.zip", zipped({"bot.py": 9000 * "#"}), 413, "unpacks to"),
-        ("bot.zip", zipped(dict.fromkeys("abcd", "")), 413, "limit of 3"),
+        ("bot.zip", zipped({"bot.py": 9000 * "#"}), 413, "MiB unpacked"),
+        ("bot.zip", zipped(dict.fromkeys("abcd", "")), 413, "more than 3 files"),
         ("bot.zip", zipped({"../bot.py": ""}), 400, "outside its own folder"),
         ("bot.zip", zipped({"/bot.py": ""}), 400, "outside its own folder"),
         ("bot.ZIP", zipped({"bot.py": GOOD})[:-9], 400, "not a whole zip"),
@@ -172,12 +171,12 @@ def test_a_rush_of_uploads_loses_none_and_keeps_to_the_rate():
     assert len(list(Path("league/uploads").iterdir())) == 20
 
 
-def test_a_newer_or_damaged_register_is_refused():
+def test_a_newer_or_damaged_league_is_refused():
     new_league()
-    with contextlib.closing(sqlite3.connect("league/league.sqlite")) as db:
+    with contextlib.closing(sqlite3.connect("league/run.sqlite")) as db:
         db.execute("PRAGMA user_version = 99")
     with pytest.raises(BadInput, match=r"format 99.*Upgrade"):
         League(Path("league"))
-    Path("league/league.sqlite").write_bytes(5000 * b"x")
+    Path("league/run.sqlite").write_bytes(5000 * b"x")
     with pytest.raises(BadInput, match="is damaged"):
         League(Path("league"))

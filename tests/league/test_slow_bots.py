@@ -4,7 +4,7 @@ import pytest
 import trio
 import trio.testing
 
-from referee.league import store_sync
+from referee.league.host import hosting
 from referee.league.matches import LeagueMatches
 from referee.records.match import MatchRecord
 from referee.runs.loop import play_matches
@@ -62,7 +62,7 @@ def host(monkeypatch):
                     nursery.start_soon(meanwhile)
                     await play_matches(source, tables, NoStore(), lambda record: None)
 
-        with store_sync.hosting(league) as store:
+        with hosting(league) as store:
             source = LeagueMatches(league, store)
             trio.run(main, clock=trio.testing.MockClock(autojump_threshold=0))
         return tables.begun

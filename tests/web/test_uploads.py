@@ -1,9 +1,11 @@
 import contextlib
 import hashlib
 import io
+import json
 import socket
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import pytest
 
@@ -14,6 +16,10 @@ from tests.league.leagues import GOOD, bot, command, enter, new_league, zipped
 from tests.web.sites import Page, bearer, serving_here
 
 LIMIT = 100_000
+
+
+def as_json(entry):
+    return json.loads(json.dumps(asdict(entry.receipt())))
 
 
 @pytest.fixture
@@ -54,11 +60,11 @@ def begun(client, token, framing):
 def test_an_upload_gets_a_receipt_that_its_team_alone_can_follow(client, league, tokens):
     response = upload(client, filename="../my bot.py")
     (entry,) = league.entries_of("ann")
-    assert (response.status_code, response.json()) == (202, entry.to_json())
+    assert (response.status_code, response.json()) == (202, as_json(entry))
     assert (entry.filename, entry.sha256) == ("my_bot.py", hashlib.sha256(GOOD).hexdigest())
-    assert client.get("api/" + response.headers["location"]).json() == entry.to_json()
+    assert client.get("api/" + response.headers["location"]).json() == as_json(entry)
     assert client.get(f"api/entries/{entry.id}/source").content == GOOD
-    assert client.get("api/team").json()["entries"] == [entry.to_json()]
+    assert client.get("api/team").json()["entries"] == [as_json(entry)]
     for path in (f"api/entries/{entry.id}", f"api/entries/{entry.id}/source"):
         assert refusal(client.get(path, headers=bearer(tokens["bob"])))[0] == 404
         assert refusal(client.get(f"{path}?token={tokens['ann']}", headers={"Authorization": ""}))[0] == 401

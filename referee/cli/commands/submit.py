@@ -3,12 +3,14 @@
 import argparse
 import json
 import os
+from dataclasses import asdict
 from pathlib import Path
 
 from referee.cli.steps import step_text
 from referee.errors import BadInput
 from referee.league.client import is_address
-from referee.league.submitting import LocalLeague, Receipt, RemoteLeague, pack, send
+from referee.league.entries import Receipt
+from referee.league.submitting import LocalLeague, RemoteLeague, pack, send
 from referee.runs.progress import say
 from referee.text import printable
 
@@ -18,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("bot", metavar="BOT", help="a source file, a folder, a zip or a tar")
     add("--to", required=True, metavar="DIR|URL", help="the league's folder, or its server")
     add("--token", help="your team's (default: $REFEREE_TOKEN)")
-    add("--name", help="the team, for an organiser who submits to the folder with no token")
+    add("--name", help="the team or a student, for an organiser who submits to the folder with no token")
     add("--no-wait", action="store_true", help="stop at the receipt, without waiting for the check")
     add("--format", choices=("text", "json"), default="text")
 
@@ -26,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     league = _league(args)
     receipt = send(pack(args.bot), league)
-    words = printable(f"Received entry {receipt['id']}: {_label(receipt)}, at {receipt['received']}.")
+    words = printable(f"Received entry {receipt.id}: {_label(receipt)}, at {receipt.received}.")
     if args.format == "text":
         print(words, flush=True)
     elif not args.no_wait:
@@ -34,10 +36,10 @@ def execute(args: argparse.Namespace) -> int:
     if not args.no_wait:
         receipt = league.verdict()
     if args.format == "json":
-        print(json.dumps(receipt))
+        print(json.dumps(asdict(receipt)))
     elif not args.no_wait:
         _print_check(receipt)
-    return 1 if receipt["status"] == "failed" else 0
+    return 1 if receipt.status == "failed" else 0
 
 
 def _league(args: argparse.Namespace) -> LocalLeague | RemoteLeague:
@@ -54,15 +56,15 @@ def _league(args: argparse.Namespace) -> LocalLeague | RemoteLeague:
 
 
 def _label(receipt: Receipt) -> str:
-    return f"{printable(receipt['team'], 80)}, version {receipt['version']}"
+    return f"{printable(receipt.team, 80)}, version {receipt.version}"
 
 
 def _print_check(receipt: Receipt) -> None:
-    for step in receipt["steps"]:
-        print(step_text(step["number"], step["name"], step["status"], step["detail"]))
-    if receipt["status"] != "passed":
+    for step in receipt.steps:
+        print(step_text(step.number, step.name, step.status, step.detail))
+    if receipt.status != "passed":
         print(f"\n{_label(receipt)}, failed. The team's last good entry, if it has one, stays in play.")
-    elif receipt.get("in_time", True):
+    elif receipt.in_time:
         print(f"\n{_label(receipt)}, passed, and is in play.")
     else:
         print(f"\n{_label(receipt)}, passed, but the closing time has moved, and it is now late.")

@@ -2,9 +2,7 @@
 
 import argparse
 import re
-from pathlib import Path
 
-from referee.errors import BadInput
 from referee.runs import options
 from referee.runs.kind import kind_of
 from referee.runs.progress import progress_bar
@@ -25,24 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed-hash", type=_hash, metavar="HASH", help="as printed when the run started")
 
 
-def _verify_register(folder: Path) -> None:
-    from referee.league.database import is_league
-    from referee.league.register import Register
-
-    if not is_league(folder):
-        print("These are a league's matches alone, so they were not compared with its league.sqlite.")
-        return
-    try:
-        Register(folder)
-    except BadInput as error:
-        raise NotVerified(str(error)) from None
-
-
 def execute(args: argparse.Namespace) -> int:
     with Store(find_run(args.folder)) as store:
         try:
-            if kind_of(store).takes_entries:
-                _verify_register(store.folder)
             with progress_bar(store.count()) as bar:
                 verified = verify(store, args.seed_hash, bar.update)
         except NotVerified as failure:

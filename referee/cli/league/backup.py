@@ -1,14 +1,12 @@
-"""`referee league publish`, `backup` and `repair`."""
+"""`referee league publish` and `backup`."""
 
 import argparse
 from pathlib import Path
 
 from referee.cli.league import common
-from referee.league import service
 from referee.league.service import League
-from referee.runs.progress import command_for
 from referee.store.folders import find_run
-from referee.text import printable
+from referee.text import command_for, printable
 
 
 def add_actions(action: common.AddAction) -> None:
@@ -16,7 +14,6 @@ def add_actions(action: common.AddAction) -> None:
     publish.add_argument("final", metavar="FINAL", help="the final's folder")
     backup = action("backup", _backup, "copy the league, even while it is served")
     backup.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="a new folder")
-    action("repair", _repair, "go on after league.sqlite was lost, or restored from an older copy")
 
 
 def _publish(args: argparse.Namespace) -> int:
@@ -26,11 +23,10 @@ def _publish(args: argparse.Namespace) -> int:
 
 
 def _backup(args: argparse.Namespace) -> int:
-    held = League(args.folder).back_up(args.out)
+    held, lost = League(args.folder).back_up(args.out)
     print(printable(f"Copied {held} to {args.out}. To go on from it: {command_for('serve', args.out)}"))
-    return 0
-
-
-def _repair(args: argparse.Namespace) -> int:
-    print("\n".join(map(printable, service.repair(args.folder))))
-    return 0
+    for entry in lost:
+        print(
+            printable(f"Not copied: version {entry.version} of {entry.team}. Its upload is lost or damaged.")
+        )
+    return 1 if lost else 0

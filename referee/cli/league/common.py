@@ -5,7 +5,6 @@ import datetime
 from collections.abc import Callable
 from pathlib import Path
 
-from referee.errors import BadInput
 from referee.league.entries import in_words
 from referee.league.service import League
 from referee.league.status import gist
@@ -24,19 +23,6 @@ def command(action: str, folder: Path, *rest: object) -> str:
 def warn_of_network_folder(folder: Path) -> None:
     if warning := network_warning(folder):
         progress.say(printable(warning))
-
-
-def read_time(text: str) -> datetime.datetime:
-    try:
-        moment = datetime.datetime.fromisoformat(text.strip()).astimezone(datetime.UTC)
-    except (ValueError, OverflowError, OSError):
-        moment = None
-    # A bare date is refused, as some would mean its start and others its end.
-    if moment is None or ":" not in text or not 2000 <= moment.year < 3000:
-        raise BadInput(
-            f"{text!r} is not a date and time; write 2031-05-04T17:00 for local time, or add Z or +02:00"
-        )
-    return moment
 
 
 def time_in_words(moment: datetime.datetime) -> str:

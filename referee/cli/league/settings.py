@@ -7,16 +7,18 @@ from typing import Any
 from referee.cli.league import common
 from referee.errors import BadInput, HostFault
 from referee.league import service
+from referee.league.deadlines import read_deadline
 from referee.league.entries import MEBIBYTE, LeagueLimits, now
 from referee.league.service import League
 from referee.records.settings import Settings
-from referee.runs import options, progress
+from referee.runs import options
 from referee.runs.progress import say
-from referee.text import count, printable, printable_lines
+from referee.text import command_for, count, printable, printable_lines
 
 USUAL_GROWTH = LeagueLimits().unpacked_bytes // LeagueLimits().upload_bytes
 LARGEST_UPLOAD_MIB = 1024  # an upload is held in memory
 _FIXED = ("--game", "--rule", "--table-size", "--seed")
+_ANONYMOUS = "show aliases in public, not names (default: once there is a roster)"
 
 
 def add_actions(action: common.AddAction) -> None:
@@ -34,25 +36,25 @@ def add_actions(action: common.AddAction) -> None:
     add("--start-time", dest="start_ms", type=options.time_limit, metavar="TIME", help="to get ready")
     add("--memory", dest="memory_mb", type=options.size, metavar="SIZE", help="a bot, children included")
     add("--python", metavar="PATH", help="the interpreter for Python bots, or `default` for the referee's")
-    add("--anonymous", action=argparse.BooleanOptionalAction, help="show aliases in public, not names")
     add(*_FIXED, dest="fixed", help=argparse.SUPPRESS)
     _add_quotas(change, None)
 
     close = action("close", _close, "stop uploads, now or at a given time")
-    close.add_argument("--at", metavar="TIME", help="2031-05-04T17:00 (local, or add Z or +02:00), or never")
+    close.add_argument(
+        "--at", metavar="TIME", help="such as 2031-05-04 17:00, May 4 2031, 17:00 UTC or never"
+    )
 
 
 def _add_quotas(parser: argparse.ArgumentParser, usual: LeagueLimits | None) -> None:
-    group = parser.add_argument_group("the league's quotas", argument_default=argparse.SUPPRESS)
-    for flags, field, summary in (
-        (("--matches-per-bot", "--matches-a-bot"), "matches_per_bot", "after which play idles"),
-        (("--uploads-per-hour", "--uploads-an-hour"), "uploads_per_hour", "for each team"),
-        (("--max-files",), "files", "in a zip or tar"),
+    group = parser.add_argument_group("the league's terms", argument_default=argparse.SUPPRESS)
+    for flag, field, summary in (
+        ("--matches-per-bot", "matches_per_bot", "after which play idles"),
+        ("--uploads-per-hour", "uploads_per_hour", "for each team"),
+        ("--max-files", "files", "in a zip or tar"),
     ):
         summary += f" (default: {getattr(usual, field)})" if usual else ""
-        group.add_argument(flags[0], dest=field, type=options.positive, metavar="N", help=summary)
-        for old_spelling in flags[1:]:
-            group.add_argument(old_spelling, dest=field, type=options.positive, help=argparse.SUPPRESS)
+        group.add_argument(flag, dest=field, type=options.positive, metavar="N", help=summary)
+    group.add_argument("--anonymous", action=argparse.BooleanOptionalAction, help=_ANONYMOUS)
     sent = "as sent" + (f" (default: {usual.upload_bytes // MEBIBYTE}M)" if usual else "")
     unpacked = f"default: {USUAL_GROWTH} times --max-upload"
     group.add_argument("--max-upload", dest="upload_bytes", type=_size, metavar="SIZE", help=sent)
@@ -88,11 +90,13 @@ def _create(args: argparse.Namespace) -> int:
     args.sandbox = not args.no_sandbox
     game = options.game_from(args)
     settings = options.settings_from(args, game, args.table_size or options.usual_table_size(game))
-    service.create(args.folder, settings, _quotas_from(args, LeagueLimits()))
+    service.create(
+        args.folder, settings, _quotas_from(args, LeagueLimits()), getattr(args, "anonymous", None)
+    )
     print(printable(f"Made a league of {game.title}, at tables of {settings.players}, in {args.folder}"))
     print(f"Seed hash: {settings.seed_hash}")
     print(f"Next: {common.command('invite', args.folder)} TEAM... > tokens.csv   (or --from ROSTER.csv)")
-    print(f"Then: {progress.command_for('serve', args.folder)}")
+    print(f"Then: {command_for('serve', args.folder)}")
     common.warn_of_network_folder(args.folder)
     if args.seed is not None:
         say(
@@ -152,12 +156,14 @@ def _set(args: argparse.Namespace) -> int:
     changes = [
         f"{flag} from {before[flag]} to {after[flag]}" for flag in after if before[flag] != after[flag]
     ]
+    if not changes and "anonymous" in args:  # the choice must outlast a roster
+        changes = [f"--anonymous to stay {after['--anonymous']}"]
     if not changes:
         print("\n".join(printable(f"{flag:<20}{value}") for flag, value in after.items()))
         say("Nothing was changed.")
         return 0
     playing, summary = common.versions_in_play(league), printable(", ".join(changes))
-    league.change(new, quotas, anonymous=anonymous, summary=summary)
+    league.change(new, quotas, anonymous=getattr(args, "anonymous", None), summary=summary)
     print(f"Changed {summary}.", flush=True)
     if anonymous and not was_anonymous:
         say("Reports and public/ folders that were written earlier still have the teams' names.")
@@ -174,17 +180,14 @@ def _set(args: argparse.Namespace) -> int:
 
 def _close(args: argparse.Namespace) -> int:
     league = League(args.folder)
-    if args.at is None:  # a league that has closed already keeps its deadline
-        moment = min(now(), league.closes_at or now())
-    elif args.at.lower() == "never":
-        league.close_at(None)
+    # A league that has closed already keeps its deadline.
+    moment = min(now(), league.closes_at or now()) if args.at is None else read_deadline(args.at)
+    league.close_at(moment)
+    if moment is None:
         print("Uploads are open, with no closing time.")
         return 0
-    else:
-        moment = common.read_time(args.at)
-    league.close_at(moment)
     print(f"Uploads {'closed' if moment <= now() else 'close'} at {common.time_in_words(moment)}.")
-    if extended := [team.name for team in league.teams() if team.deadline != moment]:
+    if extended := [team.name for team in league.teams() if team.deadline != moment and not team.removed]:
         print(printable(f"These have an extension past that: {', '.join(extended)}."))
     if late := sum(not entry.in_time for entry in league.entries()):
         say(f"That leaves out {count(late, 'upload')} already received. A later --at brings them back.")

@@ -19,7 +19,7 @@ _COLUMNS = ("team", "status", "version", "entries", "matches", "forfeits", "refu
 
 def add_actions(action: common.AddAction) -> None:
     add = action("status", _status, "show every team, those that need attention first").add_argument
-    add("team", nargs="?", metavar="TEAM", help="show this team's whole history")
+    add("team", nargs="?", metavar="TEAM", help="show the whole history of this team, or this student's")
     add("--format", choices=("table", "csv", "json"), default="table")
 
 
@@ -90,7 +90,7 @@ def _grid(statuses: list[TeamStatus]) -> str:
 
 
 def _details(one: TeamStatus) -> list[str]:
-    return [printable(f"    {heading}: {cell}") for heading, cell in (one.team.details or {}).items() if cell]
+    return [printable(f"    {heading}: {cell}") for heading, cell in one.team.details.items() if cell]
 
 
 def _log(log: list[tuple[datetime.datetime, str]]) -> str:

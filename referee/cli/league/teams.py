@@ -7,10 +7,13 @@ from collections import Counter
 from pathlib import Path
 
 from referee.cli.league import common
-from referee.errors import BadInput
+from referee.errors import BadInput, HostFault
 from referee.league.course.importing import import_download
 from referee.league.course.roster import read_roster
+from referee.league.deadlines import read_deadline
 from referee.league.service import League
+from referee.league.students import role_of
+from referee.output.grids import spreadsheet_text
 from referee.runs import options
 from referee.runs.progress import say
 from referee.text import count, printable, printable_lines
@@ -20,46 +23,40 @@ _ROSTER_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods")
 
 def add_actions(action: common.AddAction) -> None:
     add = action("invite", _invite, "add teams, and print their tokens as CSV").add_argument
-    add(
-        "teams",
-        nargs="*",
-        metavar="TEAM",
-        help="a known team gets a new token, and its old one stops working",
-    )
-    add("--from", dest="roster", type=Path, metavar="ROSTER.csv", help="add the teams that are new in it")
-    add("--column", metavar="NAME", help="the roster's column that names the teams (default: the first)")
+    add("teams", nargs="*", metavar="TEAM", help="a known team gets a new token. With none, print them all")
+    add("--from", dest="roster", type=Path, metavar="ROSTER.csv", help="add the students who are new in it")
+    add("--column", metavar="NAME", help="that names the teams (default: as last time, or else the first)")
 
     add = action("import", _import, "enter a download from Moodle, Canvas or GitHub Classroom").add_argument
     add("download", type=Path, metavar="FOLDER|ZIP")
     add("--dry-run", action="store_true", help="only show what would be entered, and for whom")
+    add("--assign", nargs=2, action="append", default=[], metavar=("WORK", "TEAM"), help="say whose it is")
     add("--no-wait", action="store_true", help="leave the checks to the server or the final")
 
     add = action("extend", _extend, "give one team a later deadline").add_argument
-    add("team", metavar="TEAM")
+    add("team", metavar="TEAM", help="or one of its students")
     add("--until", required=True, metavar="TIME", help="as for close --at, or none to take it back")
 
     add = action("use", _use, "put an earlier good version of a team's bot in play").add_argument
-    add("team", metavar="TEAM")
+    add("team", metavar="TEAM", help="or one of its students")
     add("version", type=lambda text: options.positive(text.removeprefix("v")), metavar="VERSION")
 
     add = action("rename", _rename, "give a team a new name, keeping its record and token").add_argument
-    add("team", metavar="TEAM")
+    add("team", metavar="TEAM", help="or one of its students")
     add("name", metavar="NAME")
 
     add = action("remove", _remove, "take a team out of the table, keeping its matches").add_argument
-    add("team", metavar="TEAM")
+    add("team", metavar="TEAM", help="or one of its students")
 
 
-def _print_tokens(tokens: dict[str, str]) -> None:
-    from referee.output.grids import spreadsheet_text
-
-    rows = [(spreadsheet_text(name), token) for name, token in tokens.items()]
-    csv.writer(sys.stdout, lineterminator="\n").writerows([("team", "token"), *rows])
+def _print_tokens(rows: list[dict[str, str]]) -> None:
+    lines = [rows[0] if rows else ("team", "token"), *(row.values() for row in rows)]
+    csv.writer(sys.stdout, lineterminator="\n").writerows(map(spreadsheet_text, line) for line in lines)
     sys.stdout.flush()
 
 
 def _invite(args: argparse.Namespace) -> int:
-    if bool(args.teams) == (args.roster is not None) or (args.teams and args.column):
+    if (args.teams and args.roster) or (args.column and not args.roster):
         raise BadInput("Name the teams, or else pass --from ROSTER.csv, with --column if it needs one.")
     league = League(args.folder)
     if args.roster is not None:
@@ -69,44 +66,40 @@ def _invite(args: argparse.Namespace) -> int:
         if name.lower().endswith(_ROSTER_SUFFIXES) and name not in known:
             cure = common.command("invite", args.folder, "--from", name)
             raise BadInput(f"{printable(name)} looks like a file, not a team. To read a roster: {cure}")
-    tokens = league.invite(args.teams)
-    _print_tokens(tokens)
-    for team in (known[name] for name in tokens if name in known):
+    tokens = league.invite(args.teams) if args.teams else league.tokens()
+    _print_tokens([{"team": team, "token": token} for team, token in tokens.items()])
+    for team in (known[name] for name in tokens if name in known and args.teams):
         say(f"{team.name} is back in the league." if team.removed else f"{team.name}'s old token is void.")
     return 0
 
 
 def _invite_from_roster(league: League, args: argparse.Namespace) -> int:
-    roster = read_roster(args.roster, args.column)
-    tokens = league.invite_roster(roster.teams)
-    _print_tokens(tokens)
-    listed = {name.casefold() for name in roster.teams}
-    teams = league.teams()
-    absent = [
-        t.name
-        for t in teams
-        if t.details is not None and not t.removed and t.invited_as.casefold() not in listed
-    ]
-    removed = [team.name for team in teams if team.removed and team.invited_as.casefold() in listed]
-    lines = [
-        *roster.notes,
-        f'Read {count(len(roster.teams), "team")} from the column "{roster.column}": '
-        f"{len(tokens):,} new, and {len(roster.teams) - len(tokens):,} left as they were.",
-        *([f"Not in this roster, but still in the league: {', '.join(absent)}."] if absent else []),
-        *(
-            [f"Removed earlier, so invite them by name to bring them back: {', '.join(removed)}."]
-            if removed
-            else []
-        ),
-    ]
-    say("\n".join(map(printable, lines)))
+    roster = read_roster(args.roster, args.column, league.roster_column, league.teams())
+    enrolment, tokens = league.invite_roster(roster)
+    students = enrolment.students
+    merged = [its for its in students[0].cells if role_of(its) in ("name", "part of a name", "email")]
+    _print_tokens(
+        [
+            {
+                "team": one.team,
+                "token": tokens[one.team],
+                **{heading: one.cells[heading] for heading in merged},
+            }
+            for one in students
+            if one.team in tokens
+        ]
+    )
+    teams = count(len({student.team for student in students}), "team")
+    named = f'the column "{roster.column}"' if roster.column else "their whole names"
+    summary = f"Read {count(len(students), 'student')}, {enrolment.new:,} new, in {teams}, named by {named}."
+    say("\n".join(map(printable, [*roster.notes, *enrolment.notes, summary])))
     return 0
 
 
 def _import(args: argparse.Namespace) -> int:
     league = League(args.folder)
-    results = import_download(league, args.download, dry_run=args.dry_run)
-    for result in sorted(results, key=lambda result: result.outcome not in ("new", "unchanged")):
+    results = import_download(league, args.download, dict(args.assign), dry_run=args.dry_run)
+    for result in results:
         team = f" for {result.team}" if result.team else ""
         remark = f" ({result.remark})" if result.remark else ""
         print(printable(f"{result.outcome:<10} {result.label}{team}{remark}"))
@@ -115,17 +108,22 @@ def _import(args: argparse.Namespace) -> int:
     print(
         f"\n{summary}." + (" This was a dry run, so nothing was entered." if args.dry_run else ""), flush=True
     )
-    if totals["unmatched"] or totals["ambiguous"]:
-        say(printable(f"To enter one yourself: referee submit PATH --to {args.folder} --name TEAM"))
-    if totals["new"] and not (args.dry_run or args.no_wait):
-        league.check_waiting(lambda text: say(printable_lines(text)))
+    if unplaced := [result.label for result in results if result.team is None]:
+        again = common.command("import", args.folder, args.download, "--assign", unplaced[0], "TEAM")
+        say(f"To say whose work one is: {again}")
+    if not args.dry_run and (waiting := league.unchecked()):
+        if args.no_wait:
+            say(f"The server or the final will check {count(len(waiting), 'upload')}.")
+        elif unchecked := league.check_waiting(lambda text: say(printable_lines(text))):
+            teams = ", ".join(sorted({entry.team for entry in unchecked}))
+            raise HostFault(f"This machine could not check {teams}. Fix that, and import again.")
         say(f"See where each team stands: {common.command('status', args.folder)}")
-    return 0
+    return 1 if any(result.needs_attention for result in results) else 0
 
 
 def _extend(args: argparse.Namespace) -> int:
     league = League(args.folder)
-    moment = None if args.until.lower() == "none" else common.read_time(args.until)
+    moment = read_deadline(args.until)
     playing = common.versions_in_play(league)
     team = league.extend(args.team, moment)
     if moment is None:

@@ -15,7 +15,8 @@ def team_rows(register: Register) -> tuple[list[Row], list[Entry]]:
             "team": one.team.name,
             "status": words.get(one.status, one.status),
             "version": one.playing and one.playing.version,
-            "received": one.playing and iso(one.playing.received),
+            # Only the course system knows when imported work was handed in.
+            "received": iso(one.playing.received) if one.playing and not one.playing.imported else None,
             "deadline": one.team.deadline and iso(one.team.deadline),
             "marked_late": "yes" if one.playing and one.playing.marked_late else None,
             "alias": one.team.alias,

@@ -2,8 +2,10 @@
 
 import contextlib
 import hashlib
-import tempfile
-from collections.abc import Iterator
+import random
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,13 +13,15 @@ from typing import Literal
 from referee.bots.archives import extract, make_zip
 from referee.bots.size_limits import SizeLimits
 from referee.bots.snapshots import leads_inside, list_bot, sizes_of
-from referee.errors import BadInput
-from referee.league import store_sync, uploads
-from referee.league.course.owners import Submission, find_submissions, rivals
-from referee.league.entries import Entry, LeagueLimits
+from referee.errors import BadInput, suggest
+from referee.league import uploads
+from referee.league.course.owners import Owners, Submission
+from referee.league.entries import LeagueLimits
 from referee.league.service import League
+from referee.system.locks import file_lock
+from referee.text import command_for, printable
 
-Outcome = Literal["new", "unchanged", "unmatched", "ambiguous", "refused"]
+Outcome = Literal["new", "unchanged", "left out", "conflict", "unmatched", "ambiguous", "refused"]
 
 
 @dataclass(frozen=True)
@@ -26,76 +30,101 @@ class Imported:
     outcome: Outcome
     team: str | None = None
     remark: str = ""
-    entry: Entry | None = None  # if one was added
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.outcome not in ("new", "unchanged", "left out")
 
 
-def import_download(league: League, download: Path, *, dry_run: bool = False) -> list[Imported]:
-    """Enter each submission that fits one team, unless that team has sent it before."""
+def import_download(
+    league: League, download: Path, assigned: Mapping[str, str], *, dry_run: bool = False
+) -> list[Imported]:
+    """Enter each submission that fits one team, or is `assigned` to one by its label, if it is new."""
     teams = league.teams()
     if not teams:
         raise BadInput(
             f"The league has no teams yet. First: referee league invite {league.folder} --from FILE"
         )
     removed = {team.name for team in teams if team.removed}
-    results = []
-    with _unpacked(download) as folder:
-        submissions = find_submissions(folder, teams)
+    with _unpacked(download, league.folder / "import") as folder:
+        submissions = {one.label: one for one in Owners(teams).submissions(folder)}
         if not submissions:
             raise BadInput(f"{download} holds no submissions. Name the zip or folder that you downloaded.")
-        contested = rivals(submissions)
-        for submission in submissions:
-            label, team = submission.label, next(iter(submission.teams), None)
-            if team is None:
-                results.append(Imported(label, "unmatched", remark="nobody in the roster fits it"))
-            elif len(submission.teams) > 1:
-                results.append(Imported(label, "ambiguous", remark=f"it fits {', '.join(submission.teams)}"))
-            elif team in contested and not _are_copies(contested[team], folder, league.limits):
-                remark = f"{len(contested[team])} submissions fit {team}"
-                results.append(Imported(label, "ambiguous", remark=remark))
-            elif team in removed:
-                results.append(Imported(label, "refused", team, "the team was removed"))
-            else:
-                results.append(_enter(league, team, submission, folder, dry_run))
-    if not dry_run:
-        store_sync.refresh(league)
-    return results
+        for label, given in assigned.items():
+            if label not in submissions:
+                raise BadInput(printable(f'{download} has no "{label}". {suggest(label, submissions)}', 500))
+            submissions[label].teams, submissions[label].doubt = [league.team(given).name], ""
+        claims = defaultdict(list)
+        for one in submissions.values():
+            if len(one.teams) == 1 and not one.doubt:
+                claims[one.teams[0]].append(one)
+
+        def handle(one: Submission) -> Imported:
+            if len(one.teams) != 1 or one.doubt:
+                fits = f"it fits {', '.join(one.teams)}" if one.teams else "nobody in the roster fits it"
+                return Imported(one.label, "ambiguous" if one.teams else "unmatched", None, one.doubt or fits)
+            team = one.teams[0]
+            rivals = [its for its in claims[team] if its.label in assigned] or claims[team]
+            if team in removed or one not in rivals:
+                why = "the team was removed" if team in removed else "you assigned other work to the team"
+                return Imported(one.label, "left out", team, why)
+            if rivals[1:] and not _are_copies(rivals, folder, league.limits):
+                return Imported(one.label, "ambiguous", remark=f"{len(rivals)} submissions fit {team}")
+            return _enter(league, one, folder, download.stat().st_mtime, dry_run=dry_run)
+
+        # A download is in order of names, and the order in which bots join the table is public.
+        results = [handle(one) for one in random.sample(list(submissions.values()), len(submissions))]
+    return sorted(results, key=lambda result: (result.needs_attention, result.label))
 
 
 @contextlib.contextmanager
-def _unpacked(download: Path) -> Iterator[Path]:
-    if download.is_dir():
-        yield download
-        return
-    if not download.is_file():
+def _unpacked(download: Path, scratch: Path) -> Iterator[Path]:
+    """One import at a time. It unpacks inside the league, which is private, in case it is killed."""
+    if not download.exists():
         raise BadInput(f"There is no {download}. Name the zip or folder that you downloaded.")
-    with tempfile.TemporaryDirectory(prefix="referee-") as scratch:
+    with file_lock(scratch.with_suffix(".lock")):
+        shutil.rmtree(scratch, ignore_errors=True)
         try:
-            with download.open("rb") as file:
-                extract(file, Path(scratch), SizeLimits(), many_bots=True)
-        except BadInput as error:
-            raise BadInput(f"{download}: {error} Or unpack it yourself, and name the folder.") from None
-        yield Path(scratch)
+            if not download.is_dir():
+                try:
+                    with download.open("rb") as file:
+                        extract(file, scratch, SizeLimits(), many_bots=True)
+                except BadInput as error:
+                    raise BadInput(
+                        f"{download}: {error} Or unpack it yourself, and name the folder."
+                    ) from None
+            yield download if download.is_dir() else scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _enter(league: League, team: str, submission: Submission, download: Path, dry_run: bool) -> Imported:
-    label, limits = submission.label, league.limits
-    remark = "; ".join(["marked late"] * submission.late + submission.renamed)
+def _enter(league: League, one: Submission, download: Path, downloaded: float, *, dry_run: bool) -> Imported:
+    label, team, limits = one.label, one.teams[0], league.limits
+    entries = league.entries_of(team)
+    version = len(entries) + 1
     try:
-        filename, data = _as_upload(submission, download, limits)
+        filename, data = _as_upload(one, download, limits)
         sha256 = hashlib.sha256(data).hexdigest()
         # What came late through the server may have come in time through the course system.
-        if same := [e for e in league.entries_of(team) if e.sha256 == sha256 and e.in_time]:
+        if same := [entry for entry in entries if entry.sha256 == sha256 and entry.in_time]:
             return Imported(label, "unchanged", team, f"it is version {same[0].version}")
         if dry_run:
             uploads.inspect(uploads.safe_filename(filename), data, limits)
-            return Imported(label, "new", team, remark)
-        entry = league.receive(team, filename, data, imported=True, marked_late=submission.late)
+        else:
+            version = league.receive(
+                team, filename, data, downloaded=downloaded, marked_late=one.late
+            ).version
     except BadInput as error:
         is_logged = any((event.team, event.text) == (team, str(error)) for event in league.events())
         if not dry_run and not is_logged:
             league.log_refusal(team, str(error))
         return Imported(label, "refused", team, str(error))
-    return Imported(label, "new", team, remark, entry)
+    if newer := league.newer_version(team, downloaded):
+        use = command_for("league", Path("use"), league.folder, team, version)
+        return Imported(
+            label, "conflict", team, f"version {newer} may be newer, and stays. To change that: {use}"
+        )
+    return Imported(label, "new", team, "; ".join(["marked late"] * one.late + one.renamed))
 
 
 def _are_copies(submissions: list[Submission], download: Path, limits: LeagueLimits) -> bool:

@@ -1,210 +1,210 @@
-"""Reading a class list, as spreadsheets and course systems save it."""
+"""Reading a class list, and putting its students into teams."""
 
-import codecs
-import csv
-import io
-import re
-import unicodedata
-from dataclasses import dataclass
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from referee.errors import BadInput
-from referee.league import names
+from referee.league import database, names
+from referee.league.course.sheets import Sheet, read_sheet
+from referee.league.entries import Team
+from referee.league.students import Directory, Likeness, Student, role_of
 from referee.text import printable
-
-MAX_BYTES = 16 * 1024 * 1024
-DELIMITERS = ",;\t|"
-_HEADING = re.compile(
-    r"(.*\W)?(login|user|user_?name|name|surname|id|identifier|student|team|group|e-?mail|netid|account)s?(\W.*)?",
-    re.IGNORECASE,
-)
-# Rows that course systems and spreadsheets add, and that are no student.
-_NOT_A_STUDENT = re.compile(r"points possible|(grand |sub)?totals?(\W.*)?|#.*", re.IGNORECASE)
-GROUP_COLUMN = re.compile(r"group|team|gruppe|grupo|équipe", re.IGNORECASE)
-BETWEEN_MEMBERS = "; "  # in the cells of a team that has a row for each member
 
 
 @dataclass(frozen=True)
 class Roster:
-    column: str  # the heading of the column that names the teams
-    teams: dict[str, dict[str, str]]  # each one's other cells, by heading
+    path: Path
+    column: str  # the heading that names the teams. Empty if the students' whole names do
+    keeps_default: bool  # an earlier roster's column stays the default
+    students: dict[int, Student]  # by line
     notes: list[str]  # what was assumed or left out, for the organiser to check
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, self.cells))
+@dataclass(frozen=True)
+class Enrolment:
+    students: list[Student]  # the roster's, with their teams
+    new: int
+    notes: list[str]
 
 
-def read_roster(path: Path, column: str | None = None) -> Roster:
-    """Read a roster. `column` names the teams; by default, the first column does."""
-    notes: list[str] = []
+def read_roster(path: Path, column: str | None, last_column: str | None, teams: Sequence[Team]) -> Roster:
+    """`column` names the teams. By default it is the one that did so last time, or else the first."""
     try:
-        rows = _rows(_text_of(path, notes))
-        headings, rows = _split_off_headings(rows, column)
-        key = _column_number(headings, rows, column)
-        has_groups = column is not None and bool(GROUP_COLUMN.search(headings[key]))
-        teams = _teams(headings, rows, key, notes, has_groups=has_groups)
+        sheet = read_sheet(path, column)
+        if not sheet.rows:
+            raise BadInput("it lists nobody below its headings.")
+        chosen = sheet.heading_like(column or last_column or "") or _usual_column(sheet, last_column, teams)
+        students = _without_repeats(students_in(sheet, chosen))
     except BadInput as error:
         raise BadInput(f"{printable(str(path))}: {error}") from None
-    return Roster(headings[key], teams, notes)
+    notes = sheet.notes.copy()
+    groups = [heading for heading in sheet.headings if role_of(heading) == "group"]
+    if groups and chosen not in groups and not column and last_column is None:
+        notes.append(f'Each student is a team. For group work, read it again with --column "{groups[0]}".')
+    return Roster(path, chosen, not column and last_column is not None, students, notes)
 
 
-def _text_of(path: Path, notes: list[str]) -> str:
-    try:
-        with path.expanduser().open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise BadInput(f"{error.strerror}. Name the roster's CSV file.") from None
-    not_csv = BadInput("this is not a CSV file. Open it in a spreadsheet, and save it as CSV UTF-8.")
-    if len(data) > MAX_BYTES or data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF")):
-        raise not_csv
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif data[:200].count(0) > len(data[:200]) / 4:
-        encoding = "utf-16-le" if data[1:200:2].count(0) > data[:200:2].count(0) else "utf-16-be"
-    else:
-        encoding = "utf-8"
-    try:
-        text = data.decode(encoding)
-    except UnicodeError:
-        if encoding != "utf-8":
-            raise not_csv from None
-        text = data.decode("cp1252", errors="replace")
-        notes.append(
-            "It is not UTF-8, so it was read as Western European. If names look wrong, save it as CSV UTF-8."
-        )
-    if "\0" in text:
-        raise not_csv
-    return text.replace("\ufeff", "").rstrip("\x1a")
-
-
-def _rows(text: str) -> list[_Row]:
-    """The rows that are not empty. The delimiter is the one that gives the most rows of one width."""
-
-    def split(delimiter: str) -> list[_Row]:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        rows = [_Row(reader.line_num, list(map(_cell, cells))) for cells in reader]
-        return [row for row in rows if row.filled and not re.fullmatch("sep=.?", "".join(row.cells))]
-
-    def evenness(rows: list[_Row]) -> tuple[int, int]:
-        widths = [len(row.cells) for row in rows if len(row.cells) > 1]
-        if len(widths) < min(len(rows) / 2, 3):  # a list of one column, with that character in a name
-            return -len(widths), 0
-        return max(((widths.count(width), width) for width in set(widths)), default=(0, 0))
-
-    try:
-        rows = max(map(split, DELIMITERS), key=evenness)
-    except csv.Error:
-        raise BadInput("a quotation mark is never closed. Save it again from a spreadsheet.") from None
-    if not rows:
-        raise BadInput("it is empty. It needs a row of headings, and then a row for each team.")
-    return rows
-
-
-def _cell(text: str) -> str:
-    """A cell's text, without the marks that protect it in a spreadsheet: ="0041", '0041, '=name."""
-    text = " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
-    return re.sub(r"""^="(.*)"$|^'([0-9=+@-].*)$""", lambda found: found[1] or found[2] or "", text)
-
-
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]+", " ", heading).strip().casefold() or heading
-
-
-def _split_off_headings(rows: list[_Row], column: str | None) -> tuple[list[str], list[_Row]]:
-    """The headings, and the rows below them. A title fills fewer cells than those rows do."""
-    widest = max(row.filled for row in rows)
-    start = next(at for at, row in enumerate(rows) if row.filled == widest)
-
-    def is_headings(row: _Row) -> bool:
-        if column is not None:
-            return _plain(column) in map(_plain, row.cells)
-        return any(_HEADING.fullmatch(cell) and not re.search(r"[\d@:]", cell) for cell in row.cells)
-
-    # The headings may leave a cell empty. In a list of one column, a title is as wide as they are.
-    near = range(min(len(rows), 10)) if widest == 1 else [start, *range(start - 1, -1, -1)]
-    found = next((at for at in near if rows[at].filled * 2 > widest and is_headings(rows[at])), None)
-    if found is None:
-        first, rest = rows[start], rows[start + 1 :]
-        shown = printable(", ".join(filter(None, first.cells)), 200)
-        if column is not None:
-            raise BadInput(f'it has no column "{printable(column, 60)}". Its headings are: {shown}.')
-        if _has_digits(first) or not rest or not all(map(_has_digits, rest[-3:-1] or rest)):
-            raise BadInput(
-                f"line {first.line} ({shown}) may be the headings or a team. If it is a team, put a row of "
-                "headings above it, such as: team,name. If not, pass one of the headings as --column."
-            )
-        found = start
-    headings: list[str] = []
-    for number in range(max(len(row.cells) for row in rows[found:])):
-        heading = "".join(rows[found].cells[number : number + 1]) or f"column {number + 1}"
-        headings.append(f"{heading} {number + 1}" if heading in headings else heading)
-    body = [row for row in rows[found + 1 :] if row.cells != rows[found].cells]
-    return headings, [_Row(line, cells + [""] * (len(headings) - len(cells))) for line, cells in body]
-
-
-def _has_digits(row: _Row) -> bool:
-    return any(re.search(r"[\d@]", cell) for cell in row.cells)
-
-
-def _column_number(headings: list[str], rows: list[_Row], column: str | None) -> int:
-    if column is not None:
-        return [_plain(heading) for heading in headings].index(_plain(column))
-    # A column with no heading is a margin, or the row numbers that pandas and R write.
-    return next(at for at, heading in enumerate(headings) if heading not in (f"column {at + 1}", "#"))
-
-
-def _teams(
-    headings: list[str], rows: list[_Row], key: int, notes: list[str], *, has_groups: bool
-) -> dict[str, dict[str, str]]:
-    """Each team's other cells. Rows with one name are its members with `has_groups`, else an error."""
+def students_in(sheet: Sheet, column: str = "") -> dict[int, Student]:
+    """By line."""
     kept = [
-        at
-        for at, heading in enumerate(headings)
-        if at != key and (heading != f"column {at + 1}" or any(row.cells[at] for row in rows))
+        (at, heading)
+        for at, heading in enumerate(sheet.headings)
+        if heading == column or heading != f"column {at + 1}" or any(row.cells[at] for row in sheet.rows)
     ]
-    heading = printable(headings[key], 60)
-    members: dict[str, list[_Row]] = {}
-    spellings: dict[str, str] = {}
-    for row in rows:
-        first = next(filter(None, row.cells))
-        if not row.cells[key] or _NOT_A_STUDENT.fullmatch(first) or _is_canvas_test_student(row):
-            notes.append(f"Line {row.line} ({printable(first, 40)}) names no team, so it was left out.")
+    rows = {row.line: {heading: row.cells[at] for at, heading in kept} for row in sheet.rows}
+    return {line: Student(column, cells.pop(column, ""), cells) for line, cells in rows.items()}
+
+
+def _usual_column(sheet: Sheet, last_column: str | None, teams: Sequence[Team]) -> str:
+    if last_column is None:  # an earlier release did not store it, or the teams were invited by name
+        known = {team.invited_as.casefold() for team in teams}
+        cells = (pair for row in sheet.rows for pair in zip(sheet.headings, row.cells, strict=True))
+        fits = Counter(heading for heading, cell in cells if cell.casefold() in known)
+        if fits and role_of(best := max(fits, key=fits.__getitem__)) != "part of a name":
+            return best
+    # A column with no heading is a margin, or the row numbers that pandas and R write.
+    real = [heading for at, heading in enumerate(sheet.headings) if heading not in (f"column {at + 1}", "#")]
+    roles = list(map(role_of, real))
+    if not roles or roles[0] not in ("name", "part of a name") or "part of a name" not in roles:
+        return (real or sheet.headings)[0]
+    if roles.count("name") + roles.count("part of a name") > 1:
+        return ""
+    if ids := [heading for heading in real if role_of(heading) in ("id", "email")]:
+        return ids[0]
+    raise BadInput(f'"{printable(real[0])}" is only a part of a name. Pass --column, or add a column of ids.')
+
+
+def _without_repeats(students: dict[int, Student]) -> dict[int, Student]:
+    """Rows that are equal count once. Raises if two others are one student."""
+    seen, lines, whole_rows = Directory([]), dict[Student, int](), set()
+    for line, student in students.items():
+        if (whole := tuple(student.cells.values())) in whole_rows:
             continue
-        try:
-            name = names.team_name(row.cells[key])
-        except BadInput as error:
-            raise BadInput(f"line {row.line}: {error}") from None
-        earlier = members.setdefault(spellings.setdefault(name.casefold(), name), [])
-        if any(row.cells == other.cells for other in earlier):
-            continue
-        if earlier and not has_groups:
+        if not (student.group or student.label) or (
+            student.label == student.listed and _is_no_group(student)
+        ):
+            raise BadInput(f"line {line} has no team, name or id. Fill one in, or remove the line.")
+        likeness, alike = seen.find(student)
+        if likeness > Likeness.SAME_NAME or (likeness == Likeness.SAME_NAME and not student.group):
             raise BadInput(
-                f'lines {earlier[0].line} and {row.line} both have "{name}" under "{heading}". Keep one row '
-                f"for each team, or name the teams by another column with --column. "
-                f"Its headings are: {printable(', '.join(headings), 200)}."
+                f"lines {lines[alike[0]]} and {line} may be one student ({printable(student.label, 60)}). "
+                "Keep one row for each student, and give each ids of their own."
             )
-        earlier.append(row)
-    if not members:
-        raise BadInput(f'it lists nobody under "{heading}". Pass another --column.')
-    if any(len(its) > 1 for its in members.values()):
-        notes.append(f'Rows with the same "{heading}" were read as the members of one team.')
-    return {
-        name: {headings[at]: _joined([row.cells[at] for row in its]) for at in kept}
-        for name, its in members.items()
-    }
+        seen.add(student)
+        whole_rows.add(whole)
+        lines[student] = line
+    return {line: student for student, line in lines.items()}
 
 
-def _is_canvas_test_student(row: _Row) -> bool:
-    return "Student, Test" in row.cells and any(re.fullmatch("[0-9a-f]{32,}", cell) for cell in row.cells)
+def _is_no_group(student: Student) -> bool:
+    return role_of(student.column) == "group" and not student.group
 
 
-def _joined(cells: list[str]) -> str:
-    """One cell for a team: what its members share, or else each one's, in the order of their rows."""
-    return cells[0] if len(set(cells)) == 1 else BETWEEN_MEMBERS.join(cells)
+def enrol(db: sqlite3.Connection, roster: Roster) -> Enrolment:
+    """Add the students who are new, and update the others. Only a change of group moves a student."""
+    teams = database.teams(db)
+    everyone = [student for team in teams for student in team.students]
+    earlier, placer = _recognise(roster, Directory(everyone)), _Placer(db, teams)
+    students, notes = [], []
+    for line, row in roster.students.items():
+        old = earlier.get(line)
+        stays = old is not None and (not row.group and not (old.group and role_of(row.column) == "group"))
+        try:
+            student = replace(row, team=old.team if old and stays else placer.team_for(row))
+        except BadInput as error:
+            raise BadInput(f"{printable(str(roster.path))}: line {line}: {error}") from None
+        if old and old.group and stays:  # this roster says nothing of groups
+            student = replace(student, column=old.column, listed=old.listed, details=row.cells)
+        details = {**(old.cells if old else {}), **student.details}
+        details = {heading: cell for heading, cell in details.items() if heading not in ("", student.column)}
+        if old and old.group:
+            details.pop(old.column, None)
+        values = [old and old.id, student.team, student.column, student.listed, json.dumps(details)]
+        db.execute("REPLACE INTO students VALUES (?, ?, ?, ?, ?)", values)
+        if old and old.team != student.team:
+            notes.append(f"{student.label} has moved from {old.team} to {student.team}.")
+            for team in (old.team, student.team):
+                database.log(db, "act", team, notes[-1])
+        students.append(replace(row, team=student.team))
+    if not roster.keeps_default:
+        db.execute("UPDATE league SET roster_column = ?", [roster.column])
+    names.give_aliases(db)
+    # A team that everyone has left keeps its place only if it has sent something.
+    emptied = "in_roster AND name NOT IN (SELECT team FROM students UNION SELECT team FROM entries)"
+    db.execute(f"UPDATE teams SET removed = 1 WHERE {emptied}")
+    db.execute("DELETE FROM tokens WHERE team IN (SELECT name FROM teams WHERE removed)")
+    found, removed = set(earlier.values()), {team.name for team in teams if team.removed and team.students}
+    if absent := [one.label or one.team for one in everyone if one not in found and one.team not in removed]:
+        notes.append(f"Not in this roster, but still in the league: {', '.join(absent)}.")
+    if out := dict.fromkeys(student.team for student in students if student.team in removed):
+        notes.append(f"Removed earlier, so invite them by name to bring them back: {', '.join(out)}.")
+    return Enrolment(students, len(students) - len(earlier), notes)
+
+
+def _recognise(roster: Roster, known: Directory) -> dict[int, Student]:
+    """The league's student for each line that has one. The surest lines choose first."""
+    found = {line: known.find(row) for line, row in roster.students.items()}
+
+    def in_same_place(line: int) -> list[Student]:
+        return [
+            one for one in found[line][1] if one.listed.casefold() == roster.students[line].listed.casefold()
+        ]
+
+    lines: dict[Student, int] = {}
+    for line in sorted(found, key=lambda line: (found[line][0], bool(in_same_place(line))), reverse=True):
+        likeness, alike = found[line]
+        free = [one for one in in_same_place(line) or alike if one not in lines]
+        if free[1:] or (free and likeness == Likeness.UNCLEAR) or (not free and likeness == Likeness.SAME):
+            who = " or ".join(f"{one.label} ({', '.join(one.ids.values()) or one.team})" for one in alike)
+            raise BadInput(
+                printable(f"{roster.path}: line {line} could be {who}, or someone else. ")
+                + "Correct its ids, or add a column of ids that the earlier roster had."
+            )
+        if free:
+            lines[free[0]] = line
+    return {line: student for student, line in lines.items()}
+
+
+class _Placer:
+    """Finds or makes the team of a student who needs one."""
+
+    def __init__(self, db: sqlite3.Connection, teams: Sequence[Team]) -> None:
+        self._db = db
+        self._taken = {name.casefold() for team in teams for name in (team.name, team.invited_as)}
+        self._groups = {team.invited_as.casefold(): team.name for team in teams}
+        self._vacant = {
+            name.casefold(): team.name
+            for team in teams
+            if not team.in_roster
+            for name in (team.name, team.invited_as)
+        }
+        self._emptied = {team.name for team in teams if team.removed and team.in_roster and not team.students}
+
+    def team_for(self, student: Student) -> str:
+        name = names.team_name(
+            student.label if _is_no_group(student) or not student.listed else student.listed
+        )
+        if team := self._vacant.pop(name.casefold(), None) or (
+            student.group and self._groups.get(name.casefold())
+        ):
+            if team in self._emptied:
+                self._db.execute("UPDATE teams SET removed = 0 WHERE name = ?", [team])
+            self._db.execute("UPDATE teams SET in_roster = 1 WHERE name = ?", [team])
+            self._groups[name.casefold()] = team
+            return team
+        if not student.group:  # a namesake is another person, and so another team
+            spellings = [name, *(f"{name[:30]} ({its[:27]})" for its in student.ids.values())]
+            name = next((one for one in spellings if one.casefold() not in self._taken), name)
+        if name.casefold() in self._taken:
+            raise BadInput(f'there is already a team "{name}". Rename that one, or give this row an id.')
+        self._db.execute(
+            "INSERT INTO teams (name, invited_as, in_roster) VALUES (?1, ?1, 1)", [names.team_name(name)]
+        )
+        database.log(self._db, "act", name, "Invited from a roster.")
+        self._taken.add(name.casefold())
+        self._groups[name.casefold()] = name
+        return name
