@@ -234,6 +234,9 @@ class Hearts(TrickGame):
     def deal_range(self, players: int) -> tuple[int, int]:
         return 0, MOON
 
+    def margin(self, players: int) -> float:
+        return min(2.0, super().margin(players))
+
     def tracker(self, players: int, seat: int) -> HeartsTracker:
         self.check_players(players)
         return HeartsTracker(self.start(players, Luck("")), seat)

@@ -111,9 +111,10 @@ def test_leaving_is_clean(key, status):
 
 def test_through_pipes_it_is_plain_text_and_a_bots_forfeit_is_explained():
     flags = ["--bots", BOTS / "exits.py", PLAIN, "--rule", "hand_sizes=1"]
-    typed = "help\nscore\n\x1b[2J\n0\n\n"
+    typed = "help\nrules\nscore\n\x1b[2J\n0\n\n"
     text = referee("play", *flags, input=typed, env={**os.environ, "PYTHONIOENCODING": "ascii"}).stdout
     assert "\x1b" not in text and "draws the table again" in text and "nothing on the score sheet" in text
+    assert text.count("you must play a trump if you hold one") == text.count("is played over 1 deal") == 2
     assert re.search(r"Your hand  [2-9TJQKA][CDHS]\n", text)
     assert "exits forfeits: crash. It exited with status 7.\nIts stderr:\n  giving up" in text
 

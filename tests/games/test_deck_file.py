@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from referee.games import RuleError, find_game, load_game
+from referee.games.smartmatch.cards import paints_for
 from tests.games.support import finished
 from tests.support import ROOT, referee
 
@@ -132,3 +133,11 @@ def test_a_runs_replays_outlive_its_deck_file():
     Path("club.toml").unlink()
     assert " plays " in (replay := referee("replay", "--match", 1).stdout)
     assert any(card in replay for card in CARDS[:15])
+
+
+def test_each_colour_of_a_deck_has_its_own_paint():
+    colors = ["rød", "red", "mint", "pink", "海", "gul", "x", "y"]
+    assert len(set(paints_for(colors).values())) == len(colors)
+    assert paints_for(["rød"])["rød"] == paints_for(["red"])["red"]
+    game = find_game("smartmatch")(read(DECK))
+    assert len({face.paint for seat in game.deal(2).scene().seats for face in seat.hand}) >= 3

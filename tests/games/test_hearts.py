@@ -7,7 +7,7 @@ import pytest
 from referee.games import load_game
 from referee.games.tricks import DECK
 from referee.records.replay import final_result
-from referee.selfplay import play, sample_bot
+from referee.selfplay import play, sample_bot, sample_lacks
 from tests.games.support import Stacked, finished, of_type, turns
 from tests.support import unavailable
 
@@ -107,3 +107,10 @@ def test_each_rule_that_bars_a_card_is_named():
 def test_the_samples_play_to_lose_few_points(better, worse, target):
     state = play(load_game("hearts", target=target), [*map(sample_bot, [better, worse, worse, worse])])
     assert state.result().places[0] == 1
+
+
+def test_the_sample_that_does_not_know_hearts_is_named():
+    lacks = [
+        sample_lacks(name, load_game("hearts"), 4) for name in ("random", "heuristic", "search", "montecarlo")
+    ]
+    assert lacks == [None, None, None, "does not know hearts"]

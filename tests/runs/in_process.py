@@ -43,7 +43,12 @@ class FunctionTables:
             movers.append(seat)
             micros.append(move and 1)
             state.apply(moves[-1])
-        by_seat = (*final_result(state, forfeits), state.statistics(), [""] * players, [1] * players)
+        by_seat = (
+            *final_result(state, forfeits, self.game),
+            state.statistics(),
+            [""] * players,
+            [1] * players,
+        )
         return MatchRecord(*fixture, *by_seat, moves, movers, micros, {}, list(forfeits.values()))
 
 

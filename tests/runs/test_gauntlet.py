@@ -67,3 +67,12 @@ def test_the_command_plays_a_gauntlet_and_extends_it():
     done = referee(*command, "--matches", 3, "--strict", "--out", "run", status=1)
     assert " exits " in done.stdout and "of 3 matches" in done.stdout
     assert "of 6 matches" in referee("resume", "run", "--matches", 6, status=1).stdout
+
+
+def test_where_the_lowest_score_wins_a_lead_is_fewer_points():
+    hearts = replace(ONE_DEAL, game="hearts", rules={"target": 1}, players=4)
+    with create("run", entrants(["mine", "crashes", "b", "c"]), GauntletPlan(matches=4), hearts) as store:
+        play(store, lambda entrant, turn: None if entrant.name == "crashes" else turn.legal[0])
+        easiest = json.loads(table_of(store, "json"))["gauntlet"]["opponents"][-1]
+        assert easiest["opponent"] == "crashes" and easiest["lead"] > 10
+        verify(store, lambda: None)

@@ -18,6 +18,7 @@ TABLES = [
     ("oh-well", 7, {"hand_sizes": [2, 7], "hook": True}),
     ("smartmatch", 2, {"deck": "simple"}),
     ("smartmatch", 5, {}),
+    ("hearts", 4, {"target": 27}),
 ]
 every_table = pytest.mark.parametrize(("name", "players", "rules"), TABLES)
 
@@ -46,7 +47,8 @@ def test_masks_are_the_legal_moves_and_rewards_are_each_deals_points(name, playe
         assert sorted(table.moves[action] for action in np.flatnonzero(mask)) == sorted(state.legal())
         assert not table.observe(f"player_{(state.to_move + 1) % players}")["action_mask"].any()
         table.step(table.actions[move])
-        paid += [list(table.rewards.values())] if any(table.rewards.values()) else []
+        points = [table.game.sign * reward for reward in table.rewards.values()]
+        paid += [points] if any(points) else []
     assert paid == ([part.points for part in state.parts()] or [state.result().scores])
     assert all(table.terminations.values()) and "player_1" in table.render()
 

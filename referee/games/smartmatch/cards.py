@@ -42,8 +42,9 @@ def face(card: str, paints: Mapping[str, str]) -> Face:
 
 def paints_for(colors: Sequence[str]) -> dict[str, str]:
     """A different paint for each colour of a deck: its own if we know the word, or else one left over."""
-    known = {color: paint for color in colors for paint, words in PAINTS.items() if color in words.split()}
-    spare = (paint for paint in reversed(PAINTS) if paint not in known.values())
+    owners = {paint: color for color in colors for paint, words in PAINTS.items() if color in words.split()}
+    known = {color: paint for paint, color in owners.items()}
+    spare = (paint for paint in reversed(PAINTS) if paint not in owners)
     return {color: known.get(color) or next(spare) for color in colors}
 
 

@@ -24,11 +24,13 @@ class HelpAudit:
 
     def __init__(self, store: Store) -> None:
         self._game = store.settings.game
+        self._sign = store.settings.load_game().sign
         self._retired = store.retired()
         with decoding(store.path):
             blocks = [np.empty((0, len(SeatResult._fields)), np.int64)]
             blocks += whole_matches(SeatColumns(store.seat_columns()))
             self._seats: Ints = np.concatenate(blocks).reshape(-1, store.settings.players, blocks[0].shape[1])
+            self._seats[:, :, _SCORE] *= self._sign  # from here on, higher is better
             # After the matches, as a league may gain a bot meanwhile.
             self._entrants = {entrant.id: entrant for entrant in store.entrants()}
             self._names = list(dict.fromkeys(entrant.name for entrant in self._entrants.values()))
@@ -65,7 +67,7 @@ class HelpAudit:
             rows = self._seats[seats[name] & matches[:, None]]
             return {
                 "matches": len(rows),
-                "mean_score": round(float(rows[:, _SCORE].mean()), 1) if len(rows) else None,
+                "mean_score": round(float((self._sign * rows[:, _SCORE]).mean()), 1) if len(rows) else None,
                 "wins": int((rows[:, _PLACE] == 1).sum()),
                 "forfeits": int((rows[:, _FORFEIT] > 0).sum()),
             }
