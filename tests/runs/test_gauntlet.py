@@ -75,4 +75,4 @@ def test_where_the_lowest_score_wins_a_lead_is_fewer_points():
         play(store, lambda entrant, turn: None if entrant.name == "crashes" else turn.legal[0])
         easiest = json.loads(table_of(store, "json"))["gauntlet"]["opponents"][-1]
         assert easiest["opponent"] == "crashes" and easiest["lead"] > 10
-        verify(store, lambda: None)
+        assert verify(store, None).matches == 4
