@@ -3,7 +3,6 @@
 import errno
 import io
 import itertools
-import logging
 import os
 import posixpath
 import re
@@ -18,14 +17,13 @@ from pathlib import Path
 from typing import IO
 
 from referee.bots.archive_formats import Member, open_archive
-from referee.bots.excludes import Excludes, is_clutter
-from referee.bots.languages import language_of
+from referee.bots.excludes import Excludes, is_clutter, is_never_a_bots
+from referee.bots.file_kinds import leads_inside
 from referee.bots.manifest import MAX_MANIFEST_BYTES, is_manifest, parse_manifest
-from referee.bots.name_encodings import guess_encoding
+from referee.bots.notes import log, tell_left_out
 from referee.bots.size_limits import MAX_DEPTH, SizeLimits, Sizes
-from referee.bots.snapshots import leads_inside
 from referee.errors import BadInput
-from referee.text import printable
+from referee.text import decode, printable
 
 # Downloads get names such as bot.tar(1).gz and bot.tar-2.gz. Formats that we lack are refused by name.
 _ARCHIVE_ENDING = re.compile(r"(\.tar[ (\d)_-]*)?\.(zip|tar|t?gz|t?xz|t?bz2|tbz|rar|7z|zst)$", re.IGNORECASE)
@@ -66,16 +64,23 @@ def list_archive(data: bytes, limits: SizeLimits) -> Sizes:
 
 
 def extract(
-    file: IO[bytes], folder: Path, limits: SizeLimits, *, exact: bool = False, many_bots: bool = False
+    file: IO[bytes],
+    folder: Path,
+    limits: SizeLimits,
+    *,
+    exact: bool = False,
+    many_bots: bool = False,
+    earlier: str = "",
 ) -> str:
     """Unpack a bot into an empty folder. Gives the name of the folder that it was wrapped in, if any.
 
     `exact` is for what `make_zip` wrote, which is unpacked as it is. With `many_bots`, nothing is
-    unwrapped or excluded, and links stay links: the caller must check where each leads.
+    unwrapped or excluded, and links stay links: the caller must check where each leads. With `earlier`,
+    the encoding of its names, hidden files and results/ are left out, as releases up to 0.2 did.
     """
     folder.mkdir(parents=True, exist_ok=True)
     with open_archive(file, limits) as members:
-        wrapper, contents = _select(members, exact=exact, many_bots=many_bots)
+        wrapper, contents = _select(members, exact=exact, many_bots=many_bots, earlier=earlier)
         limits.check(_sizes(contents))
         links = {name: one for name, one in contents.items() if many_bots and one and one.is_symlink}
         for name, member in contents.items():
@@ -119,18 +124,24 @@ def _clash(name: str) -> BadInput:
     return BadInput(f"the name {printable(name, 80)} is in the archive twice, or is too long. Rename it.")
 
 
-def _select(members: list[Member], *, exact: bool = False, many_bots: bool = False) -> tuple[str, Contents]:
+def _select(
+    members: list[Member], *, exact: bool = False, many_bots: bool = False, earlier: str = ""
+) -> tuple[str, Contents]:
     """The wrapping folder's name, and what belongs to the bot below it."""
     everything: set[str] = set()
     visible: Contents = {}
-    for name, member in zip(_decoded_names(members), members, strict=True):
+    is_dropped, left_out = is_clutter if earlier else is_never_a_bots, []
+    for name, member in zip(_decoded_names(members, earlier), members, strict=True):
         if not exact:
             # macOS splits é into two characters, and source code that names the file does not.
             name = unicodedata.normalize("NFC", name).replace("\\", "/")
         parts = _safe_parts(name)
         everything.add(path := "/".join(parts))
-        if shown := "/".join(itertools.takewhile(lambda part: not is_clutter(part), parts)):
-            everything.add("/".join(parts[: shown.count("/") + 2]))  # a hidden folder may be a mark
+        kept = list(itertools.takewhile(lambda part: not is_dropped(part), parts))
+        everything.update("/".join(parts[:end]) for end in range(1, len(parts)))  # a folder may be a mark
+        if len(kept) < len(parts):
+            left_out.append("/".join(parts[: len(kept) + 1]))
+        if shown := "/".join(kept):
             if shown != path or member.is_folder or name.endswith("/"):
                 visible[shown + "/"] = None
             elif visible.setdefault(path, member) is not member:
@@ -142,13 +153,20 @@ def _select(members: list[Member], *, exact: bool = False, many_bots: bool = Fal
     if exact or many_bots:
         return "", visible
     # Finder, Explorer and GitHub wrap folders around what they pack.
-    top = posixpath.commonpath([posixpath.dirname(name) for name in visible] or [""])
+    seen = (name for name in visible if not any(map(is_clutter, name.split("/"))))
+    top = posixpath.commonpath([posixpath.dirname(name) for name in seen] or [""])
     top += "/" if top else ""
-    contents = {name[len(top) :]: member for name, member in visible.items() if name != top}
+    contents = {
+        name[len(top) :]: member for name, member in visible.items() if name.startswith(top) and name != top
+    }
     patterns = _exclude_patterns(contents)
     excludes = Excludes(lambda name: top + name in everything, patterns.get)
+    dropped = {
+        name for name in contents if excludes.covers(name) or (earlier and name.startswith("results/"))
+    }
+    tell_left_out([*(name.removeprefix(top) for name in left_out), *map(excludes.outermost, dropped)])
     wrapper = top.removesuffix("/").rpartition("/")[2]
-    return wrapper, _follow_links({name: one for name, one in contents.items() if not excludes.covers(name)})
+    return wrapper, _follow_links({name: one for name, one in contents.items() if name not in dropped})
 
 
 def _follow_links(contents: Contents) -> Contents:
@@ -186,21 +204,18 @@ def _start_of(member: Member, size: int) -> bytes:
         return content.read(size)
 
 
-def _decoded_names(members: list[Member]) -> list[str]:
+def _decoded_names(members: list[Member], encoding: str) -> list[str]:
     """The members' names: as UTF-8, which Finder and tar write unmarked, or else in a guessed encoding."""
     names = [m.name if isinstance(m.name, str) else m.name.decode(errors="surrogateescape") for m in members]
     older = [at for at, name in enumerate(names) if re.search("[\udc80-\udcff]", name)]
     if older:
-        raw = [names[at].encode(errors="surrogateescape") for at in older]
-        sources = (member for name, member in zip(names, members, strict=True) if language_of(Path(name)))
-        text = b"\n".join(_start_of(member, 64 * 1024) for member in itertools.islice(sources, 16))
-        encoding = guess_encoding(raw, text.decode(errors="replace"))
-        for at, name_bytes in zip(older, raw, strict=True):
-            names[at] = name_bytes.decode(encoding)
-        logging.getLogger(__name__).warning(
-            "Note: the archive's file names are not UTF-8. They were read as %s, which gives %s.",
-            *(encoding, printable(names[older[0]], 80)),
-        )
+        raw = b"\n".join(names[at].encode(errors="surrogateescape") for at in older)
+        for at, name in zip(
+            older, (raw.decode(encoding) if encoding else decode(raw)).split("\n"), strict=True
+        ):
+            names[at] = name
+        example = printable(names[older[0]], 80)
+        log.warning("Note: the archive's file names are not UTF-8. One was read as %s.", example)
     return names
 
 
@@ -231,10 +246,11 @@ def extract_build(source: IO[bytes], folder: Path, limits: SizeLimits) -> None:
                 elif member.isfile() and (content := archive.extractfile(member)):
                     with target.open("xb") as output:
                         shutil.copyfileobj(content, output)
+                    os.utime(target, (member.mtime, member.mtime))  # a next step goes by them
         for target, destination in links:
             if target.parent.resolve() == target.parent and leads_inside(target.parent, folder):
                 os.symlink(destination, target)
-    except (tarfile.TarError, ValueError, RuntimeError):
+    except (tarfile.TarError, ValueError, OverflowError, RuntimeError):
         raise BadInput("what it built could not be read back.") from None
     except OSError as error:
         if error.errno not in (*_CLASHES, errno.ENOENT):

@@ -3,18 +3,36 @@
 web/static/folder.js applies the same rule in a browser, and a test compares the two.
 """
 
+import os
+import re
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 # Under a run's bots/: where each bot was found. It also marks a run's folder.
 ORIGINS = ".origins"
-_CLUTTER = {"__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini"}
-# A virtual environment, a tool's cache (Cargo's target), or a run, whose store holds its seed.
-_MARKS_OF_GENERATED = ("pyvenv.cfg", "CACHEDIR.TAG", ORIGINS, f"bots/{ORIGINS}")
+# A stored snapshot's hash passes over these too, so a name that one may hold can never be added.
+_NEVER_A_BOTS = re.compile(
+    r"__pycache__|__MACOSX|Thumbs\.db|desktop\.ini|\.(?:DS_Store|_.*|nfs.*|.*\.sw[op]|keep|idea|vs|vscode"
+    r"|git.*|hg.*|svn|bzr|jj"  # version control
+    r"|env|env\..*|envrc|netrc|npmrc|pypirc|ssh|aws|azure|gnupg|docker|kube|secrets?|.*_history"  # secrets
+    r"|cache|.*_cache|coverage|hypothesis|ipynb_checkpoints|gradle|venv|direnv|tox|nox)"  # tools' own
+)
+# An environment, a tool's cache (Cargo's target), or a run, whose store holds its seed.
+_MARKS_OF_GENERATED = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "run.sqlite", ORIGINS, f"bots/{ORIGINS}")
+
+
+def is_never_a_bots(name: str) -> bool:
+    return bool(_NEVER_A_BOTS.fullmatch(name))
 
 
 def is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in _CLUTTER
+    """Whether people do not see it in a folder. It may be part of a bot, but is not what starts it."""
+    return name.startswith(".") or is_never_a_bots(name)
+
+
+def is_generated(folder: Path) -> bool:
+    return any(os.path.exists(folder / mark) for mark in _MARKS_OF_GENERATED)
 
 
 class Excludes:
@@ -37,11 +55,16 @@ class Excludes:
             return self._covered_folders[name]
         path = name.removesuffix("/")
         folder = _folder_of(path)
-        covered = is_clutter(path[len(folder) :]) or self.covers(folder) or self._is_listed(path)
+        covered = is_never_a_bots(path[len(folder) :]) or self.covers(folder) or self._is_listed(path)
         if name.endswith("/"):
-            covered = covered or path == "results" or any(self._exists(name + m) for m in _MARKS_OF_GENERATED)
+            covered = covered or any(self._exists(name + m) for m in _MARKS_OF_GENERATED)
             self._covered_folders[name] = covered
         return covered
+
+    def outermost(self, name: str) -> str:
+        """The name, or that of the folder with which it is left out."""
+        folder = _folder_of(name.removesuffix("/"))
+        return self.outermost(folder) if self.covers(folder) else name
 
     def _is_listed(self, path: str) -> bool:
         top, patterns = self._manifest_over(_folder_of(path)) or ("", ())

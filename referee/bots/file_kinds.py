@@ -1,16 +1,24 @@
 """Reading a command line, a shebang, and what kind of program a file is."""
 
 import codecs
+import os
 import re
 import shlex
 from pathlib import Path
+from typing import Any
+
+from referee.errors import BadInput
+from referee.safe_toml import load_toml
+from referee.text import printable
+
+Listing = dict[str, Path]  # by relative name; an empty folder's ends in a slash
 
 # ELF, then Mach-O: 64-bit and universal.
 _NATIVE = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"[^"$`]*\"""")
 _SHELL_SYNTAX = re.compile(r"""[|&;<>()$`*?\n]|(^|\s)[~#]|^\w+=|^(exec|cd)\s""")
-_ANOTHER_PATH = re.compile(r"""parent|dirname|with_name|with_suffix|replace\(|new URL\(["']|\+ ?["']\.""")
-_WRITES = re.compile(r"""["'](?:a|w|r\+)b?\+?["']|write_text|write_bytes|(?:append|write)File|>>""")
+_SPEAKS_PROTOCOL = re.compile(r"\breferee\b|msgpack|stdin", re.IGNORECASE)
+_CALLS_RUN = re.compile(r"^(?![ \t]*(?:def|function|#|//)).{0,60}\brun\(", re.MULTILINE)
 
 
 def needs_shell(line: str) -> bool:
@@ -29,8 +37,35 @@ def source_text(path: Path) -> str:
         return file.read(4 << 20).decode(errors="replace").removeprefix("\ufeff")
 
 
+def read_toml(path: Path, text: str | None = None) -> dict[str, Any]:
+    """A project's file, or the given part of its text."""
+    try:
+        return load_toml(source_text(path) if text is None else text)
+    except ValueError as error:
+        raise BadInput(f"{printable(path.name)} is not valid TOML: {printable(str(error), 200)}.") from None
+
+
+def speaks_protocol(path: Path) -> bool:
+    return bool(_SPEAKS_PROTOCOL.search(source_text(path)))
+
+
+def calls_a_kit(path: Path) -> bool:
+    return speaks_protocol(path) and bool(_CALLS_RUN.search(source_text(path)))
+
+
 def is_native(path: Path) -> bool:
     return path.suffix != ".class" and head(path).startswith(_NATIVE)
+
+
+def programs_in(folder: Path) -> list[Path]:
+    """The compiled programs below a folder. No link is followed, as a build may leave any."""
+    paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    plain = (path for path in paths if not path.is_symlink() and path.is_file())
+    return sorted(path for path in plain if not re.search(r"\.(o|so|dylib)\b", path.name) and is_native(path))
+
+
+def leads_inside(path: Path, folder: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
 def shebang(path: Path) -> list[str]:
@@ -50,23 +85,19 @@ def shebang(path: Path) -> list[str]:
     return words
 
 
-def writes_to_itself(script: Path) -> bool:
-    """Whether a line opens the script's own file for writing, directly or through a variable."""
-    itself = r"__file__|__FILE__|__filename|argv\[0\]|import\.meta\.(?:url|filename)|\$0|BASH_SOURCE"
-    itself += f"""|["']{re.escape(script.name)}["']"""
-    lines = [line[:300] for line in source_text(script).splitlines() if not _ANOTHER_PATH.search(line[:300])]
-    names = [found[1] for line in lines if (found := re.search(rf"\b(\w+) ?=.*(?:{itself})", line))]
-    itself += "".join(rf"|\b{name}\b" for name in names[:20])
-    return any(_WRITES.search(line) and re.search(itself, line) for line in lines)
-
-
-def is_python(word: str) -> bool:
-    return bool(re.fullmatch(r"(python|pypy)[\d.]*|py", Path(word).name))
-
-
-def is_shell(word: str) -> bool:
-    return Path(word).name in ("sh", "bash", "dash", "zsh", "ksh")
+def is_shell_script(path: Path) -> bool:
+    line = shebang(path)
+    return Path(line[0]).name in ("sh", "bash", "dash", "zsh", "ksh") if line else path.suffix == ".sh"
 
 
 def unix_text(data: bytes) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+
+
+def startable_bytes(path: Path) -> bytes:
+    """A file with what Windows does to scripts undone: a shell cannot read CRLF, nor the kernel a BOM."""
+    data = path.read_bytes()
+    if is_shell_script(path) and b"\0" not in data:  # a script may carry an archive on its tail
+        return unix_text(data)
+    line, newline, rest = data.partition(b"\n") if shebang(path) else (b"", b"", data)
+    return unix_text(line + newline) + rest

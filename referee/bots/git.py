@@ -8,11 +8,21 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from referee.bots.archives import is_archive
+from referee.bots.excludes import is_generated, is_never_a_bots
+from referee.bots.file_kinds import is_native, leads_inside, shebang, source_text
+from referee.bots.languages import language_of
+from referee.bots.manifest import is_manifest
+from referee.bots.neighbours import gather, named_by
+from referee.bots.notes import listed, log
 from referee.bots.size_limits import SizeLimits
+from referee.bots.snapshots import copy_listing
 from referee.errors import BadInput, HostFault
 from referee.text import printable
 
 PREFIX = "git:"
+_PRODUCT_FOLDERS = ("node_modules", "build", "dist", "target", "out", "obj", "bin")
+_PRODUCTS = (".o", ".a", ".d", ".h", ".hpp", ".class", ".pyc", ".ts", ".wasm", ".map", ".rlib", ".gch", ".pm")
 _LINK, _SUBMODULE = "120000", "160000"
 
 
@@ -47,7 +57,7 @@ def find_revision(spec: str) -> Revision:
     return Revision(label, commit, Path(top), path)
 
 
-def check_out(revision: Revision, target: Path, limits: SizeLimits) -> Path:
+def check_out(revision: Revision, target: Path, values: list[str], limits: SizeLimits) -> Path:
     """Write the bot, and a single file's neighbours, below `target`. Gives the bot's path there."""
     repository, commit, path = revision.repository, revision.commit, revision.path
     entries = _entries(repository, commit)
@@ -59,9 +69,62 @@ def check_out(revision: Revision, target: Path, limits: SizeLimits) -> Path:
             "A path starts at the top of the repository, unless it starts with ./"
         )
     limits.check({name: size for name, (_, _, size) in wanted.items()})
+    if path in entries:  # it may import from the folders above
+        wanted |= {name: entry for name, entry in entries.items() if language_of(name)}
     has_links = any(mode == _LINK for mode, _, _ in wanted.values())  # which may lead to any other file
     _write(repository, commit, entries if has_links else wanted, target)
+    _add_ignored_data(revision, target, folder, [path] if path in entries else list(wanted), values)
     return target / path
+
+
+def _add_ignored_data(
+    revision: Revision, target: Path, folder: str, own: list[str], values: list[str]
+) -> None:
+    """Copy the files that git ignores and the source names, such as weights. Never code or products."""
+    repository, top = revision.repository, revision.repository / folder
+    named = set(named_by(values, [top]))
+    sources = [target / name for name in own]
+    if own == [revision.path] and not is_archive(revision.path):
+        sources = list(gather(sources[0], [], [], SizeLimits(), portable=False)[1].values())
+    for source in filter(os.path.isfile, sources):
+        if (language := language_of(source)) and "node_modules" not in source.parts:
+            named.update(
+                named_by(language.strings(source), {top, repository / source.parent.relative_to(target)})
+            )
+        elif is_manifest(source.name):
+            named.update(named_by(re.findall(r"[\w./-]+", source_text(source)), [top]))
+    paths = [str(path) for path in named if top in path.parents and path.parent.resolve() == path.parent]
+    ignored = [
+        "--literal-pathspecs",
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--",
+        *paths,
+    ]
+    data = {
+        name: repository / name
+        for name in (_git(repository, *ignored).split("\0") if paths else [])
+        if os.path.isfile(repository / name)
+        and not os.path.lexists(target / name)
+        and leads_inside(target / name, target)
+        if _is_data(repository / name, top)
+    }
+    copy_listing(data, target)
+    if data:
+        words = "Note: git ignores %s, so %s takes that from your working tree."
+        log.warning(words, listed(data), printable(f"{PREFIX}{revision.label}"))
+
+
+def _is_data(path: Path, top: Path) -> bool:
+    steps = [step for step in (path, *path.parents) if top in step.parents]
+    if any(
+        is_never_a_bots(step.name) or is_generated(step) or step.name in _PRODUCT_FOLDERS for step in steps
+    ):
+        return False
+    return not (language_of(path) or path.suffix in _PRODUCTS or is_native(path) or shebang(path))
 
 
 def _entries(repository: Path, commit: str) -> dict[str, tuple[str, str, int]]:

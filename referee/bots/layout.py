@@ -1,31 +1,32 @@
 """Finding the one bot in a folder: where its top is, and which file starts it."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from referee.bots import unsupported
-from referee.bots.file_kinds import head, is_native, shebang, source_text
-from referee.bots.languages import SUFFIXES, has_main, is_test, language_of, manifest_example
+from referee.bots.excludes import is_clutter
+from referee.bots.file_kinds import (
+    Listing,
+    calls_a_kit,
+    head,
+    is_native,
+    shebang,
+    source_text,
+    speaks_protocol,
+)
+from referee.bots.languages import LANGUAGES, SUFFIXES, language_of, unsupported
 from referee.bots.manifest import Manifest, is_manifest, read_manifest
-from referee.bots.snapshots import Listing
+from referee.bots.notes import listed
 from referee.errors import BadInput
 from referee.text import printable
 
+# In the snapshot of a lone file and its neighbours, this holds the name of that file.
+ENTRY_RECORD = "referee-entry"
 _ENTRY_STEMS = (("bot", "main"), ("__main__", "index", "run", "player"))
-# Files that come with a project or a kit, and start no bot.
-_TOOLING = re.compile(
-    r"(setup|conftest|noxfile|__init__)\.py|(build|compile|install|setup|test)\.(sh|rs)|gradlew|mvnw|configure"
-    r"|referee\.[cm]?js|.*\.(config|test|spec)\.[cm]?js|test_.*\.py|.*_test\.py|(gradle|maven)-wrapper\.jar"
-)
+_TOOLS = ("gradlew", "mvnw", "configure")
 _OTHER_FOLDERS = {"test", "tests", "doc", "docs", "examples", "node_modules", "vendor", "CMakeFiles"}
-_SPEAKS_PROTOCOL = re.compile(r"\breferee\b|msgpack|stdin", re.IGNORECASE)
-_CALLS_A_KIT = re.compile(r"^(?![ \t]*(?:def|function|#|//)).{0,60}\brun\(", re.MULTILINE)
-_IMPORT = re.compile(r"^(?:from|import) .*", re.MULTILINE)
-_QUOTED_PATH = re.compile(r"""["'](?:\./)?([\w-]{1,80}/[\w./-]{1,200})["']""")
-_DOES_SOMETHING = re.compile(r"^(?:[\w.]+\(|(?:if|while|for|try|with)\b)", re.MULTILINE)
 
 
 class NothingToRun(BadInput):
@@ -35,29 +36,30 @@ class NothingToRun(BadInput):
 @dataclass(frozen=True, slots=True)
 class Layout:
     top: str  # where the bot is built and run: empty, or a folder's name with a slash at its end
-    entry: str  # from `top`: the file that starts it, or the bot.toml that says how
+    entry: str  # from `top`: the file that starts it, or the bot.toml or project file that says how
+    alone: bool = False  # it was named by this file, not by its folder
 
     def files(self, files: Listing) -> Listing:
-        """Those below its top, by their names from there."""
-        below = {name[len(self.top) :]: path for name, path in files.items() if name.startswith(self.top)}
-        return {name: path for name, path in below.items() if name}
+        """Those below its top, or all of a lone file's, by their names from there."""
+        own = (name for name in files if not name.endswith("/") and (self.alone or name.startswith(self.top)))
+        return {os.path.relpath(f"/{name}", f"/{self.top}"): files[name] for name in own}
 
     def manifest(self, files: Listing) -> Manifest:
-        return _manifest_in(self.files(files))[1]
+        return Manifest() if self.alone else _manifest_in(self.files(files))[1]
 
 
 def find_layout(files: Listing) -> Layout:
-    files = {
-        name: path for name, path in files.items() if not name.endswith("/") and not _is_built(name, files)
-    }
-    found = _search(files)
+    files = {name: path for name, path in files.items() if not name.endswith("/")}
+    if ENTRY_RECORD in files and (entry := os.fsdecode(files[ENTRY_RECORD].read_bytes())) in files:
+        top, slash, name = entry.rpartition("/")
+        return Layout(top + slash, name, alone=True)
+    files = {name: path for name, path in files.items() if not any(map(is_clutter, name.split("/")))}
+    found = _search({name: path for name, path in files.items() if not _is_tooling(name, files)})
     # With no main anywhere, the compiler says so better than we can.
-    last_resort = _entry_points(files) or [
-        name for name in files if "/" not in name and language_of(files[name])
-    ]
+    last_resort = _entry_points(files) or [name for name in files if "/" not in name and language_of(name)]
     if (foreign := unsupported.find_source(files)) and not any(_is_likely(layout, files) for layout in found):
         # A script may be only a helper of a bot in another language, but a notebook is the script's helper.
-        is_by_product = foreign.lower().endswith((".ipynb", ".exe", ".class", ".pyc", ".bat", ".ps1"))
+        is_by_product = foreign.lower().endswith(unsupported.BY_PRODUCTS)
         is_named_as_entry = Path(foreign).stem.lower() in unsupported.ENTRY_STEMS
         has_no_rival = not found and not (is_by_product and last_resort)
         if has_no_rival or (is_named_as_entry and not is_by_product):
@@ -66,31 +68,24 @@ def find_layout(files: Listing) -> Layout:
     if len(found) == 1:
         return found[0]
     if not found:
-        inside = f" It holds {_listed(files)}." if files else ""
+        inside = f" It holds {listed(files)}." if files else ""
         raise NothingToRun(
             f"it holds nothing to run.{inside} Add a bot.py, main.cpp or the like, or a bot.toml with a line "
             'such as run = "python my_bot.py".'
         )
-    names = [layout.top + layout.entry for layout in found]
-    if any(layout.top for layout in found) and len({layout.top for layout in found}) > 1:
-        raise BadInput(f"it holds more than one bot: {_listed(names)}. Give the folder of just one.")
+    names = listed(layout.top + layout.entry for layout in found)
+    if len({layout.top for layout in found}) > 1:
+        raise BadInput(f"it holds more than one bot: {names}. Give the folder of just one.")
     raise BadInput(
-        f"cannot tell which file starts it: {_listed(names)}. Keep just one of them, or add a bot.toml "
-        f"such as:\n{manifest_example(names[0], files[names[0]])}"
+        f"cannot tell which file starts it: {names}. Give that file itself, or keep just that one."
     )
-
-
-def _is_built(name: str, files: Listing) -> bool:
-    """Whether it is the copy of a source that `pip install .` leaves under build/lib/."""
-    project, found, module = name.partition("build/lib/")
-    return bool(found) and (project + module in files or f"{project}src/{module}" in files)
 
 
 def require_runnable(path: Path) -> None:
     """Raise unless we can tell how to run this single file."""
     if language_of(path) or shebang(path) or is_native(path):
         return
-    if path.suffix.lower() == ".txt" and language_of(Path(path.stem)):
+    if path.suffix.lower() == ".txt" and language_of(path.stem):
         raise BadInput(f"its name ends in .txt, which Windows may hide. Rename it to {printable(path.stem)}.")
     if advice := unsupported.advice_for("a.exe" if head(path).startswith(b"MZ") else path.name):
         raise BadInput(f"it {advice}")
@@ -100,9 +95,9 @@ def require_runnable(path: Path) -> None:
     )
 
 
-def _listed(names: Iterable[str]) -> str:
-    names = list(names)
-    return ", ".join(printable(name, 60) for name in names[:5]) + (" and more" if len(names) > 5 else "")
+def _is_tooling(name: str, files: Listing) -> bool:
+    language = language_of(name)
+    return language.is_tooling(name, files) if language else files[name].name in _TOOLS
 
 
 def _manifest_in(files: Listing) -> tuple[str, Manifest]:
@@ -115,10 +110,18 @@ def _search(files: Listing) -> list[Layout]:
     name, manifest = _manifest_in(files)
     if manifest.run is not None:
         return [Layout("", name)]
-    own = {n: path for n, path in files.items() if not _TOOLING.fullmatch(path.name) and not is_test(n, path)}
-    here = [Layout("", name) for name in _entry_points(own)]
-    if any(_is_likely(layout, files) for layout in here):
-        return here
+    found = [Layout("", name) for name in _entry_points(files)]
+    if not any(_is_likely(layout, files) for layout in found):
+        found = _search_below(files, found)
+    likely = [language_of(layout.entry) for layout in found if _is_likely(layout, files)]
+    if len(likely) > 1 or (not likely and unsupported.find_source(files)):
+        for language in LANGUAGES:  # its own tool may know what we cannot tell
+            if set(likely) <= {language} and (project := language.project_file(files)):
+                return [Layout("", project)]
+    return found
+
+
+def _search_below(files: Listing, here: list[Layout]) -> list[Layout]:
     folders: defaultdict[str, Listing] = defaultdict(dict)
     for name, path in files.items():
         folder, slash, rest = name.partition("/")
@@ -137,18 +140,12 @@ def _search(files: Listing) -> list[Layout]:
 
 
 def _seen_from_above(layout: Layout, folder: str, files: Listing) -> Layout:
-    is_python_package = layout.entry == "__main__.py" or (
-        layout.entry.endswith(".py") and f"{folder}/__init__.py" in files
-    )
-    has_headers_beside = layout.entry.endswith((".c", ".cpp", ".cc", ".cxx")) and any(
-        name.startswith(("include/", "lib/")) for name in files
-    )
-    paths = set(_QUOTED_PATH.findall(source_text(files[f"{folder}/{layout.top}{layout.entry}"])))
-    reads_from_above = not is_manifest(layout.entry) and any(
-        path in files and f"{folder}/{path}" not in files for path in paths
-    )
-    if not layout.top and (is_python_package or has_headers_beside or reads_from_above):
-        return Layout("", f"{folder}/{layout.entry}")
+    name, language = f"{folder}/{layout.top}{layout.entry}", language_of(layout.entry)
+    if language and (not layout.top or language.project_file(files)):
+        paths = (text.removeprefix("./") for text in language.strings(files[name]) if "/" in text.strip("./"))
+        reads_from_above = any(path in files and f"{folder}/{path}" not in files for path in paths)
+        if reads_from_above or language.runs_from_above(layout.entry, folder, files):
+            return Layout("", name)
     return Layout(f"{folder}/{layout.top}", layout.entry)
 
 
@@ -158,53 +155,30 @@ def _has_usual_name(entry: str) -> bool:
 
 def _is_likely(layout: Layout, files: Listing) -> bool:
     """Whether there is more reason to take it for a bot than that it is a script."""
-    path = files[layout.top + layout.entry]
-    language = language_of(path)
-    is_script = language is not None and language.recipe is None and path.suffix not in (".jar", ".sh")
-    return not is_script or _has_usual_name(layout.entry) or bool(_SPEAKS_PROTOCOL.search(source_text(path)))
+    language = language_of(layout.entry)
+    is_script = language is not None and language.is_for_scripts
+    return not is_script or _has_usual_name(layout.entry) or speaks_protocol(files[layout.top + layout.entry])
 
 
 def _entry_points(files: Listing) -> list[str]:
     """The likeliest files to start a bot whose top is this folder."""
     top = [name for name in files if "/" not in name]
     projects = tuple(name[: name.rfind("/") + 1] for name in files if "/" in name and is_manifest(name))
-    anywhere = (".java", ".go") if "go.mod" in files else (".java",)
+    anywhere = tuple(end for one in LANGUAGES if one.may_start_below(files) for end in one.suffixes)
     below = [
         n for n in files if (n.startswith("src/") or n.endswith(anywhere)) and not n.startswith(projects)
     ]
     programs = [
-        name for name in top if shebang(files[name]) or (is_native(files[name]) and ".so" not in name)
+        name
+        for name in top
+        if shebang(files[name]) or (is_native(files[name]) and not re.search(r"\.(o|so)\b", name))
     ]
-    kinds = [[name for name in names if has_main(files[name])] for names in (top, below)] + [programs]
+    kinds = [
+        [n for n in names if (one := language_of(n)) and one.has_main(files[n])] for names in (top, below)
+    ]
+    kinds.append(programs)
     usual = ([n for n in kind if Path(n).stem.lower() in stems] for stems in _ENTRY_STEMS for kind in kinds)
     names = next(filter(None, [*usual, *kinds]), [])
-    names = list(dict.fromkeys(_or_its_package(name, files) for name in names))
-    if names and all(_cannot_play(files[name]) for name in names):
-        scripts = {name for name in kinds[0] + kinds[1] if name.endswith(".py") and _calls_a_kit(files[name])}
-        # Importing such a script may be what starts the bot.
-        imports = " ".join(line for name in names for line in _IMPORT.findall(source_text(files[name])))
-        if scripts and not {Path(name).stem for name in scripts} & set(re.findall(r"\w+", imports)):
-            return sorted(scripts)
-    return [name for name in names if len(names) > 1 and _calls_a_kit(files[name])] or names
-
-
-def _calls_a_kit(path: Path) -> bool:
-    text = source_text(path)
-    return bool(_SPEAKS_PROTOCOL.search(text) and _CALLS_A_KIT.search(text))
-
-
-def _cannot_play(path: Path) -> bool:
-    """Whether it is Python that only defines things, or imports nothing, like an editor's sample main.py."""
-    if path.suffix != ".py" or _calls_a_kit(path):
-        return False
-    text = source_text(path)
-    return "import" not in text or not _DOES_SOMETHING.search(text)
-
-
-def _or_its_package(name: str, files: Listing) -> str:
-    """A bot.py that only defines things is started by the __main__.py beside it."""
-    main = name[: name.rfind("/") + 1] + "__main__.py"
-    is_module = (
-        name.endswith(".py") and main in files and not _DOES_SOMETHING.search(source_text(files[name]))
-    )
-    return main if is_module else name
+    if len(languages := set(map(language_of, names))) == 1 and (language := languages.pop()):
+        names = list(dict.fromkeys(language.choose_entry(names, kinds[0] + kinds[1], files)))
+    return [name for name in names if len(names) > 1 and calls_a_kit(files[name])] or names

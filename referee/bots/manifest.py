@@ -1,13 +1,12 @@
 """Reading `bot.toml`. It may come from a stranger, so here it is only ever data."""
 
-import codecs
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
 from referee.errors import BadInput, suggest
 from referee.safe_toml import load_toml
-from referee.text import printable
+from referee.text import decode, printable
 
 MANIFEST = "bot.toml"
 MAX_NAME = 64
@@ -66,12 +65,7 @@ def parse_manifest(data: bytes) -> Manifest:
 
 
 def _parse(data: bytes) -> dict[str, object]:
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's `>`
-    try:
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{MANIFEST} is not UTF-8 (line {line}). Save it as UTF-8.") from None
+    text = decode(data)
     try:
         return load_toml(text.replace("\r\n", "\n").replace("\r", "\n"))
     except ValueError as error:

@@ -1,7 +1,7 @@
-"""The copies that a run keeps of its bots, under `bots/<sha256>/`, and how they are hashed.
+"""A bot's snapshot, `bots/<sha256>/` in a run's folder: what it holds, its hash, and where it came from.
 
 A folder's hash covers names and contents alone. Times and run bits do not survive every zip, so a
-folder and a zip of it are the same bot.
+folder and a zip of it are the same bot. Beside a snapshot may lie the versions of its packages.
 """
 
 import hashlib
@@ -9,17 +9,19 @@ import itertools
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from referee.bots.excludes import Excludes, is_clutter
+from referee.bots.excludes import ORIGINS, Excludes, is_never_a_bots
+from referee.bots.file_kinds import Listing, leads_inside
 from referee.bots.manifest import find_manifest, read_manifest
 from referee.bots.size_limits import MAX_DEPTH, SizeLimits
 from referee.errors import BadInput
 from referee.text import printable
 
-Listing = dict[str, Path]  # by relative name; an empty folder's ends in a slash
+__all__ = ["Listing", "leads_inside"]
 
 
 def hash_file(path: Path) -> str:
@@ -27,21 +29,31 @@ def hash_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def hash_folder(folder: Path) -> str:
+def hash_listing(listing: Listing) -> str:
     digest = hashlib.sha256(b"folder\0")
-    for name, path in list_copy(folder).items():
+    for name, path in listing.items():
         content = "" if name.endswith("/") else hash_file(path)
         digest.update(os.fsencode(f"{name}\0{content}\0"))
     return digest.hexdigest()
 
 
+def has_hash(path: Path, sha256: str) -> bool:
+    """Whether this file or folder is still there, and still the same."""
+    try:
+        return (hash_listing(list_copy(path)) if path.is_dir() else hash_file(path)) == sha256
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
 def list_copy(folder: Path) -> Listing:
     """All of a stored copy, but for what a file manager or a run by hand drops in it."""
-    return dict(sorted(_walk(folder, "", lambda name, path: False, ())))
+    return dict(sorted(_walk(folder, "", lambda name, path: is_never_a_bots(path.name), ())))
 
 
-def list_bot(folder: Path, limits: SizeLimits, *, links_may_leave: bool) -> Listing:
-    """What belongs in the copy of an author's folder. Links are followed."""
+def list_bot(
+    folder: Path, limits: SizeLimits, *, links_may_leave: bool, left_out: list[str] | None = None
+) -> Listing:
+    """What belongs in the snapshot of an author's folder. Links are followed. `left_out` gets the rest."""
     root = folder.resolve()
 
     def patterns_of(name: str) -> tuple[str, ...] | None:
@@ -60,7 +72,9 @@ def list_bot(folder: Path, limits: SizeLimits, *, links_may_leave: bool) -> List
     excludes = Excludes(lambda name: os.path.exists(root / name), patterns_of)
 
     def leave_out(name: str, path: Path) -> bool:
-        if excludes.covers(name + "/" if path.is_dir() else name):
+        if excludes.covers(shown := name + "/" * path.is_dir()):
+            if left_out is not None:
+                left_out.append(shown)
             return True
         if path.is_symlink() and not links_may_leave and not leads_inside(path, root):
             raise BadInput(
@@ -78,10 +92,6 @@ def sizes_of(listing: Listing) -> dict[str, int]:
     return {name: 0 if name.endswith("/") else path.stat().st_size for name, path in listing.items()}
 
 
-def leads_inside(path: Path, folder: Path) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
-
-
 def _walk(
     folder: Path, prefix: str, leave_out: Callable[[str, Path], bool], above: tuple[Path, ...]
 ) -> Iterator[tuple[str, Path]]:
@@ -90,8 +100,8 @@ def _walk(
         return
     if len(above) > MAX_DEPTH:
         raise BadInput(f"its folders are nested more than {MAX_DEPTH} deep. Flatten or exclude them.")
-    paths = [path for path in folder.iterdir() if not is_clutter(path.name)]
-    if prefix and not paths:
+    paths = list(folder.iterdir())
+    if prefix and all(is_never_a_bots(path.name) for path in paths):
         yield prefix, folder
     for path in paths:
         name = prefix + path.name
@@ -103,14 +113,15 @@ def _walk(
             yield name, path
 
 
-def copy_listing(listing: Listing, target: Path) -> None:
+def copy_listing(listing: Mapping[str, Path | str], target: Path) -> None:
+    """Write these files, or texts, below `target`."""
     target.mkdir(parents=True, exist_ok=True)
-    for name, path in listing.items():
-        if name.endswith("/"):
-            (target / name).mkdir(parents=True, exist_ok=True)
-        else:
-            (target / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, target / name)
+    for name, content in listing.items():
+        (target / name.rpartition("/")[0]).mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            (target / name).write_bytes(os.fsencode(content))
+        elif not name.endswith("/"):
+            shutil.copyfile(content, target / name)
 
 
 @contextmanager
@@ -123,18 +134,27 @@ def staging(run_folder: Path) -> Iterator[Path]:
 
 
 def keep_folder(staged: Path, run_folder: Path) -> str:
-    """Move a staged copy to where its hash says, and return the hash."""
-    sha256 = hash_folder(staged)
+    """Move a staged copy, and any versions beside it, to where its hash says. Give the hash."""
+    sha256 = hash_listing(list_copy(staged))
     target = run_folder / "bots" / sha256
+    if versions_of(staged).exists() and not versions_of(target).exists():
+        versions_of(staged).rename(versions_of(target))
     try:
         staged.rename(target)
     except OSError:
         if not target.is_dir():
             raise
-        if hash_folder(target) != sha256:
+        if not has_hash(target, sha256):
             target.rename(staged.with_name("damaged"))
             staged.rename(target)
     return sha256
+
+
+def keep_listing(listing: Mapping[str, Path | str], run_folder: Path) -> str:
+    """Take a snapshot of these files, and give its hash."""
+    with staging(run_folder) as staged:
+        copy_listing(listing, staged)
+        return keep_folder(staged, run_folder)
 
 
 def keep_file(path: Path, run_folder: Path) -> str:
@@ -154,9 +174,36 @@ def saved_file(run_folder: Path, sha256: str, name: str) -> Path:
     return run_folder / "bots" / sha256 / name
 
 
-def has_hash(path: Path, sha256: str) -> bool:
-    """Whether this file or folder is still there, and still the same."""
-    try:
-        return (hash_folder(path) if path.is_dir() else hash_file(path)) == sha256
-    except (FileNotFoundError, NotADirectoryError):
-        return False
+def versions_of(snapshot: Path) -> Path:
+    return snapshot.with_name(snapshot.name + ".versions")
+
+
+class Origin(NamedTuple):
+    """Where a snapshot was taken from. None of it is hashed or leaves this machine."""
+
+    folder: Path | None = None  # in the author's own tree
+    venv: Path | None = None  # the virtual environment that lay there
+    repository: Path | None = None  # for a git revision
+
+
+def record_origin(run_folder: Path, key: str, **paths: Path | None) -> None:
+    (run_folder / "bots" / ORIGINS).mkdir(parents=True, exist_ok=True)
+    for kind, path in paths.items():
+        if path is not None:
+            _record(run_folder, kind, key).write_bytes(os.fsencode(path))
+
+
+def origin_of(run_folder: Path, key: str) -> Origin:
+    records = (_record(run_folder, kind, key) for kind in Origin._fields)
+    return Origin(
+        *(Path(os.fsdecode(record.read_bytes())) if record.exists() else None for record in records)
+    )
+
+
+def places(run_folder: Path) -> list[str]:
+    """Where the bots were found, so that a sandbox can hide the originals as well as the copies."""
+    return [os.fsdecode(record.read_bytes()) for record in (run_folder / "bots" / ORIGINS).glob("place-*")]
+
+
+def _record(run_folder: Path, kind: str, key: str) -> Path:
+    return run_folder / "bots" / ORIGINS / f"{kind}-{hashlib.sha256(os.fsencode(key)).hexdigest()[:16]}"

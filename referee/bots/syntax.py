@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from referee.bots.archives import is_archive
-from referee.bots.file_kinds import is_native, is_python, shebang
-from referee.bots.languages import language_of
+from referee.bots.file_kinds import is_native, shebang
+from referee.bots.languages import is_interpreter, language_of
 from referee.bots.manifest import MANIFEST, MAX_NAME, find_manifest, is_name
 from referee.errors import BadInput
 from referee.text import printable
@@ -53,8 +53,8 @@ def can_start(word: str) -> bool:
     """Whether a command may begin with this word."""
     is_shell_syntax = re.match(r"(cd|exec|ulimit|export|\.)$|\w+=|[($]", word)
     path = os.path.expanduser(word)
-    is_any_python = is_python(word) and "/" not in word
-    return bool(is_shell_syntax or is_any_python or shutil.which(path) or os.path.isfile(path))
+    is_ours = is_interpreter(word) and "/" not in word
+    return bool(is_shell_syntax or is_ours or shutil.which(path) or os.path.isfile(path))
 
 
 def _has_no_name(text: str, name: str, rest: str) -> bool:

@@ -1,24 +1,13 @@
 """What this machine offers a league's bots: languages, and Python's packages."""
 
 import contextlib
-import importlib.metadata
 import re
 import subprocess
 from dataclasses import dataclass
 
-from referee.bots.build.toolchains import MissingToolchain, find_python, find_tool
-
-_TOOLS = {
-    "C": ("cc", "--version"),
-    "C++": ("c++", "--version"),
-    "Go": ("go", "version"),
-    "Java": ("javac", "-version"),
-    "JavaScript": ("node", "--version"),
-    "Perl": ("perl", "--version"),
-    "Ruby": ("ruby", "--version"),
-    "Rust": ("rustc", "--version"),
-    "Shell": ("bash", "--version"),
-}
+from referee.bots.build.toolchains import MissingToolchain
+from referee.bots.languages import LANGUAGES
+from referee.bots.languages.python.interpreters import find_python, packages_of
 
 
 @dataclass(frozen=True)
@@ -33,15 +22,13 @@ def probe(python: str | None) -> Environment:
     with contextlib.suppress(MissingToolchain):
         tool = find_python(python)
         languages["Python"] = f"python {tool.version}"
-        installed = importlib.metadata.distributions(path=list(tool.package_folders))
-        packages = {package.name: package.version for package in installed if package.name}
-    for language, (name, flag) in _TOOLS.items():
-        try:
-            version = re.search(r"\d+(\.\d+)+", _output([find_tool(name).path, flag]))
-        except MissingToolchain:
-            continue
-        languages[language] = f"{name} {version[0]}" if version else name
-    return Environment(languages, dict(sorted(packages.items(), key=lambda item: item[0].casefold())))
+        packages = packages_of(tool.package_folders)
+    for language in sorted(LANGUAGES, key=lambda language: language.title):
+        for first in language.tools[:1] if language.title else ():
+            if found := first.find_if_installed():
+                version = re.search(r"\d+(\.\d+)+", _output([found.path, first.version_flag]))
+                languages[language.title] = f"{first.name} {version[0]}" if version else first.name
+    return Environment(languages, dict(sorted(packages.items())))
 
 
 def _output(command: list[str]) -> str:

@@ -40,6 +40,7 @@ class Settings:
     duplicate: bool = True
     python: str | None = None
     sandbox: bool = False
+    install: bool = True  # whether the packages that bots declare are installed
 
     def load_game(self) -> Game:
         return find_game(self.game)(self.rules)
@@ -54,4 +55,4 @@ class Settings:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        return cls(**{**data, "limits": Limits(**data["limits"])})
+        return cls(**{"install": False, **data, "limits": Limits(**data["limits"])})

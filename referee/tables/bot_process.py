@@ -15,7 +15,7 @@ import trio
 from referee.errors import BadInput, HostFault
 from referee.records.settings import Settings
 from referee.system import cpu_affinity, process_tree
-from referee.system.program import Program
+from referee.system.program import Program, in_working_copy
 from referee.system.sandbox import bubblewrap
 from referee.tables.fault import BotFault
 
@@ -39,6 +39,7 @@ class BotProcess:
         self._starting: bubblewrap.StartingSandbox | None = None
         self.overran: BotFault | None = None  # set if it was killed for what it used
         cpu_affinity.unpin()
+        self._files = contextlib.ExitStack()  # its working copy
         self._spawn(program)
         self._pauses = settings.limits.move_ms is not None
         # What `pause` and `resume` signal. A child that starts a group of its own joins at a probe.
@@ -59,6 +60,7 @@ class BotProcess:
                     own_ends.append(own_end)
                 self._popen = self._start(program, *child_ends)
             except OSError as error:
+                self._files.close()
                 if error.errno in (errno.ENOEXEC, errno.EACCES):
                     cure = "a script needs a #! line, and a binary must be built for this machine"
                     raise BotFault("crash", f"could not be run ({error.strerror}); {cure}") from None
@@ -74,6 +76,7 @@ class BotProcess:
         if self._sandboxed:
             self._starting = bubblewrap.spawn_sandbox(program, self._memory_mb, stdin, stdout, stderr)
             return self._starting.process
+        program = self._files.enter_context(in_working_copy(program))
         return subprocess.Popen(
             program.argv,
             cwd=program.cwd,
@@ -193,6 +196,7 @@ class BotProcess:
         self.stderr_open = False
         while self._open_pipes:
             os.close(self._open_pipes.pop())
+        self._files.close()
 
 
 def _become_a_bot() -> None:

@@ -24,7 +24,9 @@ async def build(table: Table, entrant: Entrant, folder: Path, settings: Settings
     """The bot's program, or the BuildError that is its own fault."""
     try:
         return await table.run_blocking(
-            lambda: prepare(entrant, folder, python=settings.python, sandbox=settings.sandbox)
+            lambda: prepare(
+                entrant, folder, python=settings.python, sandbox=settings.sandbox, install=settings.install
+            )
         )
     except BuildError as error:
         return error

@@ -14,8 +14,10 @@ import msgpack
 import trio
 
 from referee.bots.build.prepare import prepare
+from referee.bots.shipping import pack, unpack
 from referee.bots.snapshots import saved_file
 from referee.bots.spec import resolve_bots
+from referee.bots.stored import require_unchanged, runs_in_place
 from referee.bots.syntax import with_variables
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
@@ -100,7 +102,13 @@ def explain_illegal(settings: Settings, record: MatchRecord, at: int, move: str)
 
 def program_for(spec: str, scratch: Path, settings: Settings) -> tuple[Entrant, Program]:
     [entrant] = resolve_bots([spec], scratch, portable=settings.sandbox)
-    return entrant, prepare(entrant, scratch, python=settings.python, sandbox=settings.sandbox)
+    return entrant, _prepared(entrant, scratch, settings)
+
+
+def _prepared(entrant: Entrant, folder: Path, settings: Settings) -> Program:
+    return prepare(
+        entrant, folder, python=settings.python, sandbox=settings.sandbox, install=settings.install
+    )
 
 
 def recorded_program(entrant: Entrant, run: Path, scratch: Path, settings: Settings) -> tuple[str, Program]:
@@ -109,21 +117,22 @@ def recorded_program(entrant: Entrant, run: Path, scratch: Path, settings: Setti
     def program_as_played(bot: str) -> tuple[Entrant, Program]:
         return program_for(with_variables(bot, dict(entrant.variables)), scratch, settings)
 
-    if entrant.kind == "folder":
-        remark = "This is the run's copy of it. To try it as it is now, name its folder with --bot."
-        if os.access(run, os.W_OK):
-            return remark, prepare(entrant, run, python=settings.python, sandbox=settings.sandbox)
-        return remark, program_as_played(str(run / entrant.path))[1]
+    if not runs_in_place(entrant):
+        remark = "This is the run's copy of it. To try it as it is now, name it with --bot."
+        if not os.access(run, os.W_OK):
+            entrant, run = unpack(pack(entrant, run), entrant, scratch), scratch
+        return remark * (entrant.kind != "sample"), _prepared(entrant, run, settings)
     saved = saved_file(run, entrant.sha256, Path(entrant.path).name)
-    if entrant.kind != "sample" and not os.path.exists(entrant.path):
+    if not os.path.exists(entrant.path):
         if entrant.kind == "command" or not saved.is_file():
             raise BadInput(f"{entrant.name} was at {entrant.path}, which is gone. Name it with --bot.")
         remark = f"{entrant.path} is gone, so this is the run's copy, without what lay beside it."
         return remark, program_as_played(str(saved))[1]
+    with contextlib.suppress(BadInput):
+        require_unchanged(entrant, run)
+        return "", _prepared(entrant, run if os.access(run, os.W_OK) else scratch, settings)
     with contextlib.chdir(entrant.path if entrant.kind == "command" else "."):
-        now, program = program_as_played(entrant.path if entrant.kind == "file" else entrant.spec)
-    if now.sha256 == entrant.sha256:
-        return "", program
+        _, program = program_as_played(entrant.path if entrant.kind == "file" else entrant.spec)
     old = f" The version that played is {saved}" if entrant.kind == "file" and saved.is_file() else ""
     return f"It has changed since the run, and this is the new version.{old}", program
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from referee.bots.build.prepare import prepare
 from referee.bots.spec import resolve_bots
 from referee.errors import HostFault
+from referee.system.program import in_working_copy
 from referee.system.sandbox.bubblewrap import require_sandbox, spawn_sandbox
 from tests.support import unavailable
 
@@ -54,8 +55,8 @@ def make_venv(folder, **modules):
     return write(packages, {f"{name}.py": source for name, source in modules.items()})
 
 
-def program_of(spec, *, python=None, sandbox=False, run="run", **options):
-    [entrant] = resolve_bots([str(spec)], Path(run), portable=sandbox)
+def program_of(spec, *, python=None, sandbox=False, run="run", trust=False, **options):
+    [entrant] = resolve_bots([str(spec)], Path(run), portable=sandbox, trust=trust)
     return prepare(entrant, Path(run), python=python, sandbox=sandbox, **options)
 
 
@@ -64,11 +65,11 @@ def output_of(program, *, sandbox=False):
         if sandbox:
             starting = spawn_sandbox(program, None, nothing.fileno(), output.fileno(), output.fileno())
             starting.wait()
-            process = starting.process
+            starting.process.wait()
         else:
             streams = {"stdin": nothing, "stdout": output, "stderr": output}
-            process = subprocess.Popen(program.argv, cwd=program.cwd, env=os.environ | program.env, **streams)
-        process.wait()
+            with in_working_copy(program) as copy:
+                subprocess.run(copy.argv, cwd=copy.cwd, env=os.environ | copy.env, **streams)
         output.seek(0)
         return output.read().strip()
 

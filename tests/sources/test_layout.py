@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from referee.bots.go_files import is_built_here
 from referee.bots.layout import find_layout
 from referee.bots.size_limits import SizeLimits
 from referee.bots.snapshots import list_copy
@@ -76,22 +75,6 @@ def test_a_refusal_says_what_it_is_and_how_to_send_it(files, words):
     with pytest.raises(BadInput) as refusal:
         resolve_bots([str(write("bot", files))], Path("run"))
     assert [word for word in words if word not in str(refusal.value)] == []
-
-
-@pytest.mark.parametrize(
-    ("name", "constraint", "is_built"),
-    [
-        ("windows.go", "", True),
-        ("a_windows.go", "", False),
-        ("a_windows_amd64.go", "", False),
-        ("a_test.go", "", False),
-        ("a.go", "!windows && (unix || js)", True),
-        ("a.go", "unix || js && windows", True),
-        ("a.go", "!(unix || js)", False),
-    ],
-)
-def test_which_go_files_are_built(name, constraint, is_built):
-    assert is_built_here(name, f"//go:build {constraint}\npackage main") == is_built
 
 
 KEPT = ["bot.py", "bot.toml", "lib/data/table.bin", "lib/x1", "training/results/weights.json"]

@@ -18,7 +18,8 @@ from typing import Any
 
 import trio
 
-from referee.bots.build.launching import ENVIRONMENT_DEFAULTS
+from referee.bots.build.job import ENVIRONMENT_DEFAULTS
+from referee.bots.build.prepare import settle_versions
 from referee.bots.shipping import pack
 from referee.errors import HostFault
 from referee.records.entrant import Entrant
@@ -135,9 +136,14 @@ class ClusterExecutor:
             # An upload is lost with the last worker that had it.
             if bot.upload is None or bot.upload.status != "finished":
                 bot.upload = await trio.to_thread.run_sync(
-                    lambda: self._link.upload(worker, pack(entrant, self._folder)), abandon_on_cancel=True
+                    lambda: self._link.upload(worker, self._packed(entrant)), abandon_on_cancel=True
                 )
             return bot.upload
+
+    def _packed(self, entrant: Entrant) -> bytes:
+        if self._settings.install:
+            settle_versions(entrant, self._folder, self._settings.python)
+        return pack(entrant, self._folder)
 
     def _note_started(self, entrants: Collection[Entrant]) -> None:
         for entrant in entrants:

@@ -21,6 +21,7 @@ from distributed import get_worker
 import referee
 from referee.bots.build import cache
 from referee.bots.shipping import unpack
+from referee.bots.snapshots import versions_of
 from referee.errors import BadInput, RefereeError
 from referee.records.entrant import Entrant
 from referee.system.files import atomic_write
@@ -117,6 +118,7 @@ class _WarmTable:
         self._folder = Path(tempfile.mkdtemp(prefix="referee-", dir=scratch))
         self._executor = LocalExecutor(order.settings, self._folder, available_cores(), order.environment)
         self._here: dict[Entrant, Entrant] = {}  # the client's entrants, with this machine's paths
+        self._install = order.settings.install
         self._started: set[Entrant] = set()
 
     async def carry_out(
@@ -144,15 +146,17 @@ class _WarmTable:
 
     def _unpack(self, entrant: Entrant, data: bytes | None) -> None:
         # A lone file's name says what language it is in, and is not part of its hash.
-        kept = cache.cache_root() / "shipped" / f"{cache.key(entrant.sha256, Path(entrant.path).name)}.zip"
+        key = cache.key(entrant.sha256, Path(entrant.path).name, self._install)
+        kept = cache.fill_once(cache.cache_root() / "shipped" / key, lambda folder: None) / "bot.zip"
         if data is None:
             with contextlib.suppress(FileNotFoundError, BadInput):  # a damaged one is asked for again
                 self._here[entrant] = unpack(kept.read_bytes(), entrant, self._folder)
             return
         self._here[entrant] = unpack(data, entrant, self._folder)
-        kept.parent.mkdir(exist_ok=True)
-        with atomic_write(kept) as draft:
-            draft.write_bytes(data)
+        # Another run may have other versions of its packages.
+        if not versions_of(self._folder / "bots" / entrant.sha256).exists():
+            with atomic_write(kept) as draft:
+                draft.write_bytes(data)
 
     def close(self, *, at_once: bool) -> None:
         if not at_once:

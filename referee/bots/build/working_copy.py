@@ -1,0 +1,95 @@
+"""Writable copies of a snapshot that stay cheap however much data it holds.
+
+Small files are copied. The rest are links to the read-only snapshot.
+"""
+
+import filecmp
+import os
+from collections import deque
+from pathlib import Path
+
+from referee.bots.file_kinds import Listing, startable_bytes
+from referee.bots.languages import language_of
+from referee.system.program import Advice
+from referee.system.sandbox.bubblewrap import SCRATCH_MB
+
+COPIED_BYTES = 8 << 20
+COPIED_ENTRIES = 500
+MAX_TOP_ENTRIES = 2000  # with more, even links take too long
+_LARGE_FILE = 1 << 20
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+ADVICE: Advice = [
+    (
+        "(?i)read-only file system|readonly database|EROFS|permission denied|EACCES",
+        f"A bot can change only about {COPIED_BYTES >> 20} MiB and {COPIED_ENTRIES} of the files that it "
+        "came with. Open a large file only for reading, and write to a new one.",
+    ),
+]
+SANDBOX_ADVICE: Advice = [
+    (
+        "(?i)no space left|file too large|disk is full|ENOSPC|EFBIG",
+        f"In the sandbox, all that a bot writes must fit in {SCRATCH_MB} MiB. Write less.",
+    ),
+]
+
+
+def copy_for_build(files: Listing, target: Path) -> None:
+    for name, path in files.items():
+        (target / name.rpartition("/")[0]).mkdir(parents=True, exist_ok=True)
+        if name.endswith("/"):
+            continue
+        # A tool looks for a file's neighbours where its link leads.
+        if path.stat().st_size > _LARGE_FILE and not language_of(name) and "node_modules/" not in name:
+            (target / name).symlink_to(path)
+        else:
+            (target / name).write_bytes(startable_bytes(path))
+            (target / name).chmod(0o755)
+
+
+def keep_only_products(files: Listing, built: Path) -> None:
+    """Remove from a build's folder what the snapshot has too. Code stays, as products may link to it."""
+    for name, path in files.items():
+        copy = built / name
+        if name.endswith("/") or os.path.realpath(copy.parent) != str(copy.parent):
+            continue
+        if copy.is_symlink():
+            is_the_snapshots = copy.readlink() == path
+        else:
+            is_code = language_of(name) and "node_modules/" not in name
+            is_the_snapshots = not is_code and copy.is_file() and filecmp.cmp(path, copy, shallow=False)
+        if is_the_snapshots:
+            copy.unlink()
+
+
+def fill_template(layers: list[Path], target: Path) -> None:
+    """Merge these folders, where the first that has a file wins, into what each process gets a copy of.
+
+    The top comes first, and small files first. Links that a build left are copied, and never followed.
+    """
+    bytes_left, entries_left = COPIED_BYTES, COPIED_ENTRIES
+    folders = deque([(target, layers)])
+    while folders:
+        copy, sources = folders.popleft()
+        paths = {path.name: path for source in reversed(sources) for path in source.iterdir()}
+        is_crowded = len(paths) > (MAX_TOP_ENTRIES if copy == target else entries_left)
+        if is_crowded and len(sources) == 1:
+            copy.symlink_to(sources[0])
+            continue
+        copy.mkdir()
+        entries_left -= len(paths)
+        for size, name in sorted((in_pages(path), name) for name, path in paths.items()):
+            if (path := paths[name]).is_symlink():
+                (copy / name).symlink_to(path.readlink())
+            elif path.is_dir():
+                inner = (source / name for source in sources)
+                folders.append((copy / name, [one for one in inner if not one.is_symlink() and one.is_dir()]))
+            elif size > bytes_left or is_crowded or not path.is_file():
+                (copy / name).symlink_to(path)
+            else:
+                (copy / name).write_bytes(startable_bytes(path))
+                bytes_left -= size
+
+
+def in_pages(path: Path) -> int:
+    """The bytes that a copy of it takes in a sandbox's scratch space."""
+    return -(-path.lstat().st_size // _PAGE_BYTES) * _PAGE_BYTES

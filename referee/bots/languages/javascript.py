@@ -1,0 +1,289 @@
+"""JavaScript and TypeScript: npm for the packages and the `build` script, and Node to play."""
+
+import json
+import logging
+import os
+import posixpath
+import re
+import shutil
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from referee.bots.build.commands import BuildError
+from referee.bots.build.toolchains import Toolchain
+from referee.bots.file_kinds import Listing, source_text
+from referee.bots.languages.base import Language
+
+if TYPE_CHECKING:
+    from referee.bots.build.job import Job
+
+NODE = Toolchain("node", "nodejs", other_names=("nodejs",), locate=("-p", "process.execPath"))
+_NAME = r"(?:@\w[\w.-]*/)?\w[\w.-]*"
+# A range, a tag or another package's name. npm takes all else for a path or an address.
+_FROM_THE_REGISTRY = re.compile(rf"(?:npm:{_NAME}@?)?(?!\.|.*\.(?:tgz|tar|gz)$)[\w.*^~<>=| +-]*")
+_NEEDS = ("dependencies", "optionalDependencies", "peerDependencies")
+_LOCKED_FACTS = ("name", "version", "integrity", "os", "cpu", "libc", "optional", "peerDependenciesMeta")
+_NPM_SETTINGS = {
+    **{"ignore_scripts": "true", "bin_links": "false", "audit": "false", "fund": "false"},
+    **{"git": "false", "allow_git": "none", "allow_remote": "none", "legacy_peer_deps": "false"},
+    **{
+        "fetch_retries": "1",
+        "fetch_retry_mintimeout": "500",
+        "update_notifier": "false",
+        "package_lock": "true",
+    },
+}
+_SEND = "Run `npm install`, and send node_modules with the bot."
+
+
+class JavaScript(Language):
+    title, suffixes, interpreter = "JavaScript", (".js", ".mjs", ".cjs"), ("node",)
+    tools = (NODE, Toolchain("npm", "npm", beside=NODE))
+    is_for_scripts = True
+    tooling = r"(referee|build|esbuild)\.[cm]?js|.*\.(config|test|spec)\.[cm]?js"
+
+    def project_file(self, files: Listing) -> str | None:
+        package = _read(files.get("package.json"))
+        return (
+            "package.json"
+            if {"build", "start"} & _table(package, "scripts").keys() or _declared(files)
+            else None
+        )
+
+    def runs_from_above(self, entry: str, folder: str, files: Listing) -> bool:
+        return f"{folder}/package.json" not in files and "build" in _table(
+            _read(files.get("package.json")), "scripts"
+        )
+
+    def imports(self, path: Path, entry: Path) -> Iterator[Path]:
+        """Node cannot list imports without running them, but each is a string."""
+        texts = set(self.strings(path))
+        yield from (
+            path.parent / f"{text}{end}" for text in texts if text.startswith(".") for end in (".js", ".json")
+        )
+        for folder in entry.parents[:3]:
+            if any(
+                re.match(_NAME, text) and os.path.isdir(folder / "node_modules" / text.split("/")[0])
+                for text in texts
+            ):
+                yield folder / "node_modules"
+            if os.path.isfile(folder / "package.json"):
+                yield from (folder / "package.json", folder / "package-lock.json")
+                break
+
+    def fetch(self, job: "Job") -> Path | None:
+        wanted, locked = _wanted(job), _sanitized(job.find("package-lock.json"))
+        if not _lacking(job, wanted, locked):
+            return None
+        for name, spec in list(wanted.items()):
+            if not _is_by_name(name, spec):
+                job.refuse(f"{name} from {wanted.pop(name)}", _SEND)
+
+        def download(folder: Path, versions: str | None) -> str:
+            (folder / "package.json").write_text(json.dumps({"dependencies": wanted}))
+            lock = {
+                "lockfileVersion": 3,
+                "packages": {"": {}, **(json.loads(versions) if versions else locked)},
+            }
+            (folder / "package-lock.json").write_text(json.dumps(lock))
+            env = {f"npm_config_{key}": value for key, value in _NPM_SETTINGS.items()}
+            job.download(["npm", "install", "--cache", str(folder / "tmp")], folder, env, cwd=folder)
+            return json.dumps(_sanitized(folder / "package-lock.json"))
+
+        return job.fetch(self, [wanted, locked], download, _SEND) if wanted else None
+
+    def needs_build(self, job: "Job") -> bool:
+        return job.uses(self) and bool(
+            self in job.packages
+            or _build_script(job)
+            or _own_packages(job.files)
+            or job.entry == "package.json"
+            or job.find("node_modules/.modules.yaml")
+        )
+
+    def set_up(self, job: "Job") -> None:
+        """Make node_modules as an install would. A snapshot has copies where the original had links."""
+        modules = job.cwd / "node_modules"
+        links = {
+            name: os.path.relpath(job.cwd / folder, (modules / name).parent)
+            for name, folder in _own_packages(job.files).items()
+        }
+        if packages := job.packages.get(self):
+            links = {
+                name: str(packages / "node_modules" / name) for name in _names_in(packages / "node_modules")
+            } | links
+        hoisted = modules / ".pnpm" / "node_modules"
+        links |= {
+            name: os.path.relpath(hoisted / name, (modules / name).parent)
+            for name in _names_in(hoisted)
+            if not (modules / name).exists()
+        }
+        for name, target in links.items():
+            _link(modules / name, target)
+        for name in _names_in(modules):
+            programs = _read(modules / name / "package.json").get("bin", {})
+            for program, file in (programs if isinstance(programs, dict) else {name: programs}).items():
+                if re.fullmatch(_NAME, program):
+                    _link(modules / ".bin" / posixpath.basename(program), f"../{name}/{file}")
+
+    def environment(self, job: "Job", root: Path) -> dict[str, str]:
+        env = {"PATH": str(root / job.top / "node_modules" / ".bin")}
+        if job.workspace:
+            return env | {
+                "npm_config_offline": "true",
+                "npm_config_cache": str(job.workspace / "tmp"),
+                "npm_config_update_notifier": "false",
+            }
+        # Or Node would follow a link out of the working copy, and look for packages above its target.
+        options = f"--preserve-symlinks {os.environ.get('NODE_OPTIONS', '') * (not job.sandbox)}"
+        return {} if job.is_in_place else env | {"NODE_OPTIONS": options}
+
+    def build(self, job: "Job") -> list[str]:
+        package = _read(job.files.get("package.json"))
+        if _build_script(job) and not job.install and _lacking(job, _wanted(job), {}):
+            if job.language is self:
+                cure = "Send node_modules too, or name the built file as `run` in a bot.toml."
+                job.notes.append(
+                    (
+                        logging.ERROR,
+                        f"its build script was not run, as no packages are installed here. {cure}",
+                    )
+                )
+        elif _build_script(job):
+            for stale in [
+                *job.cwd.glob("*.tsbuildinfo"),
+                *job.cwd.glob("dist/**/*js"),
+                *job.cwd.glob("dist/*.tsbuildinfo"),
+            ]:
+                if stale.is_file():
+                    stale.unlink()
+            job.run(["npm", "run", "build"])
+        elif job.entry != "package.json":
+            return []
+        if job.language is not self:
+            return []
+        if isinstance(start := _table(package, "scripts").get("start"), str):
+            return ["/bin/sh", "-c", f"exec {start}" if start.startswith("node ") else start]
+        programs = package.get("bin")
+        named = [
+            job.entry,
+            package.get("main"),
+            *(programs.values() if isinstance(programs, dict) else [programs]),
+        ]
+        named += [
+            f"{folder}/{name}.js"
+            for folder in (".", "dist", "build", "out")
+            for name in ("bot", "main", "index")
+        ]
+        if (
+            job.entry.endswith(self.suffixes) and "/" in job.entry
+        ):  # it may be the build's input, or an old output
+            named.insert(len(named) - 12, named.pop(0))
+        for name in named:
+            if isinstance(name, str) and name.endswith(self.suffixes) and (job.cwd / name).is_file():
+                return ["node", posixpath.join(".", name)]
+        raise BuildError(
+            'cannot tell what starts it. Name the built file in package.json, as in "main": "dist/bot.js".'
+        )
+
+
+def _read(path: Path | None) -> dict[str, Any]:
+    try:
+        found = json.loads(source_text(path)) if path and os.path.isfile(path) else {}
+    except (ValueError, RecursionError):  # Node or npm says what is wrong, if it matters
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def _table(package: dict[str, Any], key: str) -> dict[str, Any]:
+    return found if isinstance(found := package.get(key), dict) else {}
+
+
+def _build_script(job: "Job") -> bool:
+    return not job.alone and "build" in _table(_read(job.files.get("package.json")), "scripts")
+
+
+def _declared(files: Listing, folder: str = ".", *, for_a_build: bool = False) -> dict[str, str]:
+    package = _read(files.get(posixpath.normpath(f"{folder}/package.json")))
+    tables = ("devDependencies",) * for_a_build + ("dependencies",)
+    return {name: str(spec) for table in tables for name, spec in _table(package, table).items()}
+
+
+def _own_packages(files: Listing) -> dict[str, str]:
+    """The folder of each workspace and `file:` dependency, by its name."""
+    listed = _read(files.get("package.json")).get("workspaces")
+    patterns = [posixpath.normpath(str(one)) for one in listed] if isinstance(listed, list) else []
+    folders = [
+        posixpath.dirname(name)
+        for name in files
+        if name.endswith("/package.json") and "node_modules/" not in name
+    ]
+    own = {
+        str(_read(files[f"{one}/package.json"]).get("name")): one
+        for one in folders
+        if any(fnmatchcase(one, p) for p in patterns)
+    }
+    for name, spec in _declared(files, for_a_build=True).items():
+        if (folder := posixpath.normpath(re.sub("^(file|link):", "", spec))) in folders:
+            own[name] = folder
+    return {name: folder for name, folder in own.items() if re.fullmatch(_NAME, name)}
+
+
+def _wanted(job: "Job") -> dict[str, str]:
+    """What the project and its own packages need from elsewhere."""
+    own = _own_packages(job.files)
+    wanted: dict[str, str] = {}
+    is_built = _build_script(job) or job.entry == "package.json" or job.manifest.build is not None
+    for folder in [*own.values(), "."]:
+        wanted |= _declared(job.files, folder, for_a_build=is_built)
+    if "package.json" not in job.files and (above := job.find("package.json")):
+        wanted = _declared({"package.json": above})
+    return {name: spec for name, spec in wanted.items() if name not in own}
+
+
+def _lacking(job: "Job", wanted: dict[str, str], locked: dict[str, Any]) -> bool:
+    """Whether the bot's own node_modules lacks one of them, or has another version than it asks for."""
+    for name, spec in wanted.items():
+        version = _read(job.find(f"node_modules/{name}/package.json")).get("version")
+        exact = (
+            spec
+            if re.fullmatch(r"\d+\.\d+\.\d+", spec)
+            else locked.get(f"node_modules/{name}", {}).get("version", version)
+        )
+        if not version or (version != exact and job.install):
+            return True
+    return False
+
+
+def _is_by_name(name: str, spec: object) -> bool:
+    return bool(re.fullmatch(_NAME, name) and _FROM_THE_REGISTRY.fullmatch(str(spec)))
+
+
+def _sanitized(lock: Path | None) -> dict[str, Any]:
+    """A lock file's packages, with their versions and checksums but with no address."""
+    packages = {}
+    for place, facts in _table(_read(lock), "packages").items():
+        is_plain = isinstance(facts, dict) and _is_by_name(
+            str(facts.get("name", "a")), facts.get("version", ":")
+        )
+        if is_plain and re.fullmatch(f"(node_modules/{_NAME}/)+", place + "/"):
+            needs = {
+                key: {n: s for n, s in _table(facts, key).items() if _is_by_name(n, s)} for key in _NEEDS
+            }
+            packages[place] = {key: facts[key] for key in _LOCKED_FACTS if key in facts} | needs
+    return packages
+
+
+def _names_in(modules: Path) -> list[str]:
+    return [
+        str(path.relative_to(modules)) for pattern in ("[!.@]*", "@*/*") for path in modules.glob(pattern)
+    ]
+
+
+def _link(link: Path, target: str) -> None:
+    link.parent.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(link, ignore_errors=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(target)
