@@ -51,7 +51,7 @@ def resolve_bots(
     `portable` refuses what cannot leave this machine. Otherwise, with `trust`, a lone file runs in place.
     """
     given = [parse_spec(text) for text in specs]
-    finder = _Finder(run_folder.absolute(), portable, trust and not portable, limits or SizeLimits(), given)
+    finder = _Finder(run_folder.resolve(), portable, trust and not portable, limits or SizeLimits(), given)
     found = {bot: finder.find(bot) for bot in dict.fromkeys(spec.bot for spec in given)}
     bots = [(spec, found[spec.bot]) for spec in given]
     return [
@@ -66,7 +66,8 @@ def resolve_bots(
 
 def find_bot(bot: str, run_folder: Path, *, portable: bool, limits: SizeLimits | None = None) -> FoundBot:
     """Copy and hash one bot, given with no name or variables."""
-    return _Finder(run_folder.absolute(), portable, False, limits or SizeLimits(), []).find(bot)
+    found = _Finder(run_folder.resolve(), portable, False, limits or SizeLimits(), []).find(bot)
+    return replace(found, path=str(run_folder / found.path)) if found.kind == "file" else found
 
 
 @dataclass

@@ -12,7 +12,7 @@ import numpy
 import psutil
 import pytest
 
-from referee.bots.build import compiling
+from referee.bots.build import commands
 from referee.bots.build.prepare import BuildError
 from referee.errors import HostFault
 from referee.runs.options import find_python
@@ -161,15 +161,15 @@ def test_a_single_file_goes_alone_whatever_the_umask():
     ],
 )
 def test_a_builds_limits(build, seconds, words, monkeypatch):
-    monkeypatch.setattr(compiling, "BUILD_SPACE_MB", 10)
-    monkeypatch.setattr(compiling, "BUILD_MEMORY_MB", 64)
+    monkeypatch.setattr(commands, "BUILD_SPACE_MB", 10)
+    monkeypatch.setattr(commands, "BUILD_MEMORY_MB", 64)
     write("bot", {"bot.toml": f'build = "{build}"\nrun = "true"'})
     with pytest.raises(BuildError, match=words):
         program_of("bot", sandbox=True, build_seconds=seconds)
 
 
 def test_a_build_may_write_a_file_as_large_as_its_space(monkeypatch):
-    monkeypatch.setattr(compiling, "BUILD_SPACE_MB", 10)
+    monkeypatch.setattr(commands, "BUILD_SPACE_MB", 10)
     write("bot", {"bot.toml": """build = "bash -c 'ulimit -f > kib'"\nrun = "cat kib\""""})
     assert says("bot", sandbox=True) == str(10 * 1024)
 

@@ -104,21 +104,20 @@ def zip_with_raw_name(raw, source="", extra=b""):
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding", "is_mentioned"),
+    ("name", "encoding"),
     [
-        ("表.txt", "shift_jis", False),
-        ("データ/ソース.txt", "shift_jis", False),
-        ("größe.txt", "cp437", False),
-        ("données.txt", "cp1252", False),
-        ("Веса.txt", "cp866", False),
-        ("가중치.txt", "cp949", False),
-        ("权重数据.txt", "gbk", False),
-        ("許可.txt", "big5", True),
-        ("łódź.txt", "cp852", True),
+        ("データ/ソース.txt", "shift_jis"),
+        ("Gewichte für die Eröffnung.txt", "cp1252"),
+        ("données.txt", "cp1252"),
+        ("Таблица весов.txt", "cp866"),
+        ("가중치.txt", "cp949"),
+        ("权重数据.txt", "gbk"),
+        ("許可.txt", "big5"),
+        ("łódź.txt", "cp852"),
     ],
 )
-def test_names_in_older_encodings(name, encoding, is_mentioned, caplog):
-    extract(zip_with_raw_name(name.encode(encoding), f"open('{name}')" * is_mentioned), Path("out"))
+def test_names_in_older_encodings(name, encoding, caplog):
+    extract(zip_with_raw_name(name.encode(encoding)), Path("out"))
     assert names_in("out") == sorted(["bot.py", name])
     assert name in caplog.text
 

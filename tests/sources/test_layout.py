@@ -58,15 +58,15 @@ def test_the_one_bot_in_a_project(files, top, entry):
     ("files", "words"),
     [
         ({"bot.ts": "", "referee.js": "", "util.js": ""}, ["bot.ts is TypeScript", "esbuild bot.ts"]),
-        ({"Program.cs": "", "Bot.csproj": ""}, ["Program.cs is C#", "dotnet publish"]),
+        ({"Program.cs": "", "Bot.csproj": ""}, ["Program.cs is C#", "self-contained"]),
         (
             {"build.gradle.kts": "", "gradlew": "#!/bin/sh", "src/Bot.kt": "", "Referee.java": ""},
             ["Kotlin", "jar"],
         ),
-        ({"bot.ipynb": ""}, ["notebook", "nbconvert"]),
+        ({"bot.ipynb": ""}, ["notebook", "Export it"]),
         ({"play.lua": ""}, ['run = "lua play.lua"']),
         ({"a.rar": "Rar!"}, ["RAR", ".zip"]),
-        ({"A.java": JAVA, "B.java": JAVA}, ["A.java, B.java", 'run = "java -cp out A"']),
+        ({"A.java": JAVA, "B.java": JAVA}, ["A.java, B.java", "Give that file itself"]),
         ({"v1/bot.py": "", "v2/bot.py": ""}, ["more than one bot: v1/bot.py, v2/bot.py"]),
         ({"a.zip": "", "b.zip": ""}, ["nothing to run. It holds a.zip, b.zip"]),
     ],
@@ -77,9 +77,28 @@ def test_a_refusal_says_what_it_is_and_how_to_send_it(files, words):
     assert [word for word in words if word not in str(refusal.value)] == []
 
 
-KEPT = ["bot.py", "bot.toml", "lib/data/table.bin", "lib/x1", "training/results/weights.json"]
+KEPT = [
+    ".cargo/config",
+    "bot.py",
+    "bot.toml",
+    "lib/.weights",
+    "lib/data/table.bin",
+    "lib/x1",
+    "results/w.json",
+]
 LEFT_OUT = [
-    *(".git/HEAD", "lib/.env", "lib/__pycache__/a.pyc", "results/a", "runs/1/bots/.origins/a", "runs/1/a"),
+    *(
+        ".git/HEAD",
+        "lib/.env",
+        ".env.local",
+        ".ssh/id_rsa",
+        ".mypy_cache/a",
+        "._bot.py",
+        "lib/__pycache__/a.pyc",
+        "results/1/run.sqlite",
+        "runs/1/bots/.origins/a",
+        "runs/1/a",
+    ),
     *(
         "venv/pyvenv.cfg",
         "venv/a",
@@ -101,7 +120,7 @@ PROJECT = {
 def test_the_same_is_left_out_and_not_counted_however_a_bot_arrives(send):
     sent = send("a.zip" if send != write else "a", {f"mine/{name}": text for name, text in PROJECT.items()})
     [bot] = resolve_bots(
-        [str(sent / "mine" if send == write else sent)], Path("run"), limits=SizeLimits(999, 5)
+        [str(sent / "mine" if send == write else sent)], Path("run"), limits=SizeLimits(999, 7)
     )
     assert list(list_copy("run" / Path(bot.path))) == names_in("run" / Path(bot.path)) == KEPT
 

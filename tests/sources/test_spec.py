@@ -126,7 +126,7 @@ def test_a_manifest_that_is_a_folder_or_excludes_itself(files):
 
 
 def test_a_folders_hash_covers_names_and_contents():
-    versions = [{"a": "1"}, {"a": "2"}, {"b": "1"}, {"a": "1", ".hidden": ""}]
+    versions = [{"a": "1"}, {"a": "2"}, {"b": "1"}, {"a": "1", ".gitignore": ""}]
     hashes = [one(str(write(f"v{n}", {"bot.py": "", **files}))).sha256 for n, files in enumerate(versions)]
     assert len(set(hashes)) == 3
     assert hashes[0] == hashes[3]
@@ -143,7 +143,7 @@ def test_limits_bind_a_folder(limits, words):
 @pytest.mark.parametrize("change", [Path.unlink, lambda path: path.write_text("new")])
 def test_a_changed_file_is_refused_with_a_cure_that_works(spec, change):
     write(".", {"my bot.sh": "old"})
-    entrant = one(spec)
+    entrant = one(spec, trust=True)
     change(Path("my bot.sh"))
     with pytest.raises(BadInput, match="since the run began") as refusal:
         require_unchanged(entrant, RUN)
@@ -154,7 +154,7 @@ def test_a_changed_file_is_refused_with_a_cure_that_works(spec, change):
 
 def test_a_sample_runs_from_the_runs_copy_once_its_install_is_gone(monkeypatch):
     entrant = one("sample:random")
-    monkeypatch.setattr("referee.bots.spec.bundled", lambda name: Path("uninstalled"))
+    monkeypatch.setattr("referee.bots.stored.bundled", lambda name: Path("uninstalled"))
     program = prepare(entrant, RUN, python=None, sandbox=False)
     assert Path(program.argv[-1]).is_relative_to(RUN.resolve())
     assert output_of(program) == ""
@@ -178,11 +178,14 @@ def test_a_damaged_copy_is_refused_and_copying_again_fixes_it():
     require_unchanged(entrant, RUN)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1251"])
 @pytest.mark.parametrize("name", ["bot.toml", "Bot.TOML", "bot.toml.txt"])
 def test_a_manifest_as_windows_saves_it(encoding, name):
-    write(".", {name: 'name = "Ёж"\r\nrun = ["node", "a.js"]\r\nexclude = "data"\r\n'.encode(encoding)})
-    assert read_manifest(Path()) == Manifest(("node", "a.js"), None, "Ёж", ("data",))
+    write(
+        ".",
+        {name: 'name = "Ёжик в тумане"\r\nrun = ["node", "a.js"]\r\nexclude = "data"\r\n'.encode(encoding)},
+    )
+    assert read_manifest(Path()) == Manifest(("node", "a.js"), None, "Ёжик в тумане", ("data",))
 
 
 @pytest.mark.parametrize(
@@ -203,7 +206,6 @@ def test_a_manifest_as_windows_saves_it(encoding, name):
         ('run = "src\\main.py"', "backslash"),
         ('name = "a\\u001b[2J"', "printable"),
         ("exclude = [1]", "list of up to 100 patterns"),
-        (b'\nname = "\xe9"', "not UTF-8 (line 2)"),
         pytest.param("run = " + "[" * 5000, "nested too deeply", id="deep"),
         pytest.param("#" * 70_000, "over 64 KiB", id="long"),
     ],

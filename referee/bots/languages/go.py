@@ -46,7 +46,7 @@ class Go(Language):
 
     def imports(self, path: Path, entry: Path) -> Iterator[Path]:
         if path == entry:
-            parts = [other for other in entry.parent.glob("*.go") if not super().has_main(other)]
+            parts = [other for other in entry.parent.glob("*.go") if not Language.has_main(self, other)]
             yield from (part for part in parts if not part.name.endswith("_test.go"))
             listed = ask_about_source(GO, ["list", "-e", "-deps", "-f", _LIST_FILES], entry.parent, _OFFLINE)
             found = map(Path, listed.splitlines())
@@ -103,10 +103,10 @@ class Go(Language):
                 copy_listing({"go.mod": packages / "outline" / "go.mod"}, folder)
             job.try_to_run(["go", "build", *wanted], folder)
 
-        libraries = job.once([GO.find().version, job.sandbox, packages, wanted], build_libraries) / _CACHE
+        libraries = job.once([GO.find().version, job.sandbox, packages, wanted], build_libraries)
         job.readable.append(str(libraries))
-        for path in libraries.glob("??/*"):
-            link = job.folder / _CACHE / path.relative_to(libraries)
+        for path in libraries.glob(f"{_CACHE}/??/*"):
+            link = job.folder / path.relative_to(libraries)
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(path)
 

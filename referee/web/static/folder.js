@@ -1,13 +1,18 @@
-// Choosing what to upload of a folder. This is the rule of sources/excludes.py, which the server applies
+// Choosing what to upload of a folder. This is the rule of bots/excludes.py, which the server applies
 // again, so in doubt a file is sent.
 "use strict";
 
-const CLUTTER = ["__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini"];
-const MARKS_OF_GENERATED = ["pyvenv.cfg", "CACHEDIR.TAG", ".origins", "bots/.origins"];
+const NEVER_A_BOTS = new RegExp(
+  String.raw`^(?:__pycache__|__MACOSX|Thumbs\.db|desktop\.ini|\.(?:DS_Store|_.*|nfs.*|.*\.sw[op]|keep|idea|vs|vscode` +
+    String.raw`|git.*|hg.*|svn|bzr|jj` +
+    String.raw`|env|env\..*|envrc|netrc|npmrc|pypirc|ssh|aws|azure|gnupg|docker|kube|secrets?|.*_history` +
+    String.raw`|cache|.*_cache|coverage|hypothesis|ipynb_checkpoints|gradle|venv|direnv|tox|nox))$`,
+);
+const MARKS_OF_GENERATED = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "run.sqlite", ".origins", "bots/.origins"];
 const MANIFEST = /(^|\/)bot\.toml(\.txt)?$/i;
 const TOML_STRING = String.raw`"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`;
 
-const isClutter = (name) => name.startsWith(".") || CLUTTER.includes(name);
+const isClutter = (name) => NEVER_A_BOTS.test(name);
 const folderOf = (path) => path.slice(0, path.lastIndexOf("/") + 1);
 const pathsAlong = (path) => path.split("/").map((_, at, parts) => parts.slice(0, at + 1).join("/"));
 
@@ -39,8 +44,9 @@ function matcher(given) {
 async function filesOfTheBot(files) {
   const everything = new Set(files.flatMap(([path]) => pathsAlong(path)));
   const visible = files.filter(([path]) => !path.split("/").some(isClutter));
-  let top = folderOf(visible[0]?.[0] ?? "");
-  while (!visible.every(([path]) => path.startsWith(top))) top = folderOf(top.slice(0, -1));
+  const seen = visible.filter(([path]) => !/(^|\/)\./.test(path));
+  let top = folderOf(seen[0]?.[0] ?? "");
+  while (!seen.every(([path]) => path.startsWith(top))) top = folderOf(top.slice(0, -1));
   const manifests = new Map();
   for (const [path, file] of visible) if (MANIFEST.test(path)) manifests.set(folderOf(path), await excludePatterns(file));
 
@@ -48,20 +54,20 @@ async function filesOfTheBot(files) {
     const steps = pathsAlong(path).filter((step) => step.length > top.length);
     const home = steps.map(folderOf).find((folder) => manifests.has(folder));
     return steps.some((step) => {
-      const isGenerated = step === `${top}results` || MARKS_OF_GENERATED.some((mark) => everything.has(`${step}/${mark}`));
+      const isGenerated = MARKS_OF_GENERATED.some((mark) => everything.has(`${step}/${mark}`));
       const inner = home !== undefined && step.startsWith(home) ? step.slice(home.length) : "";
       const isManifest = MANIFEST.test(inner) && !inner.includes("/");
       return (step !== path && isGenerated) || (inner && !isManifest && manifests.get(home).some((matches) => matches(inner)));
     });
   }
 
-  const kept = visible.filter(([path]) => !isLeftOut(path));
+  const kept = visible.filter(([path]) => path.startsWith(top) && !isLeftOut(path));
   // A form cannot carry an empty folder, such as one for logs, so the file that keeps it in git goes along.
   const keepers = files.filter(([path]) => /\/\.(git)?keep$/.test(path) && !path.split("/").slice(0, -1).some(isClutter));
   return [...kept, ...keepers.filter(([path]) => path.startsWith(top) && !isLeftOut(path))];
 }
 
-// Hidden files are listed, as some mark a folder as generated, but nothing is read from a hidden folder.
+// Nothing is read from a folder such as .git.
 async function filesWithin(dropped) {
   if (dropped.isFile) return [[dropped.fullPath.slice(1), await new Promise((...ends) => dropped.file(...ends))]];
   const reader = dropped.createReader();
