@@ -220,8 +220,8 @@ def test_a_jdk_laid_out_as_by_conda(monkeypatch):
 def test_gos_standard_library_is_compiled_once_and_no_build_can_change_it(monkeypatch):
     go = f"""case "$*" in
         "env GOROOT") echo {Path.cwd()}/go;;
-        "build fmt") mkdir "$GOCACHE"; echo compiled $(date +%N) > "$GOCACHE/fmt";;
-        *) (echo changed > "$GOCACHE/fmt") 2>&-; cat "$GOCACHE/fmt" > seen;;
+        "build bufio"*) mkdir -p "$GOCACHE/00"; echo compiled $(date +%N) > "$GOCACHE/00/fmt";;
+        *) (echo changed > "$GOCACHE/00/fmt") 2>&-; cat "$GOCACHE/00/fmt" > seen;;
     esac"""
     install_tools(monkeypatch, write("go", {"src/fmt/print.go": ""}), {"bin/go": go})
     manifest = 'build = "go build ."\nrun = "cat seen"'
