@@ -11,7 +11,7 @@ import psutil
 
 from tests.support import BOTS, REFEREE, exported, referee, wait_until
 
-PLAIN = BOTS / "plain.py"
+PLAIN = BOTS / "opponent" / "plain.py"
 SHORT = ["--rule", "hand_sizes=3"]  # a match of four decisions a seat
 
 

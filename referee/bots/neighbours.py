@@ -9,6 +9,7 @@ from pathlib import Path
 from referee.bots.excludes import is_generated, is_never_a_bots
 from referee.bots.file_kinds import Listing, head, leads_inside
 from referee.bots.languages import language_of, language_of_file
+from referee.bots.notes import log
 from referee.bots.size_limits import SizeLimits
 from referee.bots.snapshots import list_bot, sizes_of
 from referee.errors import BadInput
@@ -27,7 +28,8 @@ def gather(
     language = language_of_file(entry)
     top = language.top_of(entry) if language else entry.parent
     reach = min(top, entry.parents[: FOLDERS_ABOVE + 1][-1], key=lambda folder: len(folder.parts))
-    rivals = [other for other in others if not entry.is_relative_to(other)]
+    places = {place for other in others for place in (other, other.resolve())}
+    rivals = {place for place in places if not entry.resolve().is_relative_to(place.resolve())}
     found, seen = [entry], {entry}
 
     def add(path: Path, *, is_code: bool) -> None:
@@ -35,6 +37,9 @@ def gather(
             return
         seen.add(path)
         steps = [step for step in (path, *path.parents) if not entry.is_relative_to(step)]
+        if path in rivals and is_code:
+            words = "Note: %s does not get %s, another bot of this run. Put what they share in a third file."
+            log.warning(words, printable(entry.name), printable(path.name))
         if not os.path.exists(path) or any(
             is_never_a_bots(s.name) or is_generated(s) or s in rivals for s in steps
         ):

@@ -66,8 +66,7 @@ def resolve_bots(
 
 def find_bot(bot: str, run_folder: Path, *, portable: bool, limits: SizeLimits | None = None) -> FoundBot:
     """Copy and hash one bot, given with no name or variables."""
-    found = _Finder(run_folder.resolve(), portable, False, limits or SizeLimits(), []).find(bot)
-    return replace(found, path=str(run_folder / found.path)) if found.kind == "file" else found
+    return _Finder(run_folder.resolve(), portable, False, limits or SizeLimits(), []).find(bot)
 
 
 @dataclass
