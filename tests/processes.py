@@ -16,9 +16,9 @@ SHORT = ["--rule", "hand_sizes=3"]  # a match of four decisions a seat
 
 
 def write_bot(name, source):
-    """A bot in the current folder, which can import `plain`."""
+    """A bot in the current folder, which can import `plain`, and shares that folder's files with its test."""
     path = Path(name).absolute()
-    path.write_text(f"import sys; sys.path.append({str(BOTS)!r})\n{source}")
+    path.write_text(f"import os, sys; sys.path.append({str(BOTS)!r}); os.chdir({os.getcwd()!r})\n{source}")
     return path
 
 

@@ -182,6 +182,7 @@ class Origin(NamedTuple):
     """Where a snapshot was taken from. None of it is hashed or leaves this machine."""
 
     folder: Path | None = None  # in the author's own tree
+    file: Path | None = None  # for a lone file
     venv: Path | None = None  # the virtual environment that lay there
     repository: Path | None = None  # for a git revision
 

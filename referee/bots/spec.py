@@ -89,14 +89,11 @@ class _Finder:
         except OSError as error:
             raise HostFault(f"could not copy {shown} into {self.run_folder}: {error.strerror}.") from None
         if found.top and found.place:
-            is_lone = not found.place.is_dir() and found.place != found.top
-            venv = (
-                None if is_lone and self.portable else venv_in(found.place.parent if is_lone else found.top)
-            )
+            file = None if found.place == found.top else found.place
+            venv = None if file and self.portable else venv_in(file.parent if file else found.top)
             repository = found.revision.repository if found.revision else None
-            record_origin(
-                self.run_folder, found.sha256 + spec, folder=found.top, venv=venv, repository=repository
-            )
+            origin = {"folder": found.top, "file": file, "venv": venv, "repository": repository}
+            record_origin(self.run_folder, found.sha256 + spec, **origin)
         return found
 
     def _find(self, spec: str) -> FoundBot:

@@ -15,7 +15,7 @@ import trio
 
 from referee.bots.build.prepare import prepare
 from referee.bots.shipping import pack, unpack
-from referee.bots.snapshots import saved_file
+from referee.bots.snapshots import origin_of
 from referee.bots.spec import resolve_bots
 from referee.bots.stored import require_unchanged, runs_in_place
 from referee.bots.syntax import with_variables
@@ -113,28 +113,25 @@ def _prepared(entrant: Entrant, folder: Path, settings: Settings) -> Program:
 
 def recorded_program(entrant: Entrant, run: Path, scratch: Path, settings: Settings) -> tuple[str, Program]:
     """A stored run's bot, and a remark on which version that is, if there could be doubt."""
-
-    def program_as_played(bot: str) -> tuple[Entrant, Program]:
-        return program_for(with_variables(bot, dict(entrant.variables)), scratch, settings)
-
-    if not runs_in_place(entrant):
-        remark = "This is the run's copy of it. To try it as it is now, name it with --bot."
-        if not os.access(run, os.W_OK):
-            entrant, run = unpack(pack(entrant, run), entrant, scratch), scratch
-        return remark * (entrant.kind != "sample"), _prepared(entrant, run, settings)
-    saved = saved_file(run, entrant.sha256, Path(entrant.path).name)
-    if not os.path.exists(entrant.path):
-        if entrant.kind == "command" or not saved.is_file():
-            raise BadInput(f"{entrant.name} was at {entrant.path}, which is gone. Name it with --bot.")
-        remark = f"{entrant.path} is gone, so this is the run's copy, without what lay beside it."
-        return remark, program_as_played(str(saved))[1]
-    with contextlib.suppress(BadInput):
-        require_unchanged(entrant, run)
-        return "", _prepared(entrant, run if os.access(run, os.W_OK) else scratch, settings)
-    with contextlib.chdir(entrant.path if entrant.kind == "command" else "."):
-        _, program = program_as_played(entrant.path if entrant.kind == "file" else entrant.spec)
-    old = f" The version that played is {saved}" if entrant.kind == "file" and saved.is_file() else ""
-    return f"It has changed since the run, and this is the new version.{old}", program
+    origin = origin_of(run, entrant.sha256 + entrant.spec)
+    place = entrant.path if runs_in_place(entrant) else None if entrant.commit else origin.file
+    if place and os.path.exists(place):  # an author who edits a lone file wants to see it play
+        with contextlib.chdir(place if entrant.kind == "command" else "."):
+            bot = entrant.spec if entrant.kind == "command" else str(place)
+            now, program = program_for(with_variables(bot, dict(entrant.variables)), scratch, settings)
+        with contextlib.suppress(BadInput):
+            if runs_in_place(entrant):
+                require_unchanged(entrant, run)
+            if runs_in_place(entrant) or now.sha256 == entrant.sha256:
+                return "", program
+        old = f" The version that played is in {run / 'bots' / entrant.sha256}" * (entrant.kind != "command")
+        return f"It has changed since the run, and this is the new version.{old}", program
+    if entrant.kind == "command":
+        raise BadInput(f"{entrant.name} was at {entrant.path}, which is gone. Name it with --bot.")
+    if runs_in_place(entrant) or not os.access(run, os.W_OK):
+        entrant, run = unpack(pack(entrant, run), entrant, scratch), scratch
+    remark = "This is the run's copy of it. To try it as it is now, name it with --bot."
+    return remark * (entrant.kind != "sample"), _prepared(entrant, run, settings)
 
 
 class Observer(Protocol):

@@ -1,7 +1,6 @@
 import hashlib
 import json
 import re
-import shutil
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -155,17 +154,15 @@ def test_a_run_can_be_read_while_it_goes_on_but_not_written():
 def test_a_file_that_changes_is_never_mixed_with_its_earlier_self():
     source = "from plain import *\nplay(lambda turn: move(turn, note='{}'))"
     bot = write_bot("mine.py", source.format("old"))
-    shutil.copy(bot, "original")
     with Background(
         "run", "--bots", bot, PLAIN, PLAIN, "--matches", 100_000, "--jobs", 1, "--out", "run"
     ) as run:
         wait_until(lambda: stored_matches("run"))
         write_bot("mine.py", source.format("new"))
-        run.finish(status=2)
-    for message in (run.stderr, referee("resume", "run", status=2).stderr):
-        assert "changed" in message
-        assert "run/bots/" in message
-    shutil.copy("original", bot)
+        played = stored_matches("run")
+        wait_until(lambda: stored_matches("run") > played + 6)
+        run.process.terminate()
+        run.process.wait()
     referee("resume", "run", "--matches", exported("run")[-1]["match"] + 3)
     assert {move.get("note") for match in exported("run") for move in match["moves"]} == {None, "old"}
 
