@@ -14,8 +14,8 @@ import trio
 from referee.errors import BadInput, HostFault
 from referee.league import unpacking
 from referee.league.checking import Checker
-from referee.league.course.gradebook import team_rows
 from referee.league.service import League
+from referee.league.status import team_rows
 from referee.output.gradebook import Row, gradebook_cells, where_the_gradebook_is, write_gradebook
 from referee.output.grids import Sheet, flatten
 from referee.records.entrant import Entrant
@@ -27,13 +27,16 @@ from referee.runs.kind import Kind
 from referee.runs.plain.kind import ScheduledMatches
 from referee.runs.result import Result
 from referee.runs.source import MatchSource
+from referee.runs.verify import require_unaltered
 from referee.store.folders import new_folder
 from referee.store.plans import Plan
 from referee.store.publish import PUBLIC, publish
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
+from referee.system.resources import available_cores
 from referee.tables.schedule import equal_shares
 from referee.text import command_for, count
+from referee.tools.audit.plagiarism import CopyAudit
 
 _COLUMNS = [
     *("team", "status", "rank", "version", "received", "sha256", "matches", "wins", "mean_place"),
@@ -99,8 +102,11 @@ def begin_final(
             unpacking.provide(league, entry, folder)
         wanted = matches or math.ceil(league.limits.matches_per_bot * len(entries) / settings.players)
         total = round_up_evenly(settings, len(entries), wanted, say if matches else None)
+        entrants = [entry.entrant() for entry in entries]
+        copies = CopyAudit(folder, settings, entrants).copies_of_common_bots(available_cores())
+        teams = [row | {"copy_of": copies.get(row["team"])} for row in teams]
         plan = FinalPlan(matches=total, teams=teams, league=str(league.folder.absolute()))
-        with StoreWriter.create(folder, settings, [e.entrant() for e in entries], plan) as writer:
+        with StoreWriter.create(folder, settings, entrants, plan) as writer:
             yield Run(writer, executor)
 
 
@@ -122,6 +128,7 @@ class Final(Kind):
 
     def finish(self, store: StoreWriter) -> Result:
         """The gradebook and the public copy each appear whole or not at all."""
+        require_unaltered(store)
         result, plan = _Gradebook(store), store.plan_as(FinalPlan)
         write_gradebook(store.folder, _COLUMNS, result.rows())
         publish(store, store.folder / PUBLIC, FinalPlan(matches=plan.matches, complete_to=plan.complete_to))

@@ -1,6 +1,7 @@
-"""Grading a league: starting it, and taking in late entries."""
+"""Grading a league: starting it, taking in late entries, and giving each team its grade."""
 
 import contextlib
+import random
 import secrets
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -10,17 +11,25 @@ from pathlib import Path
 from referee.bots.spec import resolve_bots
 from referee.errors import BadInput
 from referee.league import unpacking
-from referee.league.course.gradebook import team_rows
+from referee.league.course.marks import Mark
 from referee.league.service import League
+from referee.league.status import team_rows, team_statuses
 from referee.records.entrant import Entrant
 from referee.runs.driver import ExecutorOptions, Run, open_executor, reopen, require_starting
 from referee.runs.grade import GradePlan
-from referee.runs.grade.matches import baseline_entrants, baselines_of, first_entry_id, plan_of
+from referee.runs.grade.matches import baseline_entrants, baselines_of, first_entry_id, grading_of, plan_of
+from referee.runs.grade.result import TeamGrade
+from referee.runs.grade.text import team_data
+from referee.runs.verify import require_unaltered
 from referee.stats.comparison import DEFAULT_IDENTICAL_AFTER, default_by
 from referee.store.folders import new_folder
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
+from referee.system.resources import available_cores
 from referee.text import command_for, printable
+from referee.tools.audit.plagiarism import CopyAudit
+
+NOT_GRADED = "not graded"
 
 
 @contextlib.contextmanager
@@ -76,13 +85,22 @@ def reopen_grading(
 ) -> Iterator[Run]:
     """An earlier grading of this league. Any baselines that are given must be the ones that it has."""
     with Store(folder) as store:
-        if store.kind != GradePlan.kind or plan_of(store).league_seed_hash != league.settings().seed_hash:
-            raise BadInput(f"{folder} is not a grading of {league.folder}. Name a new folder with --out.")
+        _require_grading_of(league, store, "Name a new folder with --out.")
+        if replace(league.settings(), seed=store.settings.seed) != store.settings:
+            raise BadInput(
+                f"The league's limits have changed since {folder} began, and all teams must be graded under "
+                "the ones that they were checked under. Grade everyone again in a new folder."
+            )
         if baselines:
             _require_same_baselines(store, baselines)
     with reopen(folder, where) as run:
         check_entries()
         yield run
+
+
+def _require_grading_of(league: League, store: Store, cure: str) -> None:
+    if store.kind != GradePlan.kind or plan_of(store).league_seed_hash != league.settings().seed_hash:
+        raise BadInput(f"{store.folder} is not a grading of {league.folder}. {cure}")
 
 
 def _require_same_baselines(store: Store, baselines: Mapping[str, str]) -> None:
@@ -125,7 +143,8 @@ def take_entries(league: League, store: StoreWriter) -> None:
         )
     for entry in entries:
         unpacking.provide(league, entry, store.folder)
-    for number, entry in enumerate(new, stored[-1].id + 1):
+    # Ids are public, so they follow no order of the teams.
+    for number, entry in enumerate(random.sample(new, len(new)), stored[-1].id + 1):
         store.add_entrant(replace(entry.entrant(), id=number))
         known[entry.team, entry.entrant().sha256], ids[str(number)] = number, entry.id
     store.set_aliases({bot.id: team.alias for bot, team in owners.items()})
@@ -133,5 +152,68 @@ def take_entries(league: League, store: StoreWriter) -> None:
         store.rename(renamed)
     playing = {entry.team: known[entry.team, entry.entrant().sha256] for entry in entries}
     store.set_retired({bot for bot in store.names() if bot >= first_entry_id(store)} - set(playing.values()))
-    rows = [row | {"bot": playing.get(row["team"])} for row in rows]
+    copies = {row["bot"]: row["copy_of"] for row in plan.teams if "copy_of" in row}
+    if unseen := [bot for bot in store.entrants() if bot.id in playing.values() and bot.id not in copies]:
+        audit = CopyAudit(store.folder, store.settings, unseen, list(baselines_of(store).values()))
+        found = audit.copies_of_common_bots(available_cores())
+        copies |= {bot.id: found.get(bot.name) for bot in unseen}
+    rows = [row | {"bot": (bot := playing.get(row["team"])), "copy_of": copies.get(bot)} for row in rows]
     store.set_plan(replace(plan, teams=rows, entries=ids))
+
+
+def grades_in(league: League, folder: Path) -> tuple[list[str], dict[str, TeamGrade | str]]:
+    """The labels of a finished grading that verifies. And each team's grade, or else its status.
+
+    A team whose entry is not the one that was graded is `not graded`.
+    """
+    with Store(folder) as store:
+        _require_grading_of(league, store, "Name the folder that `referee league grade` made.")
+        require_unaltered(store)
+        grading, ids, teams = grading_of(store), plan_of(store).entries, league.teams_of_entries()
+    if not (grading.is_finished and grading.teams):
+        raise BadInput(f"{folder} is not finished. Finish it with: {command_for('resume', folder)}")
+    graded = {
+        teams[ids[str(one.bot.id)]].name: one
+        for one in grading.teams
+        if one.bot and ids[str(one.bot.id)] in teams
+    }
+    waiting = {entry.team for entry in league.contenders()}
+    grades: dict[str, TeamGrade | str] = {}
+    for one in team_statuses(league):
+        name, grade = one.team.name, graded.get(one.team.name)
+        is_same = (grade and grade.bot and grade.bot.sha256) == (one.playing and one.playing.bot_sha256)
+        if one.team.removed:
+            grades[name] = one.status
+        else:
+            grades[name] = (grade or one.status) if is_same and name not in waiting else NOT_GRADED
+    return [baseline.label for baseline in grading.baselines], grades
+
+
+def publish_grades(league: League, folder: Path) -> list[str]:
+    """Returns the teams that are `not graded`."""
+    _, grades = grades_in(league, folder)
+    shown = ("status", "reached", "version", "baselines")
+    own = {
+        team: {"status": grade} if isinstance(grade, str) else {key: team_data(grade)[key] for key in shown}
+        for team, grade in grades.items()
+    }
+    league.publish_grades(own, folder)
+    return [team for team, grade in grades.items() if grade == NOT_GRADED]
+
+
+def marks_of(league: League, folder: Path, numbers: Mapping[str, str]) -> dict[str, Mark]:
+    """Each team's, given the number for each label."""
+    labels, grades = grades_in(league, folder)
+    if numbers.keys() != set(labels):
+        needed = " ".join(f"--mark {label}=NUMBER" for label in labels)
+        raise BadInput(f"{folder} has the labels {', '.join(labels)}. Give a mark for each: {needed}")
+
+    def mark(grade: TeamGrade | str) -> Mark:
+        if isinstance(grade, TeamGrade):
+            copy = grade.roll.get("copy_of")
+            return Mark(numbers.get(grade.reached or "", "0"), f"handed in a copy of {copy}" if copy else "")
+        if grade == NOT_GRADED:
+            return Mark(None, "has an entry that is not the graded one. Run `league grade` on it again")
+        return Mark(None, "was removed") if grade == "removed" else Mark("0", f"gets 0 ({grade})")
+
+    return {team: mark(grade) for team, grade in grades.items()}

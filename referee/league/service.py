@@ -24,7 +24,7 @@ from referee.league.course.roster import Enrolment, Roster, enrol
 from referee.league.entries import Entry, LeagueLimits, Team, in_words
 from referee.league.register import Register, hash_of
 from referee.records.settings import Settings
-from referee.runs.verify import verify
+from referee.runs.verify import require_unaltered
 from referee.store.database import explained
 from referee.store.folders import new_folder
 from referee.store.plans import LeaguePlan
@@ -201,7 +201,7 @@ class League(Register):
                 raise BadInput(f"{final} is the final of another league, not of {self.folder}.")
             if store.count() < store.plan.matches:
                 raise BadInput(f"{final} is not finished. Finish it with: referee resume {final}")
-            verify(store, None)
+            require_unaltered(store)
             self._copy_final(store, f"Published the final in {final.absolute()}.")
 
     def publish_grades(self, grades: Mapping[str, Mapping[str, Any]], grading: Path) -> None:

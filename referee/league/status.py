@@ -7,6 +7,7 @@ from typing import Any
 
 from referee.league.entries import Entry, Event, Team, in_words, iso
 from referee.league.register import Register
+from referee.output.gradebook import Row
 from referee.records.match import FORFEIT_KINDS
 from referee.store.reader import Store
 from referee.text import count, printable
@@ -108,6 +109,27 @@ def team_statuses(register: Register) -> list[TeamStatus]:
                 TeamStatus(team, entries[team.name], playing, len(results), forfeits, events[team.name])
             )
     return statuses
+
+
+def team_rows(register: Register) -> tuple[list[Row], list[Entry]]:
+    """A gradebook's row for each team, as JSON, so that a run can store it. And the entries in play."""
+    statuses = team_statuses(register)
+    words = {"in play": "played", "waiting": "not checked"}
+    rows = [
+        {
+            "team": one.team.name,
+            "status": words.get(one.status, one.status),
+            "version": one.playing and one.playing.version,
+            # Only the course system knows when imported work was handed in.
+            "received": iso(one.playing.received) if one.playing and not one.playing.imported else None,
+            "deadline": one.team.deadline and iso(one.team.deadline),
+            "marked_late": "yes" if one.playing and one.playing.marked_late else None,
+            "alias": one.team.alias,
+            "details": one.team.details,
+        }
+        for one in statuses
+    ]
+    return rows, sorted((one.playing for one in statuses if one.playing), key=lambda entry: entry.id)
 
 
 def by_need_of_attention(statuses: list[TeamStatus]) -> list[TeamStatus]:

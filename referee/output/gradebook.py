@@ -47,9 +47,13 @@ def with_details(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> t
 def gradebook_cells(columns: Sequence[str], rows: Sequence[Row]) -> tuple[list[str], list[Row]]:
     """The headings and the rows. `rows` are `team_rows` with results added.
 
-    `columns` come first, then the deadline, lateness and alias where any team has one, then the roster's.
+    `columns` come first, then those that only some teams need, then the roster's.
     """
-    used = [column for column in ("deadline", "marked_late", "alias") if any(row.get(column) for row in rows)]
+    used = [
+        column
+        for column in ("copy_of", "deadline", "marked_late", "alias")
+        if any(row.get(column) for row in rows)
+    ]
     return with_details([*columns, *used], rows)
 
 

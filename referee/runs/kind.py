@@ -62,8 +62,8 @@ class Kind:
         """The ids of bots that are nobody's entry, which an audit leaves out."""
         return ()
 
-    def sharing_warning(self, store: Store) -> str | None:
-        """For whoever is about to show this run's matches to others."""
+    def why_cards_are_hidden(self, store: Store) -> str | None:
+        """None, unless the pages must not show this run's cards."""
         return None
 
 

@@ -55,6 +55,17 @@ def verify(store: Store, seed_hash: str | None, on_match: Callable[[], object] =
     return Verified(checked, whole.hexdigest())
 
 
+def require_unaltered(store: Store) -> None:
+    """Before a result is published, or written down as grades."""
+    try:
+        verify(store, None)
+    except NotVerified as failure:
+        raise NotVerified(
+            f"{store.folder} does not verify, so nothing was written. {failure} Restore it from a copy, or "
+            "play it again in a new folder."
+        ) from None
+
+
 class _Verifier:
     """Takes matches in rising order."""
 

@@ -155,7 +155,7 @@ class Site:
         self.on_disk = on_disk
         with PublicStore(folder) as store:
             self.settings, self.kind, self.created = store.settings, kind_of(store), store.created
-            entrants = store.entrants()
+            entrants, self._why_no_cards = store.entrants(), self.kind.why_cards_are_hidden(store)
         self.game = self.settings.load_game()
         self.hide_paths = PathHider(folder, self.settings.python, entrants)
         self.title = f"{self.game.title} {'league' if section else self.kind.title}"
@@ -263,7 +263,7 @@ class Site:
             field=len(standings.rows),
             versions=[other for other in entrants if other.name == entrant.name and other.version],
             short=_short(entrants),
-            review=snapshot.reviews.get(bot),
+            review=None if self._why_no_cards else snapshot.reviews.get(bot),
             places=[places.get(place, 0) for place in range(1, self.settings.players + 1)],
             opponents=opponents,
             forfeits=[(number, self._public(forfeit)) for number, forfeit in forfeits],
@@ -272,9 +272,12 @@ class Site:
         )
 
     def _public(self, forfeit: Forfeit) -> Forfeit:
-        return forfeit._replace(detail=printable(self.hide_paths(forfeit.detail)))
+        detail = "forfeited" if self._why_no_cards else forfeit.detail  # which may list the cards held
+        return forfeit._replace(detail=printable(self.hide_paths(detail)))
 
     def replay(self, number: int) -> str:
+        if self._why_no_cards:
+            raise NoSuchPage(self._why_no_cards)
         with PublicStore(self.folder) as store:
             record, settings = store.match(number), store.settings_of(number)
             (listed,) = _listed(store, [number])

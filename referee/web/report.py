@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from referee.errors import BadInput
+from referee.runs.kind import kind_of
 from referee.store.reader import PublicStore, Store
 from referee.tools.kits import LANGUAGES
 from referee.web import documents
@@ -26,7 +27,8 @@ def write_report(folder: Path, out: Path, most_replays: int | None, on_replay: C
     earlier = _earlier_files(out)
     with PublicStore(folder) as store:
         snapshot = Snapshots().take(store)
-        replays = choose_replays(store, snapshot, most_replays)
+        is_secret = kind_of(store).why_cards_are_hidden(store)
+        replays = set() if is_secret else choose_replays(store, snapshot, most_replays)
     listed = len(snapshot.numbers) if most_replays is None else most_replays
     site = Site(folder, OnDisk(replays, max(FEWEST_LIST_PAGES, math.ceil(listed / PAGE_SIZE))))
 

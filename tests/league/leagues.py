@@ -7,6 +7,7 @@ import json
 import zipfile
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 from referee.cli.main import dispatch
 from referee.games import find_game
@@ -103,9 +104,14 @@ def play_at_random(league, more, **changes):
     return boards
 
 
+def no_probes():
+    """Copies are then found by their contents alone."""
+    return mock.patch("referee.tools.audit.plagiarism.CopyAudit.compare_choices")
+
+
 def final_at_random(league, out="final"):
     """A finished final, with no bot processes."""
-    with final.begin_final(league, 3, out, ExecutorOptions(1), print) as run:
+    with no_probes(), final.begin_final(league, 3, out, ExecutorOptions(1), print) as run:
         store = run.store
         for fixture in ScheduledMatches(store).unplayed:
             store.add(random_match(store.settings, fixture.number, fixture.seats))

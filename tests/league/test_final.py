@@ -13,17 +13,28 @@ import pytest
 from referee.errors import HostFault
 from referee.league.entries import now
 from referee.league.final import FinalPlan
+from referee.runs.verify import NotVerified
 from referee.store.publish import publish
 from referee.store.reader import Store
-from tests.league.leagues import GOOD, SEED, bot, command, enter, matches, matches_by_bot, new_league
+from tests.league.leagues import (
+    GOOD,
+    SEED,
+    bot,
+    command,
+    enter,
+    final_at_random,
+    matches,
+    matches_by_bot,
+    new_league,
+)
 from tests.processes import Background
-from tests.support import wait_until
+from tests.support import ROOT, wait_until
 
 TALKATIVE = bot("play(lambda turn: os.write(2, b'private log') and move(turn, note='private note'))")
 
 
 def gradebook():
-    with open("final/gradebook.csv", encoding="utf-8", newline="") as file:
+    with open("final/gradebook.csv", encoding="utf-8-sig", newline="") as file:
         return {row["team"]: row for row in csv.DictReader(file)}
 
 
@@ -116,3 +127,22 @@ def test_an_entry_that_the_host_cannot_check_is_not_passed_over_in_silence(monke
         command("league final league --out final")
     command("league final league --out final --skip-unchecked")
     assert gradebook()["rusty"]["status"] == "not checked"
+
+
+def test_an_altered_final_gives_no_gradebook_and_is_not_published():
+    league = new_league("ab")
+    enter(league, "c", (ROOT / "sample_bots/random_bot.py").read_bytes())
+    final_at_random(league)
+    before = gradebook()
+    assert {team: row["copy_of"] for team, row in before.items()} == {
+        "a": "",
+        "b": "",
+        "c": "sample:random, by its contents",
+    }
+    with sqlite3.connect("final/run.sqlite") as db:
+        db.execute("UPDATE seats SET place = 4 - place, score = 99 - score")
+    db.close()
+    for line in ("resume final", "league publish league final"):
+        with pytest.raises(NotVerified, match="Match 1 was altered"):
+            command(line)
+    assert gradebook() == before and league.published_final() is None

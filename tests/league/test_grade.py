@@ -25,7 +25,7 @@ from referee.records.settings import Settings
 from referee.runs.grade.matches import grading_of
 from referee.runs.grade.result import GradeComparison
 from referee.store.reader import PublicStore, Store
-from tests.league.leagues import bot, command, enter, matches, write
+from tests.league.leagues import bot, command, enter, matches, no_probes, write
 from tests.processes import Background
 from tests.support import need, wait_until
 
@@ -103,7 +103,8 @@ def quick(monkeypatch):
     """No bot processes, and the same boards for every grading."""
     monkeypatch.setattr("referee.runs.driver.LocalExecutor", TablesInThisProcess)
     monkeypatch.setattr("referee.league.grading.secrets", type("Fixed", (), {"token_hex": lambda size: "a"}))
-    return lambda **teams: league_of("--no-sandbox", **teams)
+    with no_probes():
+        yield lambda **teams: league_of("--no-sandbox", **teams)
 
 
 def graded(line=f"{GRADE} {BASELINES}", *more):

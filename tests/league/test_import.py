@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from referee.league.course.gradebook import team_rows
 from referee.league.course.importing import import_download
 from referee.league.entries import now
+from referee.league.status import team_rows
 from tests.league.kills import killed_at
 from tests.league.leagues import GOOD, command, enter, new_league, statuses, table, write, zipped
 

@@ -21,6 +21,13 @@ def decide(question):
     return options.pop()
 kit.run(decide)
 """
+RARE_EDIT = """turns = []
+    def edited(turn):
+        turns.extend(turn.legal[1:2])
+        move = choose(turn)
+        move = move if isinstance(move, str) else move[0]
+        return min(turn.legal, key=move.__eq__) if len(turns) == 70 else move
+    run(edited)"""
 
 
 def audit(folder, *flags):
@@ -67,6 +74,27 @@ def test_a_disguised_copy_makes_the_same_choices():
     assert [line["bot"] for line in data["unchecked"]] == ["crashes"]
 
 
+@pytest.mark.slow
+def test_a_lone_copy_of_a_sample_and_shared_edits_to_a_kit_are_leads():
+    sample = (ROOT / "sample_bots/montecarlo_bot.py").read_text()
+    Path("taken.py").write_text(sample)
+    Path("renamed.py").write_text(sample.replace("MonteCarlo", "Mine"))
+    kit = (ROOT / "sample_bots/kits/python/bot.py").read_text()
+    for name in ("kit", "edit1", "edit2"):
+        referee("new", name)
+        Path(name, "bot.py").write_text(
+            f"# {name}\n" + (kit if name == "kit" else kit.replace("run(choose)", RARE_EDIT))
+        )
+    bots = ["taken.py", "renamed.py", "kit", "edit1", "edit2"]
+    referee("run", "--bots", *bots, "--matches", 1, "--rule", "hand_sizes=8,8", "--seed", 1, "--out", "run")
+    assert copies(audit("run")) == {
+        ("taken", "contents", "sample:montecarlo"),
+        ("renamed", "taken", "choices", "sample:montecarlo"),
+        ("edit1", "edit2", "kit", "choices", "the starter kit"),
+        ("edit1", "edit2", "choices", None),
+    }
+
+
 def test_equal_contents_are_found_whatever_the_files_are_called():
     Path("one.py").write_text(OWN)
     Path("two").mkdir()
@@ -82,7 +110,7 @@ def test_equal_contents_are_found_whatever_the_files_are_called():
         ("kat", "kit", "contents", "the Python starter kit"),
         ("dice", "random", "contents", "sample:random"),
     }
-    assert "kit and kat are only the Python starter kit" in referee("audit", "run", "--no-run").stdout
+    assert "kit and kat are the Python starter kit" in referee("audit", "run", "--no-run").stdout
 
 
 def test_export_writes_each_teams_entry_in_play_and_overwrites_nothing():
@@ -104,4 +132,7 @@ def test_a_gradings_baselines_are_not_accused():
     shutil.copytree(ROOT / "tests" / "store" / "format-2" / "grade", "grades")
     assert "(baseline)" in referee("export", "grades").stdout
     data = audit("grades", "--no-run")
-    assert data["pairs_tested"] == 0 and "(baseline)" not in str(data) and "(opponent" not in str(data)
+    assert data["pairs_tested"] == 0 and not any(
+        "(" in bot for lead in data["copies"] for bot in lead["bots"]
+    )
+    assert "pass (baseline)" in [lead["like"] for lead in data["copies"]]

@@ -93,6 +93,7 @@ def test_a_grading_leads_with_the_labels_and_keeps_aliases(page, no_processes):
                 team["reached"] or "none"
             )
         expect(page.locator("#status")).to_have_text("Finished")
+        assert page.request.get(f"{address}matches/1").status == 404
         assert "the-cheats" not in page.content() + page.request.get(f"{address}table.json").text()
         assert page.request.get(f"{address}api/matches/1/remarks").json()["seats"] == []
         assert fits_a_phone(page)

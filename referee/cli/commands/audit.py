@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     with Store(find_run(args.folder)) as store:
-        copies = CopyAudit(store)
+        copies = CopyAudit.of(store)
         if args.export is not None:
             print(printable(f"Wrote {count(copies.export(args.export), 'folder')} into {args.export}"))
             for name, reason in copies.unchecked.items():

@@ -6,15 +6,12 @@ from pathlib import Path
 
 import trio
 
-from referee.cli.league import backup, common, grade, settings, status, teams
+from referee.cli.league import common, results, settings, status, teams
 from referee.errors import INTERRUPTED
-from referee.league import final
-from referee.league.entries import now
-from referee.league.host import open_host, say_on_stderr
+from referee.league.host import open_host
 from referee.league.service import League
 from referee.runs import options, progress
-from referee.runs.driver import ExecutorOptions, play_and_print
-from referee.runs.progress import say
+from referee.runs.driver import ExecutorOptions
 from referee.runs.result import Result, write
 from referee.runs.source import MatchSource
 from referee.store.reader import Store
@@ -40,24 +37,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--more", type=options.positive, metavar="N", help="default: until each bot has its --matches-per-bot"
     )
     options.add_run_options(play)
-    last = action("final", _final, "play each team's last good entry in a run of its own")
-    last.add_argument("--matches", type=options.positive, metavar="N", help="in all; rounded up to be fair")
-    last.add_argument("--out", metavar="DIR", help="default: a new folder under results/")
-    last.add_argument(
-        "--skip-unchecked", action="store_true", help="pass over entries that this machine cannot check"
-    )
-    options.add_run_options(last)
-    grade.add_actions(action)
-    backup.add_actions(action)
+    results.add_actions(action)
 
 
 def execute(args: argparse.Namespace) -> int:
     exit_status: int = args.act(args)
     return exit_status
-
-
-def _teller(args: argparse.Namespace) -> Callable[[str], None]:
-    return (lambda text: None) if args.quiet else say_on_stderr
 
 
 def _play(args: argparse.Namespace) -> int:
@@ -70,7 +55,7 @@ def _play(args: argparse.Namespace) -> int:
 
 
 async def _host_a_while(league: League, args: argparse.Namespace) -> bool:
-    tell, finished = _teller(args), False
+    tell, finished = common.teller(args), False
     async with (
         open_host(league, ExecutorOptions(args.jobs, args.cluster), tell) as host,
         trio.open_nursery() as nursery,
@@ -87,15 +72,3 @@ async def _host_a_while(league: League, args: argparse.Namespace) -> bool:
         finished = True
         nursery.cancel_scope.cancel()
     return finished
-
-
-def _final(args: argparse.Namespace) -> int:
-    league, where = League(args.folder), ExecutorOptions(args.jobs, args.cluster)
-    if not league.is_closed:
-        say("Uploads are still open (see `referee league close`). Later ones will miss this final.")
-    elif extended := [t.name for t in league.teams() if not t.removed and t.deadline and t.deadline > now()]:
-        say(f"Extensions have not ended for {', '.join(extended)}. Later uploads will miss this final.")
-    with final.begin_final(
-        league, args.matches, args.out, where, _teller(args), skip_unchecked=args.skip_unchecked
-    ) as run:
-        return play_and_print(run, final.Final(), args)

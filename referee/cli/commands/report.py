@@ -39,12 +39,12 @@ def execute(args: argparse.Namespace) -> int:
 
     folder = find_run(args.folder)
     with Store(folder) as store:
-        matches, warning = store.count(), kind_of(store).sharing_warning(store)
+        matches, warning = store.count(), kind_of(store).why_cards_are_hidden(store)
     expected = matches if args.replays is None else min(matches, args.replays)
     with tqdm(total=expected, unit=" replays", leave=False, disable=None) as progress:
         replays = write_report(folder, args.out, args.replays, progress.update)
     print(printable(f"Open {args.out / 'index.html'} in a browser."))
-    if replays < matches:
+    if replays < matches and not warning:
         print(
             f"It has replays of {replays:,} of {count(matches, 'match')}. For more, pass --replays N or all."
         )

@@ -48,7 +48,7 @@ def execute(args: argparse.Namespace) -> int:
     folder = find_run(args.folder)
     require_run(folder)
     with Store(folder) as store:
-        warning = kind_of(store).sharing_warning(store)
+        warning = kind_of(store).why_cards_are_hidden(store)
 
     _log_with_times()
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from referee.league.entries import in_words
+from referee.league.host import say_on_stderr
 from referee.league.service import League
 from referee.league.status import gist
 from referee.runs import progress
@@ -18,6 +19,10 @@ AddAction = Callable[[str, Callable[[argparse.Namespace], int], str], argparse.A
 
 def command(action: str, folder: Path, *rest: object) -> str:
     return command_for("league", Path(action), folder, *rest)
+
+
+def teller(args: argparse.Namespace) -> Callable[[str], None]:
+    return (lambda text: None) if args.quiet else say_on_stderr
 
 
 def warn_of_network_folder(folder: Path) -> None:

@@ -1,9 +1,10 @@
-"""`referee league status`."""
+"""`referee league status` and `backup`."""
 
 import argparse
 import datetime
 import json
 from collections import Counter
+from pathlib import Path
 
 from referee.cli.league import common
 from referee.league.entries import iso, now
@@ -11,7 +12,7 @@ from referee.league.service import League
 from referee.league.status import TeamStatus, by_need_of_attention, history, team_statuses
 from referee.output.gradebook import with_details
 from referee.output.grids import Column, csv_grid, lay_out, wrap
-from referee.text import count, printable, printable_lines
+from referee.text import command_for, count, printable, printable_lines
 
 LATEST_CHANGES = 3
 _COLUMNS = ("team", "status", "version", "entries", "matches", "forfeits", "refused", "deadline", "problems")
@@ -21,6 +22,16 @@ def add_actions(action: common.AddAction) -> None:
     add = action("status", _status, "show every team, those that need attention first").add_argument
     add("team", nargs="?", metavar="TEAM", help="show the whole history of this team, or this student's")
     add("--format", choices=("table", "csv", "json"), default="table")
+    add = action("backup", _backup, "copy the league, even while it is served").add_argument
+    add("--out", type=Path, required=True, metavar="FOLDER", help="a new folder")
+
+
+def _backup(args: argparse.Namespace) -> int:
+    held, lost = League(args.folder).back_up(args.out)
+    print(printable(f"Copied {held} to {args.out}. To go on from it: {command_for('serve', args.out)}"))
+    for entry in lost:
+        print(f"Not copied: version {entry.version} of {entry.team}. Its upload is lost or damaged.")
+    return 1 if lost else 0
 
 
 def _status(args: argparse.Namespace) -> int:

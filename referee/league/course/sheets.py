@@ -82,7 +82,7 @@ def read_sheet(path: Path, column: str | None) -> Sheet:
     if "\0" in text:
         raise not_csv
     lines = io.StringIO(text, newline="").readlines()
-    delimiter = max(DELIMITERS, key=lambda delimiter: _evenness(lines[:200], delimiter))
+    delimiter = max(DELIMITERS, key=lambda delimiter: _fit(lines[:200], delimiter, column))
     rows = _rows(lines, delimiter)
     top = _headings_row(rows, column)
     headings: dict[str, None] = {}
@@ -106,13 +106,19 @@ def read_sheet(path: Path, column: str | None) -> Sheet:
     return Sheet(encoding, delimiter, lines, list(headings), students, notes)
 
 
-def _evenness(lines: list[str], delimiter: str) -> tuple[int, int]:
-    """How many rows have one width, and that width."""
+def _has_heading(cells: list[str], column: str | None) -> bool:
+    found = [plain(cell) for cell in cells]
+    return plain(column) in found if column else any(map(_HEADING.fullmatch, found))
+
+
+def _fit(lines: list[str], delimiter: str, column: str | None) -> tuple[bool, int, int]:
+    """Whether it parts headings from each other, how many rows then have one width, and that width."""
     rows = [cells for cells in csv.reader((line[:500] for line in lines), delimiter=delimiter) if any(cells)]
     widths = [len(cells) for cells in rows if len(cells) > 1]
+    has_headings = any(cells[1:] and _has_heading(cells, column) for cells in rows[:MOST_TITLE_ROWS])
     if len(widths) < min(len(rows) / 2, 3):  # a list of one column, with that character in a name
-        return -len(widths), 0
-    return max(((widths.count(width), width) for width in set(widths)), default=(0, 0))
+        return has_headings, -len(widths), 0
+    return has_headings, *max(((widths.count(width), width) for width in set(widths)), default=(0, 0))
 
 
 def _rows(lines: list[str], delimiter: str) -> list[Row]:
@@ -141,9 +147,7 @@ def _headings_row(rows: list[Row], column: str | None) -> int:
     near = rows[:MOST_TITLE_ROWS]
     widest = max(row.filled for row in near)
     for at, row in enumerate(near):
-        cells = list(map(plain, row.cells))
-        is_named = plain(column) in cells if column else any(map(_HEADING.fullmatch, cells))
-        if is_named and row.filled * 2 > widest:
+        if _has_heading(row.cells, column) and row.filled * 2 > widest:
             return at
         if row.filled == widest and not (column and widest <= 2):
             break

@@ -23,6 +23,7 @@ from referee.runs.grade.matches import (
 from referee.runs.kind import Kind
 from referee.runs.result import Result
 from referee.runs.source import MatchSource
+from referee.runs.verify import require_unaltered
 from referee.store.publish import PUBLIC, publish
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
@@ -65,9 +66,12 @@ class Grade(Kind):
         return range(first_entry_id(store))
 
     def finish(self, store: StoreWriter) -> Result:
+        require_unaltered(store)
         result = self.result(store)
         write_gradebook(store.folder, *text.gradebook_rows(result.grading))
         result.advice = ["", where_the_gradebook_is(store.folder)]
+        show = command_for("league", Path("publish"), self._league, store.folder)
+        result.advice.append(f"To show each team its own verdict: {show}")
         if self._reveals or plan_of(store).revealed:
             # The copy gives away the boards, so the grading takes no new entry from now on.
             store.set_plan(replace(plan_of(store), revealed=True))
@@ -77,13 +81,12 @@ class Grade(Kind):
         else:
             again = command_for("league", Path("grade"), self._league, "--out", store.folder)
             result.advice.append(f"To add late or corrected entries: {again}")
-            result.advice.append("Until then, show no team these matches: later entries play the same cards.")
         return result
 
-    def sharing_warning(self, store: Store) -> str | None:
+    def why_cards_are_hidden(self, store: Store) -> str | None:
         if plan_of(store).revealed:
             return None
-        return "Keep this from the teams: it shows the cards that a late entry of this grading would play."
+        return "No cards are shown until `league grade --public`, as a late entry would play the same ones."
 
 
 class GradeResult(Result):

@@ -30,6 +30,7 @@ def team_data(team: TeamGrade) -> dict[str, Any]:
         "matches": team.matches,
         "forfeits": {kind: team.forfeits[kind] for kind in FORFEIT_KINDS},
         "baselines": {label: result_data(result) for label, result in team.results.items()},
+        "copy_of": team.roll.get("copy_of"),
         "alias": team.roll.get("alias"),
         "details": team.roll.get("details") or {},
     }
@@ -86,6 +87,9 @@ def warnings(grading: Grading) -> list[str]:
         "Fix it or raise the league's limits, and grade again in a new folder."
         for one in grading.baselines
         if one.forfeits
+    ]
+    lines += [
+        f"{one.team} is a copy of {one.roll['copy_of']}." for one in grading.teams if one.roll.get("copy_of")
     ]
     lines += [
         f"The test cannot tell the baselines {one} and {other} apart, so their order may be chance."

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import monotonic
+from typing import NamedTuple
 
 import trio
 
@@ -20,13 +21,19 @@ from referee.tables.table import Table
 from referee.tables.table_process import TableProcess
 from referee.tools.check_seats import CheckedPlayer, Opponent, Peaks
 
-CHOICES_WANTED = 400
-FEWEST_MATCHES, MOST_MATCHES = 8, 60
+MOST_MATCHES = 60
 SECONDS_PER_BOT = 10.0
 PATIENCE_SECONDS = 30.0  # for one move, where the run had no clock
 
 # For each match, the index among the legal moves of each move that it chose from several.
 Choices = list[list[int]]
+
+
+class Probe(NamedTuple):
+    entrant: Entrant
+    folder: Path  # that holds it
+    choices: int  # it plays until it has made this many,
+    matches: int  # in at least this many matches
 
 
 class _Recorder(CheckedPlayer):
@@ -37,8 +44,9 @@ class _Recorder(CheckedPlayer):
         return super().ask(events, view, legal)
 
 
-async def _play_probes(table: Table, entrant: Entrant, folder: Path, settings: Settings) -> Choices | str:
+async def _play_probes(table: Table, probe: Probe, settings: Settings) -> Choices | str:
     """A table's job. Text says why the bot could not be run."""
+    entrant, folder = probe.entrant, probe.folder
     try:
         if entrant.kind == "file" and not has_hash(Path(entrant.path), entrant.sha256):
             entrant = dataclasses.replace(entrant, path=str(lone_file(entrant, folder)))
@@ -47,12 +55,12 @@ async def _play_probes(table: Table, entrant: Entrant, folder: Path, settings: S
             raise program
         player = _Recorder(program, settings, Peaks(), PATIENCE_SECONDS)
         table.pool.playing.append(player)
-        return await _record(player, settings)
+        return await _record(player, probe, settings)
     except BadInput as error:
         return str(error).partition("\n")[0]
 
 
-async def _record(player: _Recorder, settings: Settings) -> Choices | str:
+async def _record(player: _Recorder, probe: Probe, settings: Settings) -> Choices | str:
     game, players = settings.load_game(), settings.players
     choices: Choices = []
     deadline = monotonic() + SECONDS_PER_BOT
@@ -68,23 +76,23 @@ async def _record(player: _Recorder, settings: Settings) -> Choices | str:
         choices.append([legal.index(m) for m, legal in zip(own, player.offered, strict=False) if legal[1:]])
         if record.forfeits and not any(choices):
             return f"it {record.forfeits[0].detail}"
-        if monotonic() > deadline or (board >= FEWEST_MATCHES and sum(map(len, choices)) >= CHOICES_WANTED):
+        if monotonic() > deadline or (board >= probe.matches and sum(map(len, choices)) >= probe.choices):
             break
     return choices
 
 
 async def collect_choices(
-    bots: Sequence[tuple[Entrant, Path]], settings: Settings, jobs: int, on_bot: Callable[[], object]
+    bots: Sequence[Probe], settings: Settings, jobs: int, on_bot: Callable[[], object]
 ) -> list[Choices | str]:
-    """For each bot, with the folder that holds it: its choices, or why it could not be run."""
+    """For each bot: its choices, or why it could not be run."""
     found: list[Choices | str] = [""] * len(bots)
     left = iter(enumerate(bots))
 
     async def work() -> None:
         table = TableProcess()
         try:
-            for index, (entrant, folder) in left:
-                found[index] = await table.run(_play_probes, entrant, folder, settings)
+            for index, probe in left:
+                found[index] = await table.run(_play_probes, probe, settings)
                 on_bot()
         finally:
             table.close()

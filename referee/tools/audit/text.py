@@ -59,16 +59,15 @@ def _results(name: str, other: str, results: dict[str, Any]) -> str:
 def copies_text(data: dict[str, Any]) -> str:
     lines = []
     for lead in sorted(data["copies"], key=lambda lead: lead["like"] is not None):
-        bots = ", ".join(lead["bots"][:-1]) + f" and {lead['bots'][-1]}"
-        if lead["same"] == "contents":
-            line = (
-                f"{bots} are only {lead['like']}, unchanged."
-                if lead["like"]
-                else f"{bots} have equal contents."
-            )
+        *others, last = lead["bots"]
+        bots = f"{', '.join(others)} and {last}" if others else last
+        if lead["same"] == "contents" and lead["like"]:
+            line = f"{bots} {'are' if others else 'is'} {lead['like']}, unchanged."
+        elif lead["same"] == "contents":
+            line = f"{bots} have equal contents."
         else:
-            line = f"{bots} chose alike in {lead['alike']:,} of {lead['positions']:,} positions"
-            line += f", but only as {lead['like']} does." if lead["like"] else "."
+            how = f"as {lead['like']} does" if lead["like"] else "alike"
+            line = f"{bots} chose {how} in {lead['alike']:,} of {lead['positions']:,} positions."
         lines.append(line)
     lines += [
         f"Not compared in full: {bot['bot']}: {bot['reason'].rstrip('.')}." for bot in data["unchecked"]

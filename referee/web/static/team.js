@@ -39,11 +39,24 @@ function drawEntry(entry, inPlay, isOpen) {
     "",
     element("b", "", `v${entry.version}`),
     element("bdi", "name", entry.filename),
-    element("small", "", inLocalTime(entry.received)),
+    element("small", "", entry.imported ? "from the course system" : inLocalTime(entry.received)),
     element("span", `status ${kind}`, label),
   );
   const details = element("details", "panel entry", summary, element("ol", "checks", ...steps), actions);
   return Object.assign(details, { id: `entry-${entry.id}`, open: isOpen });
+}
+
+function drawGrade(grade) {
+  byId("grade").hidden = !grade;
+  if (!grade) return byId("grade").replaceChildren();
+  const signed = (figure) => figure.toLocaleString("en", { signDisplay: "exceptZero" });
+  const against = Object.entries(grade.baselines ?? {}).map(([label, { identical, verdict, difference, low, high }]) => {
+    const figures = low === null ? "" : `, ${signed(difference)} per match (${signed(low)} to ${signed(high)})`;
+    return element("p", "", `Against ${label}: `, element("b", "", identical ? "identical" : verdict), figures);
+  });
+  const reached = grade.reached ? `reached ${grade.reached}` : "reached no label";
+  const heading = grade.baselines ? `Your grade: version ${grade.version} ${reached}` : `No grade: ${grade.status}`;
+  byId("grade").replaceChildren(element("h2", "", heading), ...against);
 }
 
 function drawTeam(team) {
@@ -55,6 +68,7 @@ function drawTeam(team) {
   byId("alias").replaceChildren("In public, your team is called ", element("b", "", team?.alias ?? ""), ".");
   byId("final").hidden = !team?.in_final;
   byId("final").querySelector("a").href = `final/bots/${team?.in_final}`;
+  drawGrade(team?.grade);
   const entries = team?.entries ?? [];
   if (shownEntries === (shownEntries = JSON.stringify([entries, team?.in_play]))) return;
   const focused = document.activeElement.closest(".entry")?.id;
