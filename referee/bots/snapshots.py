@@ -157,6 +157,14 @@ def keep_listing(listing: Mapping[str, Path | str], run_folder: Path) -> str:
         return keep_folder(staged, run_folder)
 
 
+def copy_snapshot(run_folder: Path, sha256: str, other: Path) -> bool:
+    """Give another run's folder the versions of this snapshot and, if it is whole, the snapshot."""
+    snapshot = run_folder / "bots" / sha256
+    if (versions := versions_of(snapshot)).exists() and not (other / "bots" / versions.name).exists():
+        copy_listing({versions.name: versions}, other / "bots")
+    return has_hash(snapshot, sha256) and keep_listing(list_copy(snapshot), other) == sha256
+
+
 def keep_file(path: Path, run_folder: Path) -> str:
     """Save a copy of one file, and return its hash."""
     with staging(run_folder) as staged:

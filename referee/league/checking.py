@@ -16,7 +16,7 @@ from pathlib import Path
 
 import trio
 
-from referee.bots.build.cache import cache_root
+from referee.bots.build.cache import OWN_CACHE, make_cache
 from referee.bots.snapshots import keep_folder
 from referee.errors import BadInput, HostFault, RefereeError, errors_in
 from referee.league import unpacking
@@ -98,6 +98,7 @@ async def _locked_scratch(league: Register, entry: Entry) -> AsyncIterator[Path]
     """Lock the entry and give a scratch folder, so that an entry that fails leaves nothing but its upload."""
     scratch = league.folder.resolve() / CHECKS / str(entry.id)
     scratch.parent.mkdir(exist_ok=True)
+    make_cache(league.folder / OWN_CACHE)
     async with file_lock_when_free(scratch.with_suffix(".lock")):
         try:
             yield scratch
@@ -131,7 +132,7 @@ async def _unpack_and_check(
 
     settings = dataclasses.replace(settings, seed=check.SEED)
     try:
-        report = await check.check(table, str(bot), settings, [settings.players], check.PLAY_SECONDS)
+        report = await check.check(table, str(bot), settings, [settings.players], check.PLAY_SECONDS, scratch)
     except RefereeError as error:
         raise HostFault(with_filename(str(error))) from None
     steps = [
@@ -139,7 +140,7 @@ async def _unpack_and_check(
         for step in report.steps
     ]
     if notes:
-        detail = " ".join([*notes, steps[0].detail]).strip()
+        detail = "\n".join([*notes, steps[0].detail]).strip()
         steps[0] = dataclasses.replace(steps[0], detail=detail)
     if not report.passed:
         return steps, None
@@ -149,9 +150,7 @@ async def _unpack_and_check(
 
 def _for_the_team(text: str, folder: Path) -> str:
     """The text without this machine's paths, which are of no use to a team and are private."""
-    for path, word in ((folder, "<league>"), (cache_root(), "<cache>")):
-        text = text.replace(str(path), word)
-    return text[:MAX_DETAIL_CHARACTERS]
+    return text.replace(str(folder), "<league>")[:MAX_DETAIL_CHARACTERS]
 
 
 class Checker:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from referee import __version__
+from referee.bots.size_limits import SizeLimits
 from referee.errors import BadInput, HostFault
 from referee.games import RuleError, find_game
 from referee.league.entries import Refusal
@@ -39,6 +40,9 @@ class _League(msgspec.Struct):
     players: int
     limits: Limits
     sandbox: bool
+    install: bool
+    packages: list[str]  # that its Python has
+    most: SizeLimits
 
     def __post_init__(self) -> None:
         if not all(0 <= (limit or 0) < 2**31 for limit in msgspec.to_builtins(self.limits).values()):
@@ -132,12 +136,18 @@ class Server:
         advice = "The server may be down: try later." if response.is_server_error else "Check the address."
         return f"{self.address} answered {response.status_code}, not as a league does. {advice}"
 
-    def settings(self, seed: str) -> tuple[Settings, list[str]]:
+    def settings(self, seed: str) -> tuple[Settings, _League, list[str]]:
         """The league's game, rules and limits, to play under here, and what differs here all the same."""
         answer = self.ask("GET", "league", _League)
         install = f"See how to install the league's own version: {self.address}/write-a-bot"
         settings = Settings(
-            answer.game, answer.rules, answer.players, seed, answer.limits, sandbox=answer.sandbox
+            answer.game,
+            answer.rules,
+            answer.players,
+            seed,
+            answer.limits,
+            sandbox=answer.sandbox,
+            install=answer.install,
         )
         try:
             game = find_game(settings.game)(settings.rules)
@@ -147,8 +157,8 @@ class Server:
             game_name = printable(settings.game, 40)
             raise BadInput(f"This referee cannot play the league's game, {game_name}. {install}") from None
         if answer.referee == __version__:
-            return settings, []
-        return settings, [f"The league runs referee {printable(answer.referee, 40)}. {install}"]
+            return settings, answer, []
+        return settings, answer, [f"The league runs referee {printable(answer.referee, 40)}. {install}"]
 
 
 def _body_of(response: "httpx.Response") -> bytes:

@@ -18,17 +18,22 @@ class Environment:
 
 def probe(python: str | None) -> Environment:
     """List the installed languages and packages. This starts each tool, so keep the answer."""
-    languages, packages = {}, {}
+    languages = {}
     with contextlib.suppress(MissingToolchain):
-        tool = find_python(python)
-        languages["Python"] = f"python {tool.version}"
-        packages = packages_of(tool.package_folders)
+        languages["Python"] = f"python {find_python(python).version}"
     for language in sorted(LANGUAGES, key=lambda language: language.title):
         for first in language.tools[:1] if language.title else ():
             if found := first.find_if_installed():
                 version = re.search(r"\d+(\.\d+)+", _output([found.path, first.version_flag]))
                 languages[language.title] = f"{first.name} {version[0]}" if version else first.name
-    return Environment(languages, dict(sorted(packages.items())))
+    return Environment(languages, python_packages(python))
+
+
+def python_packages(python: str | None) -> dict[str, str]:
+    try:
+        return dict(sorted(packages_of(find_python(python).package_folders).items()))
+    except MissingToolchain:
+        return {}
 
 
 def _output(command: list[str]) -> str:

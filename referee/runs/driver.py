@@ -11,6 +11,7 @@ from pathlib import Path
 import trio
 
 from referee.bots.build.prepare import MissingToolchain
+from referee.bots.notes import listed
 from referee.bots.spec import require_unchanged, resolve_bots
 from referee.errors import INTERRUPTED, BadInput
 from referee.records.entrant import Entrant
@@ -34,6 +35,7 @@ from referee.text import command_for, count
 
 # More than one helps only bots that wait, such as for a remote model.
 MAX_TABLES_PER_CORE = 16
+QUIET_START_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ def require_starting(executor: Executor, entrants: Sequence[Entrant]) -> None:
     """Build and start every bot, so that one that cannot start is bad input, not 60 forfeits."""
     problems: dict[int, str] = {}
     distinct = {entrant.identity: entrant for entrant in reversed(entrants)}
+    waiting = [entrant.name for entrant in reversed(distinct.values())]
 
     async def try_bot(entrant: Entrant, turns: trio.CapacityLimiter) -> None:
         async with turns:
@@ -106,14 +109,24 @@ def require_starting(executor: Executor, entrants: Sequence[Entrant]) -> None:
                 problem = await executor.try_bot(entrant)
             except MissingToolchain as error:
                 problem = str(error)
+        waiting.remove(entrant.name)
         if problem:
             problems[entrant.id] = problem
 
+    async def tell_of_delay() -> None:
+        await trio.sleep(QUIET_START_SECONDS)
+        while waiting:
+            progress.say(f"Waiting for {listed(waiting)} to start...")
+            await trio.sleep(5 * QUIET_START_SECONDS)
+
     async def try_all() -> None:
         turns = trio.CapacityLimiter(max(1, executor.tables))
-        async with trio.open_nursery() as nursery:
-            for entrant in distinct.values():
-                nursery.start_soon(try_bot, entrant, turns)
+        async with trio.open_nursery() as telling:
+            telling.start_soon(tell_of_delay)
+            async with trio.open_nursery() as nursery:
+                for entrant in distinct.values():
+                    nursery.start_soon(try_bot, entrant, turns)
+            telling.cancel_scope.cancel()
 
     trio.run(try_all)
     if problems:

@@ -2,14 +2,20 @@
 
 import contextlib
 import dataclasses
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from time import monotonic
 from typing import Any, Literal
 
+from referee.bots import notes
+from referee.bots.shipping import pack, unpack
+from referee.bots.size_limits import SizeLimits
 from referee.bots.spec import resolve_bots
 from referee.games import Game, Luck, RuleError
 from referee.records import messages
+from referee.records.entrant import Entrant
 from referee.records.match import Fixture
 from referee.records.settings import Settings
 from referee.system.program import Program
@@ -92,22 +98,40 @@ def log_tail(log: str) -> str:
 
 
 async def check(
-    table: Table, spec: str, settings: Settings, sizes: Sequence[int], play_seconds: float
+    table: Table,
+    spec: str,
+    settings: Settings,
+    sizes: Sequence[int],
+    play_seconds: float,
+    folder: Path | None = None,
+    as_entry: SizeLimits | None = None,
 ) -> Report:
     """A table's job, which sends the report so far after each step.
 
-    `settings.players` is one of `sizes`, and is the size for the steps that need only one.
+    `settings.players` is one of `sizes`, and is the size for the steps that need only one. The snapshot is
+    kept in `folder`. With `as_entry`, a league's limits, the bot has only what an upload would take along.
     """
+
+    def take(folder: Path) -> tuple[Entrant, Path]:
+        [entrant] = resolve_bots([spec], folder, portable=settings.sandbox or bool(as_entry), limits=as_entry)
+        if as_entry:
+            return unpack(pack(entrant, folder), entrant, folder / "sent"), folder / "sent"
+        return entrant, folder
+
     with scratch_folder(sandbox=settings.sandbox) as scratch:
-        [entrant] = await table.run_blocking(lambda: resolve_bots([spec], scratch, portable=settings.sandbox))
+        with notes.collected() as records:
+            entrant, folder = await table.run_blocking(lambda: take(folder or scratch))
+            program = await build(table, entrant, folder, settings)
         checker = _Checker(table, Report(entrant.name), settings, sizes, play_seconds)
-        program = await build(table, entrant, scratch, settings)
-        if isinstance(program, Program):
-            checker.conclude("pass")
+        remarks = "\n".join(record.getMessage() for record in records)
+        if not isinstance(program, Program):
+            checker.conclude("fail", f"{program}\n{remarks}")
+        elif any(record.levelno >= logging.ERROR for record in records):
+            checker.conclude("fail", remarks)
+        else:
+            checker.conclude("pass", remarks)
             await checker.examine(program)
             table.pool.stop_playing()
-        else:
-            checker.conclude("fail", str(program))
         checker.skip_the_rest()
     return checker.report
 

@@ -16,8 +16,9 @@ from starlette.routing import Route
 from referee import __version__
 from referee.errors import HostFault
 from referee.league.entries import Entry, Refusal, in_words, iso, now
+from referee.league.environment import python_packages
 from referee.league.service import League
-from referee.league.uploads import mebibytes, safe_filename
+from referee.league.uploads import mebibytes, safe_filename, size_limits
 from referee.text import count, printable, printable_lines
 from referee.web import bodies
 from referee.web.access import Tokens
@@ -123,6 +124,8 @@ class LeagueApi:
     async def rules(self, request: Request) -> Response:
         """Public, for `referee check --like URL`."""
         settings = await in_thread(self._league.settings, self._readers)
+        limits = await in_thread(lambda: self._league.limits, self._readers)
+        packages = await in_thread(lambda: python_packages(settings.python), self._readers)
         return api_answer(
             {
                 "referee": __version__,
@@ -131,6 +134,9 @@ class LeagueApi:
                 "players": settings.players,
                 "limits": asdict(settings.limits),
                 "sandbox": settings.sandbox,
+                "install": settings.install,
+                "packages": sorted(packages),
+                "most": asdict(size_limits(limits)),
             }
         )
 

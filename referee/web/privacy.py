@@ -15,7 +15,7 @@ from referee.system.sandbox.mounts import BOT_FOLDER, SCRATCH
 
 # Where a bot's copy runs from: the cache or the run's folder once that is hidden, or the sandbox.
 _HASHED = r"(?:…|<cache>|<league>)(?:/[\w.-]+){0,3}?/[0-9a-f]{32,64}(?:/bot)?"
-_BOTS_COPY = re.compile(rf"(?:{_HASHED}|(?:…|{SCRATCH}){BOT_FOLDER.removeprefix(SCRATCH)})/")
+_BOTS_COPY = re.compile(rf"(?:{_HASHED}|(?:…|{SCRATCH})(?:/referee-\w+)?{BOT_FOLDER.removeprefix(SCRATCH)})/")
 
 
 class PathHider:

@@ -5,6 +5,8 @@ import dataclasses
 import json
 import sys
 
+from referee.bots.notes import listed
+from referee.bots.size_limits import SizeLimits
 from referee.cli.steps import step_text
 from referee.errors import BadInput, HostFault
 from referee.records.settings import Limits, Settings
@@ -42,7 +44,7 @@ def _play_time(text: str) -> float:
 
 
 def execute(args: argparse.Namespace) -> int:
-    stored = None if args.like is None else _settings_like(args)
+    stored, as_entry = (None, None) if args.like is None else _settings_like(args)
     game = stored.load_game() if stored else options.game_from(args)
     # If the rules allow no size, the smallest is tried, for its error.
     sizes = [args.table_size] if args.table_size else table_sizes(game) or [game.min_players]
@@ -60,12 +62,15 @@ def execute(args: argparse.Namespace) -> int:
             step = report.steps[-1]
             print(step_text(step.number, step.name, step.status, step.detail), flush=True)
 
-    report = run_for_command(check, args.bot, settings, sizes, args.play_time, on_message=show_step)
+    report = run_for_command(
+        check, args.bot, settings, sizes, args.play_time, None, as_entry, on_message=show_step
+    )
     print(json.dumps(report.to_json()) if args.format == "json" else _summary(report, settings.limits))
     return 0 if report.passed else 1
 
 
-def _settings_like(args: argparse.Namespace) -> Settings:
+def _settings_like(args: argparse.Namespace) -> tuple[Settings, SizeLimits | None]:
+    """The settings and, if they are a league's, the most that an entry may hold."""
     match_options = argparse.ArgumentParser()
     options.add_match_options(match_options)
     for name, default in vars(match_options.parse_args([])).items():
@@ -73,18 +78,28 @@ def _settings_like(args: argparse.Namespace) -> Settings:
             flag = "--" + name.replace("_", "-")
             raise BadInput(f"--like takes the match options from {args.like}. Leave out {flag}, or --like.")
     if args.like.lower().startswith(("http://", "https://")):
-        settings = _settings_of_server(args.like)
+        settings, most = _settings_of_server(args.like)
         args.table_size = args.table_size or settings.players
-        return settings
-    with Store(find_run(args.like)) as store:
-        return store.settings
+        return settings, most
+    from referee.league import database, register, uploads
+
+    if database.is_league(folder := find_run(args.like)):
+        league = register.Register(folder)
+        return league.settings(), uploads.size_limits(league.limits)
+    with Store(folder) as store:
+        return store.settings, None
 
 
-def _settings_of_server(address: str) -> Settings:
+def _settings_of_server(address: str) -> tuple[Settings, SizeLimits]:
+    from referee.bots.languages.python.interpreters import python_like
     from referee.league.client import Server
     from referee.system.sandbox.bubblewrap import require_sandbox
 
-    settings, notes = Server(address).settings(SEED)
+    settings, league, notes = Server(address).settings(SEED)
+    python, absent = python_like(league.packages)
+    settings = dataclasses.replace(settings, python=python)
+    if absent:
+        notes.append(f"The league's Python has packages that this check lacks: {listed(absent, 20)}.")
     try:
         if settings.sandbox:
             require_sandbox()
@@ -93,7 +108,7 @@ def _settings_of_server(address: str) -> Settings:
         notes.append("The league runs bots in a sandbox. This machine has none, so the check runs without.")
     limits = " ".join(f"{flag} {value}" for flag, value in settings.limits.as_options().items())
     print(*notes, f"The league's limits: {limits}", sep="\n", file=sys.stderr, flush=True)
-    return settings
+    return settings, league.most
 
 
 def _summary(report: Report, limits: Limits) -> str:

@@ -69,12 +69,16 @@ def packages_of(folders: Iterable[str]) -> dict[str, str]:
     return {normal_name(name): version for name, version, *_ in found}
 
 
-def python_with_only(names: Collection[str]) -> str:
-    """Our Python, with no packages but those of ours that have these names."""
+def python_like(names: Collection[str]) -> tuple[str | None, list[str]]:
+    """Our Python with no packages but these, if it has others. Also those of them that it lacks."""
     from importlib.metadata import distributions
 
-    ours, wanted = find_python(None), {normal_name(name) for name in names}
-    kept = [one for one in distributions(path=list(ours.package_folders)) if normal_name(one.name) in wanted]
+    ours = find_python(None)
+    installed = packages_of(ours.package_folders).keys()
+    absent = sorted(set(names) - installed - {"pip", "setuptools", "wheel"})
+    if installed <= set(names):
+        return None, absent
+    kept = [one for one in distributions(path=list(ours.package_folders)) if normal_name(one.name) in names]
 
     def fill(folder: Path) -> None:
         ask([ours.path, "-m", "venv", "--without-pip", str(folder)])
@@ -85,4 +89,4 @@ def python_with_only(names: Collection[str]) -> str:
                 shutil.copyfile(file.locate(), copy)
 
     key = cache.key(ours.path, sorted((one.name, one.version) for one in kept))
-    return str(cache.fill_once(cache.cache_root() / "shared" / key, fill) / "bin" / "python")
+    return str(cache.fill_once(cache.cache_root() / "shared" / key, fill) / "bin" / "python"), absent
