@@ -255,8 +255,7 @@ def test_a_grading_keeps_its_baselines_and_its_league(quick):
     with pytest.raises(BadInput, match="another bot as B"):
         command(f"{GRADE} --baseline pass=rash.py B=sharp.py")
     write("timid.py", bidder("sharp"))
-    with pytest.raises(BadInput, match="has changed since the run began"):
-        command(f"{GRADE} --max-matches 4")
+    assert not graded(f"{GRADE} --max-matches 40")["ace"]["baselines"]["B"]["identical"]
     shutil.rmtree("league")
     quick(ace="sharp")
     with pytest.raises(BadInput, match="not a grading of league"):
