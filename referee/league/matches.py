@@ -18,6 +18,8 @@ from referee.store.writer import StoreWriter
 from referee.tables.executor import Executor
 from referee.tables.orders import Sitting, TableTime
 
+MOST_SLOW_PER_TABLE = 4
+
 
 class LeagueMatches(MatchSource):
     """Seats the entries in play, and stores their matches.
@@ -68,10 +70,10 @@ class LeagueMatches(MatchSource):
         self.benched = {bot: wait for bot, wait in self.benched.items() if bot in self.in_play}
 
     def tables(self, executor: Executor) -> int:
-        # A bot can turn slow at every table at once, and a match is never broken off. The others then
-        # get as many tables as it has, and so half of the cores.
-        usual = max(1, executor.tables)
-        return usual if usual == 1 else max(usual, 2 * min(usual, sum(self._is_slow.values())))
+        # A bot can turn slow at every table at once, and a match is never broken off. The others then get
+        # spare tables, and new ones if a second slow bot takes those too before it is noticed.
+        usual, slow = max(1, executor.tables), sum(self._is_slow.values())
+        return usual if usual == 1 else max(usual, min(slow, MOST_SLOW_PER_TABLE * usual) + min(slow, usual))
 
     async def next_sitting(self, executor: Executor) -> Sitting | None:
         line_ups = [] if self.has_new_limits else self._line_ups(executor)

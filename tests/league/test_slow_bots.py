@@ -88,6 +88,26 @@ def test_the_others_keep_two_fifths_of_their_pace(host, tables, held_by_slow):
     assert len({fixture.board for _, fixture in begun}) == len(begun)
 
 
+class TablesThatStick(PretendTables):
+    """Each bot of `turns` holds every table for good, from its moment on, and is noticed 2 s later."""
+
+    def __init__(self, turns):
+        super().__init__(2, lambda: 0)
+        self.turns = turns
+
+    async def play(self, sitting, deliver):
+        slow = [bot for bot in sitting.entrants if trio.current_time() >= self.turns.get(bot, 99)]
+        while slow:
+            await trio.sleep(2)
+            deliver(TableTime(dict.fromkeys(slow, trio.current_time())))
+        await super().play(sitting, deliver)
+
+
+def test_a_second_slow_bot_does_not_take_the_spare_tables_for_good(host):
+    begun = host(TablesThatStick({2: 1, 3: 8}), 25)
+    assert sum(moment > 15 for moment, _ in begun) >= 0.4 * 2 * 10 / MATCH_SECONDS
+
+
 def test_a_removed_bot_leaves_after_its_current_match(host):
     async def remove():
         await trio.sleep(4)
