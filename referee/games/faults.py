@@ -43,27 +43,27 @@ def game_bug(name: str, error: BaseException) -> GameBug:
 def blaming_games(error: BaseException) -> BaseException:
     """A GameBug if this unexpected error arose in an outside game's code. Otherwise the error itself."""
     if isinstance(error, Exception) and not isinstance(error, RefereeError):
-        packages = {point.module.partition(".")[0]: name for name, point in plug_ins().items()}
         for frame, _ in traceback.walk_tb(error.__traceback__):
             # A method that the game inherits from us can fail on what its own methods returned.
-            for module in (frame.f_globals.get("__name__", ""), type(frame.f_locals.get("self")).__module__):
-                if name := packages.get(module.partition(".")[0]):
-                    return game_bug(name, error)
+            heir = type(frame.f_locals.get("self")).__module__
+            if name := _game_of(frame.f_globals.get("__name__", "")) or _game_of(heir):
+                return game_bug(name, error)
     return error
+
+
+@functools.cache
+def _game_of(module: str) -> str | None:
+    packages = {point.module.partition(".")[0]: name for name, point in plug_ins().items()}
+    return packages.get(module.partition(".")[0])
 
 
 def describe_fault(error: BaseException) -> str:
     if isinstance(error, BrokenRule):
         return printable(str(error), 300)
-    frames = traceback.extract_tb(error.__traceback__)
-    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
-    packages = {point.module.partition(".")[0] for point in plug_ins().values()}
-    its_own = [
-        frame for frame, name in zip(frames, modules, strict=True) if name.partition(".")[0] in packages
-    ]
-    frame = (its_own or frames)[-1]
-    place = f"{Path(frame.filename).name}, line {frame.lineno}"
-    return printable(f"{frame.name} ({place}) raised {type(error).__name__}: {error}", 300)
+    steps = list(traceback.walk_tb(error.__traceback__))
+    frame, line = ([step for step in steps if _game_of(step[0].f_globals.get("__name__", ""))] or steps)[-1]
+    place = f"{frame.f_code.co_name} ({Path(frame.f_code.co_filename).name}, line {line})"
+    return printable(f"{place} raised {type(error).__name__}: {error}", 300)
 
 
 def check_sendable(value: object, name: str) -> None:
@@ -123,12 +123,13 @@ def _edition(kind: type[Game], rules: str, players: int) -> Edition:
     )
 
 
-def require_edition(game: Game, stored: Edition, *, same_version: bool = False) -> None:
-    """Raise GameChanged if the game plays differently now, or else if asked, has another version."""
+def require_edition(game: Game, stored: Edition) -> None:
+    """Raise GameChanged if the game plays differently now. A new version that plays alike is welcome."""
     now = edition(game, stored["players"]) or stored
-    is_renumbered = now["version"] != stored["version"]
-    if now["fingerprint"] != stored["fingerprint"] or (same_version and is_renumbered):
-        installed = f"version {now['version']}" if is_renumbered else "the installed copy of that version"
+    if now["fingerprint"] != stored["fingerprint"]:
+        installed = (
+            "the installed copy" if now["version"] == stored["version"] else f"version {now['version']}"
+        )
         versions = printable(f"version {stored['version']}, and {installed}")
         raise GameChanged(
             f"The game {game.name} has changed: these matches were played with {versions} plays differently. "

@@ -82,7 +82,17 @@ class _Verifier:
             self._entrants = {entrant.id: entrant for entrant in store.entrants()}
         try:
             self._check_seating(record)
-            self._referee_again(record)
+            try:
+                self._referee_again(record)
+            except (BrokenRecord, _Altered):
+                # The fingerprint can miss a change to a rare case, and older runs have none.
+                game = store.settings.game
+                if plug_in(game) and store.digest(record, self._entrants) == store.stored_digest(number):
+                    raise NotVerified(
+                        f"Match {number} does not replay. It has its stored digest, so the game {game} has "
+                        "probably changed. Install the version that played it."
+                    ) from None
+                raise
             if list(store.seat_results(number, number)) != seat_results(record):
                 raise _Altered("what the table reads of it differs from its moves and forfeits")
             digest = store.digest(record, self._entrants)

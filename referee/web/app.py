@@ -18,6 +18,7 @@ from referee.games.faults import GameChanged
 from referee.league.entries import Refusal
 from referee.league.environment import probe
 from referee.league.service import League
+from referee.records.replay import BrokenRecord
 from referee.store.reader import NoSuchMatch
 from referee.text import printable
 from referee.tools.kits import LANGUAGES
@@ -208,7 +209,7 @@ def as_http(error: Exception) -> HTTPException:
             return HTTPException(404, str(error))
         case NoSuchMatch():
             return HTTPException(404, "There is no such match.")
-        case GameChanged():
+        case GameChanged() | BrokenRecord():
             return HTTPException(409, str(error))
         case ClientDisconnect():
             return HTTPException(400, "The upload was cut short. Send it again.")
