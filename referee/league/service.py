@@ -39,7 +39,7 @@ def create(folder: Path, settings: Settings, limits: LeagueLimits, anonymous: bo
     with new_folder(folder):
         folder.chmod(0o700)  # it will hold the seed, the tokens and every team's source
         (folder / uploads.UPLOADS).mkdir()
-        with new_store(folder, replace(settings, duplicate=False), [], LeaguePlan()) as db:
+        with new_store(folder, replace(settings, duplicate=False).with_edition(), [], LeaguePlan()) as db:
             db.execute("PRAGMA journal_mode = WAL")
             for statement in schema.statements():
                 db.execute(statement)

@@ -40,7 +40,7 @@ class Replay:
 
     def __init__(self, settings: Settings, record: MatchRecord) -> None:
         self.record = record
-        self.game = settings.load_game()
+        self.game = settings.unchanged_game()
         self.luck = Luck(settings.seed, record.board)
         self.state = self.game.start(settings.players, self.luck)
 

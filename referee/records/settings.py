@@ -1,10 +1,11 @@
 """What is fixed for every match of a run."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from referee.games import Game, Rules, find_game
+from referee.games.faults import Edition, edition, require_edition
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +42,21 @@ class Settings:
     python: str | None = None
     sandbox: bool = False
     install: bool = True  # whether the packages that bots declare are installed
+    edition: Edition | None = None  # of an outside game, unless it was stored before format 3
 
     def load_game(self) -> Game:
         return find_game(self.game)(self.rules)
+
+    def with_edition(self) -> Self:
+        """For a new run or league: with what `unchanged_game` will need."""
+        return replace(self, edition=edition(self.load_game(), self.players))
+
+    def unchanged_game(self) -> Game:
+        """The game to play or replay by. GameChanged if it no longer plays as it did."""
+        game = self.load_game()
+        if self.edition:
+            require_edition(game, self.edition)
+        return game
 
     @property
     def seed_hash(self) -> str:

@@ -142,6 +142,7 @@ def begin(
     where: ExecutorOptions,
 ) -> Iterator[Run]:
     """A new run whose bots all start."""
+    settings = settings.with_edition()
     with new_folder(out) as folder:
         entrants = resolve_bots(specs, folder, portable=settings.sandbox or where.cluster is not None)
         with open_executor(settings, folder, where) as executor:
@@ -175,6 +176,7 @@ def resume(run: Run, kind: Kind, matches: int | None, args: argparse.Namespace) 
     kind.extend(store, matches)
     try:
         if not kind.source(store).is_over():
+            store.settings.unchanged_game()
             retired = store.retired()
             in_play = (bot for bot in reversed(store.entrants()) if bot.id not in retired)
             for entrant in {(bot.sha256, bot.path): bot for bot in in_play}.values():

@@ -17,6 +17,7 @@ async def play_matches(
     source: MatchSource, executor: Executor, store: StoreWriter, on_match: Callable[[MatchRecord], None]
 ) -> None:
     """Keep the tables busy until the source is settled, or has no more. What was played is stored."""
+    store.settings.unchanged_game()
     under_way = 0
     freed = trio.Event()
 

@@ -129,7 +129,7 @@ class _Verifier:
             if stand_in and record.moves[index] != replay.state.legal()[0]:
                 raise _Altered(f"move {index} is not the one that a stand-in makes")
         scores, places = final_result(replay.state, forfeited_at, replay.game)
-        if scores != record.scores and plug_in(replay.game.name):
+        if scores != record.scores and not self._store.settings.edition and plug_in(replay.game.name):
             scores, places = final_result(replay.state, forfeited_at)  # as it was stored before format 3
         if (scores, places) != (record.scores, record.places):
             stored = printable(f"{record.scores} and {record.places}", 100)

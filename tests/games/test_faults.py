@@ -1,5 +1,6 @@
 """An outside game with a bug, with negative scores, or with rules that change."""
 
+import json
 import os
 
 import pytest
@@ -123,3 +124,29 @@ def test_a_games_bug_is_one_line_that_names_the_game(installer, old, new, said):
 def test_the_check_finds_moves_that_follow_the_order_of_a_set(installer):
     installer(edited('return ["1", "2"]', 'return list({"1", "2", "3", "4", "5", "6"})'))
     assert "order of a set" in referee("games", "--check", "high-card", status=1).stdout
+
+
+@pytest.mark.slow
+def test_a_changed_game_is_named_and_never_mixed_with_the_old_one(installer):
+    installer(HIGH_CARD)
+    referee(*RUN, "--out", "run")
+    installer(edited("2 + stake if", "3 + stake if"), "1.1")
+    for command in (["verify", "run"], ["replay", "run", "--match", 1], ["resume", "run", "--matches", 8]):
+        assert "played with version 1.0, and version 1.1 plays" in referee(*command, status=2).stderr
+    assert json.loads(referee("table", "run", "--format", "json").stdout)["matches"] == 4
+    installer(edited("Stake 1 or 2", "Bet 1 or 2"), "1.2")
+    referee("resume", "run", "--matches", 8)
+    referee("verify", "run")
+
+
+@pytest.mark.slow
+def test_a_change_that_escapes_the_fingerprint_is_not_called_an_alteration(installer):
+    installer(HIGH_CARD)
+    referee(*RUN, "--out", "run", "--seed", 1)
+    rare = "        self.cards[0] += 99 * (luck._key == Luck('1', 1)._key)\n        self.stakes = []"
+    installer(
+        "from referee.games import Luck\n"
+        + edited("        self.stakes = []", rare).replace("2 + s", "best // 99 + 2 + s")
+    )
+    said = referee("verify", "run", status=1).stdout
+    assert "the game high-card has probably changed" in said and "altered" not in said

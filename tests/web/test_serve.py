@@ -135,7 +135,7 @@ def test_public_hides_remarks_and_the_table_follows_the_store():
         wait_until(lambda: client.get("table.json").json()["matches"] == 4)
         assert "4 matches" in client.get("").text
         broken = client.get("matches/4")
-        assert (broken.status_code, "organiser" in broken.text) == (500, True)
+        assert (broken.status_code, "does not replay" in broken.text) == (409, True)
         assert client.get("matches/3").status_code == 200
 
 

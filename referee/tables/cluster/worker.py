@@ -43,7 +43,7 @@ async def probe(version: str, packed_settings: bytes) -> orders.Machine | str:
         return f"It has referee {referee.__version__}, and this is {version}. Install that, then restart it."
     settings = orders.decode(packed_settings)
     try:
-        await asyncio.to_thread(settings.load_game)
+        await asyncio.to_thread(settings.unchanged_game)
         if settings.sandbox:
             await asyncio.to_thread(require_sandbox)
     except (RefereeError, OSError) as error:
