@@ -20,13 +20,6 @@ PACKAGE = {
 }
 
 
-@pytest.fixture(params=[False, True], ids=["open", "sandbox"])
-def sandbox(request):
-    if request.param:
-        need_sandbox()
-    return request.param
-
-
 @pytest.mark.parametrize(
     ("files", "spec"),
     [

@@ -14,7 +14,7 @@ from referee.bots.spec import resolve_bots
 from referee.errors import HostFault
 from referee.system.program import in_working_copy
 from referee.system.sandbox.bubblewrap import require_sandbox, spawn_sandbox
-from tests.support import unavailable
+from tests.support import need, unavailable
 
 FIRST_LEGAL = "from referee.bot import run\nrun(lambda turn: turn.legal[0])\n"
 SHORT_MATCH = ("--rule", "hand_sizes=3", "--move-time", "20s", "--start-time", "60s", "--jobs", "1")
@@ -83,3 +83,17 @@ def need_sandbox():
         require_sandbox()
     except HostFault as error:
         unavailable(str(error))
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    return subprocess.check_output(["git", *identity, *arguments], text=True).strip()
+
+
+def commit_all(ignored):
+    """Make the current folder a repository with one commit."""
+    need("git")
+    write(".", {".gitignore": f"results\n{ignored}\n"})
+    git("init", "-q")
+    git("add", ".")
+    git("commit", "-qm", "Begin")

@@ -2,7 +2,6 @@
 
 import io
 import os
-import subprocess
 import zipfile
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from referee.bots.spec import resolve_bots
 from referee.bots.syntax import Spec, parse_spec, with_variables
 from referee.errors import BadInput
 from referee.league.submitting import pack
-from tests.sources.making import need_sandbox, output_of, says, write
+from tests.sources.making import git, need_sandbox, output_of, says, write
 from tests.support import need
 
 RUN = Path("run")
@@ -93,11 +92,6 @@ def test_a_variable_does_not_reach_the_sandboxs_launcher():
     # The loader then lists a program's libraries in place of running it, which would end the launcher.
     write("bot", {"bot.toml": 'run = ["true"]'})
     assert "libc.so" in says("bot,LD_TRACE_LOADED_OBJECTS=1", sandbox=True)
-
-
-def git(*arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    return subprocess.check_output(["git", *identity, *arguments], text=True).strip()
 
 
 @pytest.fixture
