@@ -11,7 +11,7 @@ from pathlib import Path
 from referee.bots.archives import is_archive
 from referee.bots.excludes import is_generated, is_never_a_bots
 from referee.bots.file_kinds import is_native, leads_inside, shebang, source_text
-from referee.bots.languages import language_of
+from referee.bots.languages import is_source, language_of
 from referee.bots.manifest import is_manifest
 from referee.bots.neighbours import gather, named_by
 from referee.bots.notes import listed, log
@@ -22,7 +22,7 @@ from referee.text import printable
 
 PREFIX = "git:"
 _PRODUCT_FOLDERS = ("node_modules", "build", "dist", "target", "out", "obj", "bin")
-_PRODUCTS = (".o", ".a", ".d", ".h", ".hpp", ".class", ".pyc", ".ts", ".wasm", ".map", ".rlib", ".gch", ".pm")
+_PRODUCTS = (".o", ".a", ".d", ".class", ".pyc", ".ts", ".wasm", ".map", ".rlib", ".gch")
 _LINK, _SUBMODULE = "120000", "160000"
 
 
@@ -70,7 +70,7 @@ def check_out(revision: Revision, target: Path, values: list[str], limits: SizeL
         )
     limits.check({name: size for name, (_, _, size) in wanted.items()})
     if path in entries:  # it may import from the folders above
-        wanted |= {name: entry for name, entry in entries.items() if language_of(name)}
+        wanted |= {name: entry for name, entry in entries.items() if is_source(Path(name))}
     has_links = any(mode == _LINK for mode, _, _ in wanted.values())  # which may lead to any other file
     _write(repository, commit, entries if has_links else wanted, target)
     _add_ignored_data(revision, target, folder, [path] if path in entries else list(wanted), values)
@@ -124,7 +124,7 @@ def _is_data(path: Path, top: Path) -> bool:
         is_never_a_bots(step.name) or is_generated(step) or step.name in _PRODUCT_FOLDERS for step in steps
     ):
         return False
-    return not (language_of(path) or path.suffix in _PRODUCTS or is_native(path) or shebang(path))
+    return not (is_source(path) or path.suffix in _PRODUCTS or is_native(path) or shebang(path))
 
 
 def _entries(repository: Path, commit: str) -> dict[str, tuple[str, str, int]]:

@@ -39,6 +39,11 @@ class Layout:
     entry: str  # from `top`: the file that starts it, or the bot.toml or project file that says how
     alone: bool = False  # it was named by this file, not by its folder
 
+    @classmethod
+    def of_lone_file(cls, name: str) -> "Layout":
+        top, slash, entry = name.rpartition("/")
+        return cls(top + slash, entry, alone=True)
+
     def files(self, files: Listing) -> Listing:
         """Those below its top, or all of a lone file's, by their names from there."""
         own = (name for name in files if not name.endswith("/") and (self.alone or name.startswith(self.top)))
@@ -51,8 +56,7 @@ class Layout:
 def find_layout(files: Listing) -> Layout:
     files = {name: path for name, path in files.items() if not name.endswith("/")}
     if ENTRY_RECORD in files and (entry := os.fsdecode(files[ENTRY_RECORD].read_bytes())) in files:
-        top, slash, name = entry.rpartition("/")
-        return Layout(top + slash, name, alone=True)
+        return Layout.of_lone_file(entry)
     files = {name: path for name, path in files.items() if not any(map(is_clutter, name.split("/")))}
     found = _search({name: path for name, path in files.items() if not _is_tooling(name, files)})
     # With no main anywhere, the compiler says so better than we can.

@@ -8,16 +8,16 @@ from referee.bots import snapshots
 from referee.bots.archives import extract, make_zip
 from referee.bots.size_limits import SizeLimits
 from referee.bots.snapshots import has_hash, keep_file, versions_of
-from referee.bots.stored import files_of
+from referee.bots.stored import files_of, pinned_files
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
 
 
 def pack(entrant: Entrant, run_folder: Path) -> bytes:
     """A zip of the bot and its packages' versions. The same bot always gives the same bytes."""
-    if entrant.kind == "command":
+    if entrant.kind == "command" or len(pinned_files(entrant, run_folder)) > 1:
         raise BadInput(
-            f"{entrant.name} is a command, which cannot be sent. Give its folder, with a bot.toml."
+            f"{entrant.name} runs in place, so it cannot be sent. Start a new run with its folder."
         )
     files = {f"bot/{name}": path for name, path in files_of(entrant, run_folder).items()}
     versions = versions_of(run_folder / "bots" / entrant.sha256)

@@ -9,7 +9,7 @@ from pathlib import Path
 from referee.bots import git
 from referee.bots.archives import archive_stem, is_archive
 from referee.bots.folders import copy_archive, copy_folder
-from referee.bots.languages import language_of
+from referee.bots.languages import is_source, language_of
 from referee.bots.languages.python.interpreters import venv_in
 from referee.bots.layout import ENTRY_RECORD, require_runnable
 from referee.bots.manifest import MANIFEST, MAX_NAME
@@ -139,7 +139,7 @@ class _Finder:
         top, files = gather(file, values, others, limits, portable=self.portable)
         if in_place:  # its data is not watched, as it may learn into a file
             code = [
-                os.path.relpath(one, path.parent) for one in files.values() if one == file or language_of(one)
+                os.path.relpath(one, path.parent) for one in files.values() if one == file or is_source(one)
             ]
             sha256 = watch(code, path.parent, "", run_folder) if code[1:] else keep_file(path, run_folder)
             return FoundBot("file", str(path), sha256, path.stem, path, top)

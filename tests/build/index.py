@@ -21,6 +21,10 @@ class Index:
         index = self
 
         class Handler(http.server.SimpleHTTPRequestHandler):
+            def send_head(self):
+                del self.headers["If-Modified-Since"]  # it counts whole seconds
+                return super().send_head()
+
             def log_message(self, *arguments):
                 index.asked.append(urllib.parse.unquote(self.path))
 
@@ -90,7 +94,8 @@ def index(tmp_path_factory, monkeypatch):
     index = Index(host / "index")
     for name in [name for name in os.environ if name.upper().startswith(("PIP_", "UV_", "NPM_CONFIG_"))]:
         monkeypatch.delenv(name)
-    registry = f'[source.crates-io]\nreplace-with = "ours"\n[source.ours]\nregistry = "sparse+{index.address}/cargo/"\n'
+    registry = '[source.crates-io]\nreplace-with = "ours"\n[source.ours]\n'
+    registry += f'registry = "sparse+{index.address}/cargo/"\n'
     write(host, {"cargo/config.toml": registry})
     settings = {
         "PIP_CONFIG_FILE": os.devnull,

@@ -10,7 +10,7 @@ import pytest
 
 from referee.bots.build import cache
 from referee.bots.build.prepare import BuildError
-from tests.sources.making import commit_all, make_venv, output_of, program_of, says, write
+from tests.sources.making import commit_all, make_venv, names_in, output_of, program_of, says, write
 from tests.support import need
 
 MAIN = "#include <stdio.h>\nint main(void) { puts(WORD); }\n"
@@ -45,7 +45,9 @@ def test_of_several_programs_the_bots_is_taken_or_else_run_is_asked_for():
     files = {
         "main.c": MAIN,
         "train.c": MAIN,
-        "Makefile": "all: x y\nx: train.c\n\tcc -DWORD='\"x\"' -o x $^\ny: main.c\n\tcc -DWORD='\"y\"' -o y $^",
+        "Makefile": (
+            "all: x y\nx: train.c\n\tcc -DWORD='\"x\"' -o x $^\ny: main.c\n\tcc -DWORD='\"y\"' -o y $^"
+        ),
     }
     assert says(write("other", files)) == "y"
 
@@ -83,10 +85,14 @@ def test_a_variable_is_in_a_builds_key_or_is_kept_from_it(monkeypatch):
 def test_cargo_with_vendored_crates_and_its_own_edition(sandbox):
     need("cargo")
     files = {
-        "Cargo.toml": '[package]\nname = "player"\nversion = "0.1.0"\nedition = "2015"\n[dependencies]\nword = "1"',
+        "Cargo.toml": (
+            '[package]\nname = "player"\nversion = "0.1.0"\nedition = "2015"\n[dependencies]\nword = "1"'
+        ),
         "src/main.rs": 'extern crate word;\nfn main() { let async = word::WORD; println!("{}", async); }',
         "src/bin/train.rs": "fn main() {}",
-        ".cargo/config.toml": '[source.crates-io]\nreplace-with = "here"\n[source.here]\ndirectory = "vendor"',
+        ".cargo/config.toml": (
+            '[source.crates-io]\nreplace-with = "here"\n[source.here]\ndirectory = "vendor"'
+        ),
         "vendor/word/Cargo.toml": '[package]\nname = "word"\nversion = "1.0.0"',
         "vendor/word/src/lib.rs": 'pub const WORD: &str = "new";',
         "vendor/word/.cargo-checksum.json": json.dumps({"files": {".github/ci.yml": "0" * 64}}),
@@ -167,7 +173,10 @@ def test_a_revision_takes_ignored_data_from_the_working_tree_but_no_product_or_s
 
 
 def test_each_process_has_its_own_working_copy(sandbox):
-    source = "import os\nprint(os.path.exists('table'), open('notes').read())\nopen('table', 'w')\nopen('notes', 'a').write('!')"
+    source = (
+        "import os\nprint(os.path.exists('table'), open('notes').read())\n"
+        "open('table', 'w')\nopen('notes', 'a').write('!')"
+    )
     program = program_of(write("bot", {"bot.py": source, "notes": "as sent"}), sandbox=sandbox)
     assert [output_of(program, sandbox=sandbox) for _ in range(2)] == ["False as sent"] * 2
 
@@ -205,3 +214,12 @@ def test_the_cache_drops_what_is_old_or_too_much_unless_it_is_in_use(monkeypatch
 def test_a_slow_build_is_announced(capfd):
     program_of(write("slow-one", {"bot.toml": "build = 'sleep 0.7'\nrun = 'true'"}))
     assert capfd.readouterr().err == "Building slow-one...\n"
+
+
+@pytest.mark.parametrize("folder", ["bot", "out", "tmp"])
+def test_a_build_that_swaps_its_folders_for_links_is_refused(folder, sandbox):
+    decoy = write("decoy", {"a": ""}).resolve()
+    build = f"cd .. && rm -r {folder} && ln -s {decoy} {folder}"
+    with pytest.raises(BuildError, match="removed its own folder"):
+        program_of(write("bot", {"bot.toml": f"build = '{build}'\nrun = 'true'"}), sandbox=sandbox)
+    assert names_in(decoy) == ["a"]

@@ -20,7 +20,9 @@ PYTHON = {"bot.py": PRINTS, "requirements.txt": "word"}
 NODE = {"bot.js": "console.log(require('word'))", "package.json": '{"dependencies": {"word": "*"}}'}
 CARGO = {
     "src/main.rs": 'fn main() { println!("{}", word::WORD); }',
-    "Cargo.toml": '[package]\nname = "player"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\nword = "1"',
+    "Cargo.toml": (
+        '[package]\nname = "player"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\nword = "1"'
+    ),
 }
 GO = {
     "main.go": 'package main\nimport "example.test/word"\nfunc main() { println(word.Word) }',
@@ -95,10 +97,19 @@ def test_with_no_network_what_needs_nothing_new_still_plays(index):
         ({"requirements.txt": "word==1.0.0"}, "bot.py"),
         ({"requirements.txt": "word==1.0.0", "bot.toml": "run = 'python bot.py'"}, "."),
         ({"pyproject.toml": "[project]\nname = 'a'\ndependencies = ['word<1.1', 'referee[web]']"}, "."),
-        ({"pyproject.toml": "[project]\ndependencies = ['word']", "uv.lock": '[[package]]\nname = "word"\nversion = "1.0.0"'}, "."),
-        ({"bot.py": f"# /// script\r\n# dependencies = [\r\n#   'word<1.1',\r\n# ]\r\n# ///\r\n{PRINTS}"}, "bot.py"),
+        (
+            {
+                "pyproject.toml": "[project]\ndependencies = ['word']",
+                "uv.lock": '[[package]]\nname = "word"\nversion = "1.0.0"',
+            },
+            ".",
+        ),
+        (
+            {"bot.py": f"# /// script\r\n# dependencies = [\r\n#   'word<1.1',\r\n# ]\r\n# ///\r\n{PRINTS}"},
+            "bot.py",
+        ),
     ],
-)  # fmt: skip
+)
 def test_the_ways_that_python_declares_them(files, spec, index):
     publish(index)
     publish(index, "1.1.0")
@@ -126,7 +137,9 @@ def test_a_python_bots_files_cannot_redirect_a_fetch_or_run_in_it(index):
     publish(index)
     elsewhere = f"{index.address}/elsewhere"
     files = {
-        "requirements.txt": f"--index-url {elsewhere}\n-f {elsewhere}\nword\nother @ {elsewhere}/a.whl\n./local",
+        "requirements.txt": (
+            f"--index-url {elsewhere}\n-f {elsewhere}\nword\nother @ {elsewhere}/a.whl\n./local"
+        ),
         "pyproject.toml": f"[project]\ndependencies = ['own']\n[tool.uv]\nindex-url = '{elsewhere}'\n"
         f"[tool.uv.sources]\nown = {{ git = '{elsewhere}' }}",
         "uv.toml": f"index-url = '{elsewhere}'",
@@ -195,7 +208,10 @@ def test_an_edit_does_not_build_the_crates_again(own, index, sandbox):
 def test_a_build_script_runs_in_place_of_its_old_output(index, sandbox):
     need("npm")
     strip = "#!/usr/bin/env node\nrequire('./lib.js')"
-    lib = "const fs = require('fs'); fs.writeFileSync('dist/bot.js', `${fs.readFileSync('src/bot.ts')}`.replace(': string', ''))"
+    lib = (
+        "const fs = require('fs'); "
+        "fs.writeFileSync('dist/bot.js', `${fs.readFileSync('src/bot.ts')}`.replace(': string', ''))"
+    )
     index.npm("strip", "1.0.0", {"cli.js": strip, "lib.js": lib}, bin={"strip-types": "cli.js"})
     package = {"main": "dist/bot.js", "scripts": {"build": "strip-types"}, "devDependencies": {"strip": "1"}}
     files = {

@@ -27,20 +27,70 @@ def snapshot_of(*specs, **options):
     ("tool", "files"),
     [
         ("sh", {"a.py": "# import crowd\n'import crowd'\nopen('.env'); open('.')"}),
-        ("sh", {"a.py": "def f():\n  import b, c.d", "b.py": "from c import e", "c/d.py": "", "c/e.py": "from . import f", "c/f.py": "", "c/__init__.py": ""}),
+        (
+            "sh",
+            {
+                "a.py": "def f():\n  import b, c.d",
+                "b.py": "from c import e",
+                "c/d.py": "",
+                "c/e.py": "from . import f",
+                "c/f.py": "",
+                "c/__init__.py": "",
+            },
+        ),
         ("sh", {"a.py": "from b import *\ntype Newer[T] = T", "b.py": "import_module('c')", "c.py": ""}),
-        ("sh", {"a.py": "join(HERE, 'data', name); f'{HERE}/w{n}.bin'; HERE + '/.cfg'", "data/x/y": "", "w1.bin": "", ".cfg": ""}),
+        (
+            "sh",
+            {
+                "a.py": "join(HERE, 'data', name); f'{HERE}/w{n}.bin'; HERE + '/.cfg'",
+                "data/x/y": "",
+                "w1.bin": "",
+                ".cfg": "",
+            },
+        ),
         ("sh", {"agents/a.py": "from util.b import c\nopen('../data/w')", "util/b.py": "", "data/w": ""}),
-        ("sh", {"a.js": "import './b.js'; require(\"./c\") // it's", "b.js": "read(`w.json`)", "c.js": "", "w.json": "", "package.json": "{}"}),
+        (
+            "sh",
+            {
+                "a.js": "import './b.js'; require(\"./c\") // it's",
+                "b.js": "read(`w.json`)",
+                "c.js": "",
+                "w.json": "",
+                "package.json": "{}",
+            },
+        ),
         ("sh", {"a.sh": "exec python b.py < $(dirname $0)/in", "b.py": "import c", "c.py": "", "in": ""}),
         ("sh", {"a.rb": "require_relative 'b'", "b.rb": ""}),
         ("sh", {"a.pl": "use B::C;", "B/C.pm": "use D;", "D.pm": ""}),
         ("sh", {"a": "\x7fELF\0someweights.binand", "weights.bin": ""}),
-        ("cc", {"a.c": "#define NAME <b c.h>\n#include NAME\n#if 0\n#include <crowd.h>\n#endif", "src/b c.h": "", "src/b c.c": ""}),
-        ("rustc", {"a.rs": 'mod b;\n// mod crowd;\nfn main() { include_str!(concat!("w", ".txt")); }', "b/mod.rs": "mod c;", "b/c.rs": "", "w.txt": ""}),
-        ("go", {"a.go": 'package main\nimport _ "m/b"\nfunc main() {}', "go.mod": "module m", "b/b.go": "package b", "c.go": "package main"}),
+        (
+            "cc",
+            {
+                "a.c": "#define NAME <b c.h>\n#include NAME\n#if 0\n#include <crowd.h>\n#endif",
+                "src/b c.h": "",
+                "src/b c.c": "",
+            },
+        ),
+        (
+            "rustc",
+            {
+                "a.rs": 'mod b;\n// mod crowd;\nfn main() { include_str!(concat!("w", ".txt")); }',
+                "b/mod.rs": "mod c;",
+                "b/c.rs": "",
+                "w.txt": "",
+            },
+        ),
+        (
+            "go",
+            {
+                "a.go": 'package main\nimport _ "m/b"\nfunc main() {}',
+                "go.mod": "module m",
+                "b/b.go": "package b",
+                "c.go": "package main",
+            },
+        ),
     ],
-)  # fmt: skip
+)
 def test_what_goes_along(tool, files):
     need(tool)
     entry = write("mine", CROWD | files) / next(iter(files))

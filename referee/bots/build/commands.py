@@ -42,7 +42,7 @@ _IN_MEMORY = (
 # Package tools have one exit status for a package that does not exist and for an index that is down.
 _NO_NETWORK = re.compile(
     r"(?i)connection (refused|reset|closed)|(could not|couldn't|failed to) (connect|resolve host)|dns error"
-    r"|error sending request|timed out|certificate|dial tcp|GOPROXY=off|\b(50[0234]|429) [A-Z]|got 50\d"
+    r"|error sending request|timed out|certificate[: ]|dial tcp|GOPROXY=off|\b(50[0234]|429) [A-Z]|got 50\d"
     r"|code E(CONN|NOTFOUND|AI_AGAIN|NET|TIMEDOUT|NOTCACHED|5\d\d|40[137]|429)|No space left"
 )
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from referee.bots import snapshots
 from referee.bots.build import cache, commands
 from referee.bots.build.commands import BuildError
 from referee.bots.build.toolchains import MissingToolchain, Tool
@@ -19,7 +20,6 @@ from referee.bots.languages.base import Language
 from referee.bots.layout import Layout
 from referee.bots.manifest import Command
 from referee.bots.notes import listed
-from referee.bots.snapshots import Origin
 from referee.records.entrant import Entrant
 from referee.system.files import atomic_write
 from referee.system.program import Advice, Program
@@ -40,20 +40,21 @@ class SeveralPrograms(BuildError):
     """Only the author can say which of them plays."""
 
 
+class LostFolder(BuildError):
+    """Nothing more may be done there."""
+
+
 @dataclass
 class Job:
     entrant: Entrant
+    run_folder: Path
     snapshot: Listing
     layout: Layout
-    origin: Origin
-    python: str | None
+    python: str | None  # as --python gave it
     sandbox: bool
     install: bool
-    cache: Path
-    versions: Path  # where the run keeps those of its packages
-    hidden: list[str]
-    seconds: float
     is_in_place: bool = False
+    seconds: float = commands.BUILD_SECONDS
     folder: Path = Path("build")  # in the cache. It holds `root`, `out` and a `tmp` that is not kept
     workspace: Path | None = None  # the one folder that the command being made may write in
     packages: dict[Language, Path] = field(default_factory=dict)
@@ -62,6 +63,9 @@ class Job:
     notes: list[tuple[int, str]] = field(default_factory=list)  # with their levels, as in `logging`
 
     def __post_init__(self) -> None:
+        self.cache = cache.cache_root(self.run_folder)
+        self.versions = snapshots.versions_of(self.run_folder / "bots" / self.entrant.sha256)
+        self.origin = snapshots.origin_of(self.run_folder, self.entrant.sha256 + self.entrant.spec)
         self.top, self.entry, self.alone = self.layout.top, self.layout.entry, self.layout.alone
         self.files, self.manifest = self.layout.files(self.snapshot), self.layout.manifest(self.snapshot)
         owners = (one for one in LANGUAGES if one.project_file(self.files) == self.entry)
@@ -155,7 +159,12 @@ class Job:
     def ingredients(self) -> object:
         """All on this machine that can change a build of it."""
         env = self.program([], Path(), Path(), Path()).env
-        return [env, [tool.version for tool in self.tools], [one.ingredients(self) for one in self.languages]]
+        return [
+            self.sandbox,
+            env,
+            [tool.version for tool in self.tools],
+            [one.ingredients(self) for one in self.languages],
+        ]
 
     def run(self, command: Command | Sequence[str]) -> None:
         """One step of the build, in `cwd`."""
@@ -168,15 +177,17 @@ class Job:
             (folder / "tmp").mkdir()
             self._run(words, folder, folder, folder)
         except BuildError:
-            return
+            shutil.rmtree(folder)
+            folder.mkdir()
         finally:
             self.readable = own
 
     def _run(self, command: Command | Sequence[str], workspace: Path, root: Path, cwd: Path) -> None:
-        if not leads_inside(cwd, workspace):
-            raise BuildError("its build removed its own folder.")
         program = self.program(self.command(command, cwd), cwd, root, workspace)
         commands.build(program, self.sandbox, self.seconds, f"Building {self.entrant.name}")
+        for folder in {cwd, workspace / "tmp"} | ({self.out} if workspace == self.folder else set()):
+            if folder.resolve() != folder or not folder.is_dir():  # we go on to work in them
+                raise LostFolder("its build removed its own folder.")
 
     def first_of(
         self, project: str | None, own: Callable[[], list[str]], plain: Callable[[], list[str]]
@@ -184,7 +195,7 @@ class Job:
         """Build by the project's own file or, as that may be meant for something else, without it."""
         try:
             return own()
-        except SeveralPrograms:
+        except (SeveralPrograms, LostFolder):
             raise
         except (BuildError, MissingToolchain) as error:
             try:
@@ -305,9 +316,17 @@ class Job:
             *(argv, str(cwd), env),
             readable=list(readable),
             writable=[str(workspace)] if workspace else [],
-            hidden=self.hidden,
+            hidden=self._secrets() if self.sandbox else [],
             advice=list(dict.fromkeys(self.advice)),
         )
+
+    def _secrets(self) -> list[str]:
+        # The folders above may hold other runs, or be the league that this is a part of.
+        above = (
+            one for one in self.run_folder.parents if one.name == "results" or any(one.glob("*.sqlite*"))
+        )
+        folders = [self.run_folder, *above, self.cache, os.path.expanduser("~")]
+        return [*map(str, folders), *snapshots.places(self.run_folder)]
 
 
 def _holds(program: Path, sources: list[str]) -> bool:

@@ -18,9 +18,8 @@ from referee.bots.build import cache, working_copy
 from referee.bots.build.commands import BUILD_SECONDS, BuildError
 from referee.bots.build.job import Job
 from referee.bots.build.toolchains import MissingToolchain
-from referee.bots.file_kinds import is_native, leads_inside, needs_shell, startable_bytes
+from referee.bots.file_kinds import Listing, is_native, needs_shell, startable_bytes
 from referee.bots.languages import is_interpreter
-from referee.bots.languages.python.interpreters import venv_in
 from referee.bots.layout import ENTRY_RECORD, Layout, find_layout
 from referee.bots.neighbours import gather
 from referee.bots.notes import listed, log
@@ -33,6 +32,7 @@ from referee.text import printable
 
 __all__ = ["BuildError", "MissingToolchain", "prepare", "settle_versions"]
 
+_RESULT = "tmp/result.json"
 _NO_FILE = r"FileNotFound|NoSuchFile|ENOENT|[Nn]o such file"
 _NO_SOURCE = (
     "No module named|ImportError|MODULE_NOT_FOUND|LoadError|Can't locate|file not found|cannot find symbol"
@@ -51,15 +51,15 @@ def prepare(
 ) -> Program:
     """Build the bot, unless the cache has it. This blocks, and is safe from many threads and processes."""
     run_folder = run_folder.resolve()
-    if not sandbox and stored.runs_in_place(entrant):
-        stored.require_unchanged(entrant, run_folder)
-    elif entrant.kind == "command":
+    if sandbox and entrant.kind == "command":
         raise BuildError(f"{entrant.name}: a command cannot be sandboxed. Give its folder, with a bot.toml.")
-    snapshot, layout = _snapshot(entrant, run_folder, sandbox)
+    in_place = stored.runs_in_place(entrant) and not sandbox
+    files, layout = _in_place(entrant, run_folder) if in_place else _stored(entrant, run_folder)
     job = None
     try:
-        job = _job(entrant, run_folder, snapshot, layout, python, sandbox, install, build_seconds)
-        program = _command(job) if entrant.kind == "command" else _built(job, snapshot, run_folder)
+        layout = layout or find_layout(files)
+        job = Job(entrant, run_folder, files, layout, python, sandbox, install, in_place, build_seconds)
+        program = _command(job) if entrant.kind == "command" else _built(job)
     except MissingToolchain as error:
         raise MissingToolchain(f"{entrant.name} {error}") from None
     except BadInput as error:
@@ -80,62 +80,34 @@ def prepare(
 
 def settle_versions(entrant: Entrant, run_folder: Path, python: str | None) -> None:
     """Fetch its packages here, so that every machine that it is sent to gets the same versions."""
-    run_folder = run_folder.resolve()
-    if entrant.kind != "command" and not snapshots.versions_of(run_folder / "bots" / entrant.sha256).exists():
-        # What this machine cannot fetch, a worker may. If not, the worker says why.
-        with contextlib.suppress(BadInput, HostFault):
-            job = _job(entrant, run_folder, *_snapshot(entrant, run_folder, True), python, False, True, 0)
-            job.origin = snapshots.Origin()  # no virtual environment travels
-            for language in job.languages:
-                language.fetch(job)
+    # What this machine cannot fetch, a worker may. If not, the worker says why.
+    with contextlib.suppress(BadInput, HostFault):
+        files, layout = _stored(entrant, run_folder := run_folder.resolve())
+        job = Job(
+            entrant, run_folder, files, layout or find_layout(files), python, sandbox=False, install=True
+        )
+        job.origin = snapshots.Origin()  # no virtual environment travels
+        for language in [] if job.versions.exists() else job.languages:
+            language.fetch(job)
 
 
-def _snapshot(entrant: Entrant, run_folder: Path, sandbox: bool) -> tuple[Path, Layout | None]:
-    """The folder to build from and, where that is for a lone file, its layout."""
-    if entrant.kind == "command":
-        return run_folder, Layout("", "")
-    if stored.runs_in_place(entrant) and not sandbox:
-        top, files = gather(file := Path(entrant.path), [], [], SizeLimits(), portable=False)
-        entry = file.relative_to(top)
-        layout = Layout("".join(f"{part}/" for part in entry.parent.parts), entry.name, alone=True)
-        return run_folder / "bots" / snapshots.keep_listing(files, run_folder), layout
+def _stored(entrant: Entrant, run_folder: Path) -> tuple[Listing, Layout | None]:
+    """The snapshot's files and, for a file that has no neighbours, its layout."""
     files = stored.files_of(entrant, run_folder)
     if entrant.kind == "folder":
-        return run_folder / entrant.path, None
-    name, path = next(iter(files.items()))
+        return files, None
+    [(name, path), *_] = files.items()
     if not path.is_relative_to(run_folder):
-        snapshots.keep_file(path, run_folder)
-    return run_folder / "bots" / entrant.sha256, Layout("", name, alone=True)
+        path = snapshots.saved_file(run_folder, snapshots.keep_file(path, run_folder), name)
+    return {name: path}, Layout("", name, alone=True)
 
 
-def _job(
-    entrant: Entrant,
-    run_folder: Path,
-    snapshot: Path,
-    layout: Layout | None,
-    python: str | None,
-    sandbox: bool,
-    install: bool,
-    seconds: float,
-) -> Job:
-    files = {} if entrant.kind == "command" else snapshots.list_copy(snapshot)
-    in_place = stored.runs_in_place(entrant) and not sandbox
-    if layout and not in_place:  # the same content may be stored under other names too
-        files = {layout.entry: snapshot / layout.entry}
-    origin = snapshots.origin_of(run_folder, entrant.sha256 + entrant.spec)
-    if in_place and entrant.kind == "file":
-        origin = snapshots.Origin(venv=origin.venv or venv_in(Path(entrant.path).parent))
-    root = cache.cache_root(run_folder)
-    # The folders above may hold other runs, or be the league that this is a part of.
-    above = (one for one in run_folder.parents if one.name == "results" or any(one.glob("*.sqlite*")))
-    hidden = (
-        [run_folder, *above, root, *snapshots.places(run_folder), os.path.expanduser("~")] if sandbox else []
-    )
-    return Job(
-        *(entrant, files, layout or find_layout(files), origin, None if entrant.kind == "sample" else python),
-        *(sandbox, install, root, snapshots.versions_of(run_folder / "bots" / entrant.sha256)),
-        *([str(path) for path in hidden], seconds, in_place),
-    )
+def _in_place(entrant: Entrant, run_folder: Path) -> tuple[Listing, Layout]:
+    stored.require_unchanged(entrant, run_folder)
+    if entrant.kind == "command":
+        return {}, Layout("", "")
+    top, files = gather(file := Path(entrant.path), [], [], SizeLimits(), portable=False)
+    return files, Layout.of_lone_file(str(file.relative_to(top)))
 
 
 def _command(job: Job) -> Program:
@@ -149,16 +121,21 @@ def _command(job: Job) -> Program:
     return replace(program, env={name: value for name, value in program.env.items() if name != "PATH"})
 
 
-def _built(job: Job, snapshot: Path, run_folder: Path) -> Program:
-    _advise(job)
-    job.readable.append(str(snapshot))
+def _built(job: Job) -> Program:
     for language in job.languages:
         if packages := language.fetch(job):
             job.packages[language] = packages
             job.readable.append(str(packages))
-    if job.is_in_place and _starts_as_it_is(job, file := Path(job.entrant.path)):
+    snapshot, file = job.run_folder / "bots" / job.entrant.sha256, Path(job.entrant.path)
+    if not job.is_in_place:
+        _advise(job)
+    elif _starts_as_it_is(job, file):
         return job.program(job.start_file(file, file.parent), file.parent, file.parent)
-    work = run_folder / "bots" / ".work"
+    else:  # only its build comes from a snapshot
+        snapshot = snapshot.with_name(snapshots.keep_listing(job.snapshot, job.run_folder))
+        job.snapshot = snapshots.list_copy(snapshot)
+    job.readable.append(str(snapshot))
+    work = job.run_folder / "bots" / ".work"
     cache.fill_once(
         work / cache.key(snapshot, snapshot.stat().st_ino), lambda _: cache.open_to_all(snapshot, 0o555)
     )
@@ -167,28 +144,17 @@ def _built(job: Job, snapshot: Path, run_folder: Path) -> Program:
         start = _build(job, snapshot)
         layers.insert(0, job.root)
         job.readable.append(str(job.folder))
-    key = cache.key(layers, [layer.stat().st_mtime_ns for layer in layers])
-    root = (
-        cache.fill_once(work / key, lambda folder: working_copy.fill_template(layers, folder / "bot")) / "bot"
-    )
-    cwd = root / job.top
-    if not any(leads_inside(cwd, folder) for folder in [root, *layers]) or not cwd.is_dir():
-        raise BuildError("its build removed its own folder.")
-    job.readable.append(str(root.parent))
-    start = [
-        str(root) + word.removeprefix(str(job.root)) if word.startswith(f"{job.root}/") else word
-        for word in start
-    ]
-    argv = job.command(job.manifest.run or start or [f"./{job.entry}"], cwd)
+    template = work / cache.key(layers, [layer.stat().st_mtime_ns for layer in layers])
+    root = cache.fill_once(template, lambda _: working_copy.fill_template(layers, template / "bot")) / "bot"
+    job.readable.append(str(template))
+    start = [word.replace(f"{job.root}/", f"{root}/") for word in start]
+    argv = job.command(job.manifest.run or start or [f"./{job.entry}"], root / job.top)
     if job.is_in_place:
-        return job.program(argv, Path(job.entrant.path).parent, root)
-    size = sum(
-        working_copy.in_pages(Path(parent, name)) for parent, _, names in os.walk(root) for name in names
+        return job.program(argv, file.parent, root)
+    program = replace(
+        job.program(argv, root / job.top, root), template=(str(root), working_copy.size_of(root))
     )
-    program = job.program(argv, cwd, root)
-    return replace(
-        moved(program, str(root), BOT_FOLDER) if job.sandbox else program, template=(str(root), size)
-    )
+    return moved(program, str(root), BOT_FOLDER) if job.sandbox else program
 
 
 def _starts_as_it_is(job: Job, file: Path) -> bool:
@@ -204,8 +170,8 @@ def _build(job: Job, snapshot: Path) -> list[str]:
     def fill(folder: Path) -> None:
         job.folder, told = folder, len(job.notes)
         working_copy.copy_for_build(job.snapshot, job.root)
-        for made in (job.root, job.out, folder / "tmp"):
-            made.mkdir(exist_ok=True)
+        job.out.mkdir()
+        (folder / "tmp").mkdir()
         for language in job.languages:
             language.set_up(job)
         start: list[str] = []
@@ -214,20 +180,18 @@ def _build(job: Job, snapshot: Path) -> list[str]:
         else:
             for language in sorted(job.languages, key=lambda language: language is job.language):
                 start = (language.build(job) if language.needs_build(job) else []) or start
-        if job.root.is_symlink() or not job.root.is_dir():
-            raise BuildError("its build removed its own folder.")
         working_copy.keep_only_products(job.snapshot, job.root)
-        shutil.rmtree(folder / "tmp", ignore_errors=True)
-        (folder / "result.json").unlink(missing_ok=True)  # it could be a link
-        (folder / "result.json").write_text(json.dumps([start, job.notes[told:]]))
+        shutil.rmtree(folder / "tmp")
+        (folder / "tmp").mkdir()  # anew, as the build may have left a link anywhere
+        (folder / _RESULT).write_text(json.dumps([start, job.notes[told:]]))
 
     key = cache.key(
-        *(referee.__version__, job.cache, snapshot.name, job.layout, job.sandbox, job.install),
+        *(referee.__version__, job.cache, snapshot.name, job.layout, job.install),
         job.ingredients(),
         list(job.packages.values()),
     )
     job.folder = cache.fill_once(job.cache / "builds" / key, fill)
-    start, notes = json.loads((job.folder / "result.json").read_text())
+    start, notes = json.loads((job.folder / _RESULT).read_text())
     job.notes += map(tuple, notes)
     return list(start)
 
@@ -235,8 +199,6 @@ def _build(job: Job, snapshot: Path) -> list[str]:
 def _advise(job: Job) -> None:
     """What to tell an author whose bot fails to build or crashes, when the cause may be how it was sent."""
     names = [name for name in job.snapshot if name != ENTRY_RECORD]
-    if job.is_in_place:
-        return
     if job.alone or len(names) == 1:
         rest = listed(name for name in job.files if name not in (job.entry, ENTRY_RECORD))
         went = f"went with {rest}, and no other bot of the run" if len(names) > 1 else "went alone"

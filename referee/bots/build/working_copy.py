@@ -77,7 +77,7 @@ def fill_template(layers: list[Path], target: Path) -> None:
             continue
         copy.mkdir()
         entries_left -= len(paths)
-        for size, name in sorted((in_pages(path), name) for name, path in paths.items()):
+        for size, name in sorted((_in_pages(path), name) for name, path in paths.items()):
             if (path := paths[name]).is_symlink():
                 (copy / name).symlink_to(path.readlink())
             elif path.is_dir():
@@ -90,6 +90,10 @@ def fill_template(layers: list[Path], target: Path) -> None:
                 bytes_left -= size
 
 
-def in_pages(path: Path) -> int:
+def size_of(template: Path) -> int:
     """The bytes that a copy of it takes in a sandbox's scratch space."""
+    return sum(_in_pages(Path(parent, name)) for parent, _, names in os.walk(template) for name in names)
+
+
+def _in_pages(path: Path) -> int:
     return -(-path.lstat().st_size // _PAGE_BYTES) * _PAGE_BYTES

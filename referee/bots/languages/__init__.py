@@ -31,3 +31,7 @@ def is_interpreter(word: str) -> bool:
     """Whether this is a program such as python3.12 or node, which a command gives the bot's file to."""
     name = Path(word).name.rstrip("0123456789.")
     return name in ("sh", "env", "py", "pypy") or any(name in one.interpreter for one in LANGUAGES)
+
+
+def is_source(path: Path) -> bool:
+    return any(path.suffix.lower() in (*one.suffixes, *one.parts) for one in LANGUAGES)

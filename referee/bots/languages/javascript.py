@@ -25,17 +25,18 @@ _NAME = r"(?:@\w[\w.-]*/)?\w[\w.-]*"
 _FROM_THE_REGISTRY = re.compile(rf"(?:npm:{_NAME}@?)?(?!\.|.*\.(?:tgz|tar|gz)$)[\w.*^~<>=| +-]*")
 _NEEDS = ("dependencies", "optionalDependencies", "peerDependencies")
 _LOCKED_FACTS = ("name", "version", "integrity", "os", "cpu", "libc", "optional", "peerDependenciesMeta")
-_NPM_SETTINGS = {
-    **{"ignore_scripts": "true", "bin_links": "false", "audit": "false", "fund": "false"},
-    **{"git": "false", "allow_git": "none", "allow_remote": "none", "legacy_peer_deps": "false"},
-    **{
-        "fetch_retries": "1",
-        "fetch_retry_mintimeout": "500",
-        "update_notifier": "false",
-        "package_lock": "true",
-    },
-}
+_NPM_INSTALL = (
+    "npm install --ignore-scripts --no-bin-links --no-audit --no-fund --no-update-notifier --package-lock "
+    "--git=false --fetch-retries=1 --fetch-retry-mintimeout=500"
+)
+_USUAL_OUTPUTS = [
+    f"{folder}/{name}.js" for folder in ("dist", "build", "out") for name in ("bot", "main", "index")
+]
 _SEND = "Run `npm install`, and send node_modules with the bot."
+_NOT_BUILT = (
+    "its build script was not run, as no packages are installed here. Send node_modules too, or name the "
+    "built file as `run` in a bot.toml."
+)
 
 
 class JavaScript(Language):
@@ -45,29 +46,20 @@ class JavaScript(Language):
     tooling = r"(referee|build|esbuild)\.[cm]?js|.*\.(config|test|spec)\.[cm]?js"
 
     def project_file(self, files: Listing) -> str | None:
-        package = _read(files.get("package.json"))
-        return (
-            "package.json"
-            if {"build", "start"} & _table(package, "scripts").keys() or _declared(files)
-            else None
-        )
+        return "package.json" if {"build", "start"} & _scripts(files).keys() else None
 
     def runs_from_above(self, entry: str, folder: str, files: Listing) -> bool:
-        return f"{folder}/package.json" not in files and "build" in _table(
-            _read(files.get("package.json")), "scripts"
-        )
+        return f"{folder}/package.json" not in files and "build" in _scripts(files)
 
     def imports(self, path: Path, entry: Path) -> Iterator[Path]:
         """Node cannot list imports without running them, but each is a string."""
         texts = set(self.strings(path))
         yield from (
-            path.parent / f"{text}{end}" for text in texts if text.startswith(".") for end in (".js", ".json")
+            path.parent / (text + end) for text in texts if text[0] == "." for end in (".js", ".json")
         )
+        names = {found[0] for text in texts if (found := re.match(_NAME, text))}
         for folder in entry.parents[:3]:
-            if any(
-                re.match(_NAME, text) and os.path.isdir(folder / "node_modules" / text.split("/")[0])
-                for text in texts
-            ):
+            if names.intersection(_names_in(folder / "node_modules")):
                 yield folder / "node_modules"
             if os.path.isfile(folder / "package.json"):
                 yield from (folder / "package.json", folder / "package-lock.json")
@@ -77,116 +69,82 @@ class JavaScript(Language):
         wanted, locked = _wanted(job), _sanitized(job.find("package-lock.json"))
         if not _lacking(job, wanted, locked):
             return None
-        for name, spec in list(wanted.items()):
-            if not _is_by_name(name, spec):
-                job.refuse(f"{name} from {wanted.pop(name)}", _SEND)
+        for name in [name for name, spec in wanted.items() if not _is_by_name(name, spec)]:
+            job.refuse(f"{name} from {wanted.pop(name)}", _SEND)
 
         def download(folder: Path, versions: str | None) -> str:
-            (folder / "package.json").write_text(json.dumps({"dependencies": wanted}))
             lock = {
                 "lockfileVersion": 3,
                 "packages": {"": {}, **(json.loads(versions) if versions else locked)},
             }
+            (folder / "package.json").write_text(json.dumps({"dependencies": wanted}))
             (folder / "package-lock.json").write_text(json.dumps(lock))
-            env = {f"npm_config_{key}": value for key, value in _NPM_SETTINGS.items()}
-            job.download(["npm", "install", "--cache", str(folder / "tmp")], folder, env, cwd=folder)
+            install = [*_NPM_INSTALL.split(), "--cache", str(folder / "tmp")]
+            # Versions are chosen with addresses forbidden. The index itself may keep its files anywhere.
+            no_addresses = {"npm_config_allow_git": "none", "npm_config_allow_remote": "none"}
+            job.download([*install, "--package-lock-only"], folder, no_addresses, cwd=folder)
+            job.download(install, folder, {}, cwd=folder)
             return json.dumps(_sanitized(folder / "package-lock.json"))
 
         return job.fetch(self, [wanted, locked], download, _SEND) if wanted else None
 
     def needs_build(self, job: "Job") -> bool:
-        return job.uses(self) and bool(
-            self in job.packages
-            or _build_script(job)
-            or _own_packages(job.files)
-            or job.entry == "package.json"
-            or job.find("node_modules/.modules.yaml")
+        needs_links = (
+            self in job.packages or _own_packages(job.files) or job.find("node_modules/.modules.yaml")
         )
+        return job.uses(self) and bool(needs_links or _has_build(job) or job.entry == "package.json")
 
     def set_up(self, job: "Job") -> None:
         """Make node_modules as an install would. A snapshot has copies where the original had links."""
         modules = job.cwd / "node_modules"
-        links = {
-            name: os.path.relpath(job.cwd / folder, (modules / name).parent)
-            for name, folder in _own_packages(job.files).items()
-        }
-        if packages := job.packages.get(self):
-            links = {
-                name: str(packages / "node_modules" / name) for name in _names_in(packages / "node_modules")
-            } | links
         hoisted = modules / ".pnpm" / "node_modules"
-        links |= {
-            name: os.path.relpath(hoisted / name, (modules / name).parent)
-            for name in _names_in(hoisted)
-            if not (modules / name).exists()
-        }
-        for name, target in links.items():
-            _link(modules / name, target)
+        inner = {name: hoisted / name for name in _names_in(hoisted) if not (modules / name).exists()}
+        if packages := job.packages.get(self):
+            for name in _names_in(packages / "node_modules"):
+                _link(modules / name, str(packages / "node_modules" / name))
+        for name, path in (
+            inner | {name: job.cwd / at for name, at in _own_packages(job.files).items()}
+        ).items():
+            _link(modules / name, os.path.relpath(path, (modules / name).parent))
         for name in _names_in(modules):
-            programs = _read(modules / name / "package.json").get("bin", {})
-            for program, file in (programs if isinstance(programs, dict) else {name: programs}).items():
+            for program, file in _programs(_read(modules / name / "package.json")).items():
                 if re.fullmatch(_NAME, program):
                     _link(modules / ".bin" / posixpath.basename(program), f"../{name}/{file}")
 
     def environment(self, job: "Job", root: Path) -> dict[str, str]:
         env = {"PATH": str(root / job.top / "node_modules" / ".bin")}
         if job.workspace:
-            return env | {
-                "npm_config_offline": "true",
-                "npm_config_cache": str(job.workspace / "tmp"),
-                "npm_config_update_notifier": "false",
-            }
+            settings = {"offline": "true", "update_notifier": "false", "cache": str(job.workspace / "tmp")}
+            return env | {f"npm_config_{name}": value for name, value in settings.items()}
         # Or Node would follow a link out of the working copy, and look for packages above its target.
-        options = f"--preserve-symlinks {os.environ.get('NODE_OPTIONS', '') * (not job.sandbox)}"
+        options = f"--preserve-symlinks {'' if job.sandbox else os.environ.get('NODE_OPTIONS', '')}"
         return {} if job.is_in_place else env | {"NODE_OPTIONS": options}
 
     def build(self, job: "Job") -> list[str]:
-        package = _read(job.files.get("package.json"))
-        if _build_script(job) and not job.install and _lacking(job, _wanted(job), {}):
-            if job.language is self:
-                cure = "Send node_modules too, or name the built file as `run` in a bot.toml."
-                job.notes.append(
-                    (
-                        logging.ERROR,
-                        f"its build script was not run, as no packages are installed here. {cure}",
-                    )
-                )
-        elif _build_script(job):
-            for stale in [
-                *job.cwd.glob("*.tsbuildinfo"),
-                *job.cwd.glob("dist/**/*js"),
-                *job.cwd.glob("dist/*.tsbuildinfo"),
-            ]:
-                if stale.is_file():
+        if _has_build(job) and not job.install and _lacking(job, _wanted(job), {}):
+            # What an earlier release let into a league plays on, but `check` passes no more of it.
+            job.notes += [(logging.ERROR, _NOT_BUILT)] if job.language is self else []
+        elif _has_build(job):
+            for pattern in ("*.tsbuildinfo", "dist/*.tsbuildinfo", "dist/**/*js"):
+                for stale in filter(Path.is_file, list(job.cwd.glob(pattern))):
                     stale.unlink()
             job.run(["npm", "run", "build"])
         elif job.entry != "package.json":
             return []
-        if job.language is not self:
-            return []
-        if isinstance(start := _table(package, "scripts").get("start"), str):
-            return ["/bin/sh", "-c", f"exec {start}" if start.startswith("node ") else start]
-        programs = package.get("bin")
-        named = [
-            job.entry,
-            package.get("main"),
-            *(programs.values() if isinstance(programs, dict) else [programs]),
-        ]
-        named += [
-            f"{folder}/{name}.js"
-            for folder in (".", "dist", "build", "out")
-            for name in ("bot", "main", "index")
-        ]
-        if (
-            job.entry.endswith(self.suffixes) and "/" in job.entry
-        ):  # it may be the build's input, or an old output
-            named.insert(len(named) - 12, named.pop(0))
-        for name in named:
+        return self._start(job) if job.language is self else []
+
+    def _start(self, job: "Job") -> list[str]:
+        package, start = _read(job.files["package.json"]), str(_scripts(job.files).get("start", ""))
+        # An entry point that was found further down may be the build's input, or an old output.
+        named = [job.entry] * ("/" not in job.entry) + re.findall(r"\bnode (\S+)$", start)
+        for name in [*named, package.get("main"), *_programs(package).values(), *_USUAL_OUTPUTS, job.entry]:
             if isinstance(name, str) and name.endswith(self.suffixes) and (job.cwd / name).is_file():
                 return ["node", posixpath.join(".", name)]
-        raise BuildError(
-            'cannot tell what starts it. Name the built file in package.json, as in "main": "dist/bot.js".'
-        )
+        if not start:
+            raise BuildError(
+                'cannot tell what starts it. Say so in package.json, as in "main": "dist/bot.js".'
+            )
+        return ["/bin/sh", "-c", start]
 
 
 def _read(path: Path | None) -> dict[str, Any]:
@@ -201,8 +159,20 @@ def _table(package: dict[str, Any], key: str) -> dict[str, Any]:
     return found if isinstance(found := package.get(key), dict) else {}
 
 
-def _build_script(job: "Job") -> bool:
-    return not job.alone and "build" in _table(_read(job.files.get("package.json")), "scripts")
+def _scripts(files: Listing) -> dict[str, Any]:
+    return _table(_read(files.get("package.json")), "scripts")
+
+
+def _has_build(job: "Job") -> bool:
+    return not job.alone and "build" in _scripts(job.files)
+
+
+def _programs(package: dict[str, Any]) -> dict[str, Any]:
+    return (
+        {str(package.get("name")): one}
+        if isinstance(one := package.get("bin"), str)
+        else _table(package, "bin")
+    )
 
 
 def _declared(files: Listing, folder: str = ".", *, for_a_build: bool = False) -> dict[str, str]:
@@ -235,7 +205,7 @@ def _wanted(job: "Job") -> dict[str, str]:
     """What the project and its own packages need from elsewhere."""
     own = _own_packages(job.files)
     wanted: dict[str, str] = {}
-    is_built = _build_script(job) or job.entry == "package.json" or job.manifest.build is not None
+    is_built = _has_build(job) or job.entry == "package.json" or job.manifest.build is not None
     for folder in [*own.values(), "."]:
         wanted |= _declared(job.files, folder, for_a_build=is_built)
     if "package.json" not in job.files and (above := job.find("package.json")):
@@ -247,11 +217,8 @@ def _lacking(job: "Job", wanted: dict[str, str], locked: dict[str, Any]) -> bool
     """Whether the bot's own node_modules lacks one of them, or has another version than it asks for."""
     for name, spec in wanted.items():
         version = _read(job.find(f"node_modules/{name}/package.json")).get("version")
-        exact = (
-            spec
-            if re.fullmatch(r"\d+\.\d+\.\d+", spec)
-            else locked.get(f"node_modules/{name}", {}).get("version", version)
-        )
+        exact = locked.get(f"node_modules/{name}", {}).get("version", version)
+        exact = spec if re.fullmatch(r"\d+\.\d+\.\d+", spec) else exact
         if not version or (version != exact and job.install):
             return True
     return False
@@ -277,9 +244,7 @@ def _sanitized(lock: Path | None) -> dict[str, Any]:
 
 
 def _names_in(modules: Path) -> list[str]:
-    return [
-        str(path.relative_to(modules)) for pattern in ("[!.@]*", "@*/*") for path in modules.glob(pattern)
-    ]
+    return [str(path.relative_to(modules)) for one in ("[!.@]*", "@*/*") for path in modules.glob(one)]
 
 
 def _link(link: Path, target: str) -> None:

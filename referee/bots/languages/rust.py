@@ -1,5 +1,6 @@
 """Rust: Cargo if the project has it, and else rustc."""
 
+import itertools
 import json
 import os
 import re
@@ -53,17 +54,11 @@ class Rust(Language):
             crates = {name.removeprefix(own[2] + "/"): path for name, path in inside.items()}
             return job.once(hash_listing(crates), lambda folder: _copy_crates(crates, folder / "vendor"))
         outline = _outline(job)
-        wanted = [
-            one for name in outline if name.endswith(".toml") for one in _wanted(read_toml(job.files[name]))
-        ]
-        if all("path" in one for one in wanted):
+        manifests = {name: read_toml(job.files[name]) for name in outline if not name.endswith(".rs")}
+        if all("path" in one for table in manifests.values() for one in _wanted(table)):
             return None
-        locked = read_toml(job.files["Cargo.lock"]).get("package", []) if "Cargo.lock" in job.files else []
-        has_address = any({"git", "registry", "registry-index"} & one.keys() for one in wanted)
-        if has_address or re.search(
-            r'"source": "(?!registry\+[^"]*/rust-lang/crates.io-index")', json.dumps(locked)
-        ):
-            job.refuse("A crate from a git address or another registry", _VENDOR)
+        if any(_leads_elsewhere(name, table) for name, table in manifests.items()):
+            job.refuse("A crate from a git address, another registry or another folder", _VENDOR)
             return None
 
         def download(folder: Path, versions: str | None) -> str:
@@ -90,6 +85,7 @@ class Rust(Language):
         vendor, outline = json.dumps(str(packages / "vendor")), _outline(job)
         config = _DIRECTORY.sub(lambda line: line[1] + vendor, _config(job))
         if vendor not in config:
+            config = re.sub(r"(?ms)^\[source\b.*?(?=^\[|\Z)", "", config)
             config += f'\n[source.crates-io]\nreplace-with = "own"\n[source.own]\ndirectory = {vendor}\n'
         settings = {next((name for name in _CONFIGS[::-1] if name in job.files), _CONFIGS[0]): config}
         if (lock := packages / "outline" / "Cargo.lock").exists():
@@ -116,12 +112,16 @@ class Rust(Language):
             job.run(_CARGO_BUILD)
             if job.manifest.run is not None:
                 return []
-            made = [path for path in programs_in(job.cwd / "target") if path.parent.name == "release"]
+            made = [
+                path
+                for path in programs_in(job.cwd)
+                if path.match("target/release/*") or path.match("target/*/release/*")
+            ]
             package = read_toml(job.files["Cargo.toml"]).get("package", {})
             own = [path for path in made if path.name == package.get("default-run", package.get("name"))]
             [program] = job.one_program(own or made)
-            shutil.copy(program, job.out / "bot")
-            shutil.rmtree(job.cwd / "target")
+            os.replace(program, job.out / "bot")
+            shutil.rmtree(job.cwd / "target", ignore_errors=True)
             return [str(job.out / "bot")]
 
         def by_rustc() -> list[str]:
@@ -142,13 +142,20 @@ def _config(job: "Job") -> str:
 def _outline(job: "Job") -> dict[str, str]:
     """The project with its sources emptied: enough to fetch and build its crates, and none of its code."""
     crates = tuple(
-        name.rpartition("/")[0] + "/" for name in job.files if name.endswith("/.cargo-checksum.json")
+        f"{os.path.dirname(name)}/" for name in job.files if name.endswith("/.cargo-checksum.json")
     )
-    return {
-        name: "fn main() {}" if name.endswith(".rs") else source_text(path)
-        for name, path in job.files.items()
-        if (name.endswith(".rs") or path.name in ("Cargo.toml", "Cargo.lock")) and not name.startswith(crates)
+    own = {name: path for name, path in job.files.items() if not name.startswith(crates)}
+    texts = {
+        name: source_text(path) for name, path in own.items() if path.name in ("Cargo.toml", "Cargo.lock")
     }
+    named = "\n".join(["main.rs lib.rs build.rs", *texts.values()])
+    sources = (name for name in own if name.endswith(".rs"))
+    roots = (
+        name
+        for name in sources
+        if own[name].name in named or re.search(r"\b(bin|tests|benches|examples)/", name)
+    )
+    return texts | dict.fromkeys(roots, "fn main() {}")
 
 
 def _wanted(table: dict[str, Any], within: str = "") -> Iterator[dict[str, Any]]:
@@ -159,6 +166,23 @@ def _wanted(table: dict[str, Any], within: str = "") -> Iterator[dict[str, Any]]
                 yield value if isinstance(value, dict) else {}
         elif isinstance(value, dict):
             yield from _wanted(value, "patch/" if within == "patch" else key)
+
+
+def _leads_elsewhere(name: str, table: dict[str, Any]) -> bool:
+    """Whether this Cargo.toml or Cargo.lock could make Cargo fetch from any place but the host's index."""
+    texts = re.findall(r'"((?:[^"\\]|\\.)*)"', json.dumps(table, default=str))
+    paths = (os.path.normpath(os.path.join(os.path.dirname(name), text)) for text in texts)
+    sources = (text for key, text in itertools.pairwise(texts) if key == "source")
+    return (
+        any({"git", "registry", "registry-index"} & one.keys() for one in _wanted(table))
+        or any(
+            not re.fullmatch(r"registry\+https://[\w.]+/rust-lang/crates.io-index", one) for one in sources
+        )
+        or any(
+            path.startswith("..") or (path[0] == "/" and os.path.exists(f"{path}/Cargo.toml"))
+            for path in paths
+        )
+    )
 
 
 def _copy_crates(crates: Listing, target: Path) -> None:

@@ -12,7 +12,7 @@ from referee.bots.build.toolchains import MissingToolchain, Tool
 from referee.bots.file_kinds import Listing, calls_a_kit, leads_inside
 from referee.bots.languages.base import Language
 from referee.bots.languages.python import modules, packages
-from referee.bots.languages.python.interpreters import find_python, is_python, packages_of
+from referee.bots.languages.python.interpreters import find_python, is_python, packages_of, venv_in
 from referee.bots.languages.python.kit import START_BOT, python_kit
 from referee.text import printable
 
@@ -82,7 +82,7 @@ class Python(Language):
         return (modules.package_of(entry) or entry).parent
 
     def fetch(self, job: "Job") -> Path | None:
-        return None if job.origin.venv and not job.python else packages.fetch(self, job)
+        return None if _venv(job) and not job.python else packages.fetch(self, job)
 
     def environment(self, job: "Job", root: Path) -> dict[str, str]:
         try:
@@ -111,7 +111,7 @@ class Python(Language):
             ("SyntaxError: .*(?:Non-UTF-8|null bytes|'utf-8' codec)", "Save its source files as UTF-8."),
         ]
         env = {"PATH": str(kit / "bin"), "PYTHONPATH": os.pathsep.join([str(kit), *folders])}
-        if job.origin.folder and not job.sandbox:  # for the kit's sitecustomize
+        if job.origin.folder and not (job.sandbox or job.is_in_place):  # for the kit's sitecustomize
             env["REFEREE_FOLDERS"] = "\n".join(
                 map(str, [job.origin.folder, root, job.origin.repository or "", job.cache])
             )
@@ -139,25 +139,32 @@ class Python(Language):
         return [path, *(["-S"] if job.entrant.kind == "sample" else []), *arguments]
 
 
+def _venv(job: "Job") -> Path | None:
+    is_beside = job.is_in_place and job.entrant.kind == "file" and not job.entrant.commit
+    return venv_in(Path(job.entrant.path).parent) if is_beside else job.origin.venv
+
+
 def _python(job: "Job") -> Tool:
+    if job.entrant.kind == "sample":
+        return find_python(None)
     # A stranger's .venv/bin/python could be any program, so a sandbox borrows only its packages.
-    if job.python is not None or job.origin.venv is None or job.sandbox:
+    if job.python is not None or job.sandbox or (venv := _venv(job)) is None:
         return find_python(job.python)
     try:
-        return find_python(str(job.origin.venv))
+        return find_python(str(venv))
     except MissingToolchain:
         cure = "Make it again on this machine, or pass --python."
-        raise BuildError(f"{printable(str(job.origin.venv))} has no working bin/python. {cure}") from None
+        raise BuildError(f"{printable(str(venv))} has no working bin/python. {cure}") from None
 
 
 def _borrowed_packages(job: "Job") -> list[str]:
-    if not job.sandbox or job.origin.venv is None or job.python is not None:
+    if job.python is not None or not job.sandbox or (venv := _venv(job)) is None:
         return []
     version = _python(job).version
-    folder = job.origin.venv / "lib" / f"python{version}" / "site-packages"
-    if folder.is_dir() and leads_inside(folder, job.origin.venv.parent):
+    folder = venv / "lib" / f"python{version}" / "site-packages"
+    if folder.is_dir() and leads_inside(folder, venv.parent):
         return [str(folder.resolve())]
     raise BuildError(
-        f"the sandbox runs it on Python {version}, and its {job.origin.venv.name} holds no "
+        f"the sandbox runs it on Python {version}, and its {venv.name} holds no "
         "packages of its own for that. Pass --python with a Python that you trust."
     )
