@@ -21,7 +21,7 @@ from pathlib import Path
 
 import psutil
 
-from referee.bots.spec import sample_path
+from referee.bots.stored import sample_path
 
 BASELINES = ["--baseline", "pass=sample:random", "--baseline", "B=sample:heuristic"]
 # Lines of the sample, and what a weaker entry has in their place.

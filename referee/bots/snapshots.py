@@ -21,7 +21,7 @@ from referee.bots.size_limits import MAX_DEPTH, SizeLimits
 from referee.errors import BadInput
 from referee.text import printable
 
-__all__ = ["Listing", "leads_inside"]
+__all__ = ["leads_inside"]
 
 
 def hash_file(path: Path) -> str:

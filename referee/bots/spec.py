@@ -16,13 +16,11 @@ from referee.bots.manifest import MANIFEST, MAX_NAME
 from referee.bots.neighbours import gather
 from referee.bots.size_limits import SizeLimits
 from referee.bots.snapshots import keep_file, keep_listing, record_origin, staging
-from referee.bots.stored import SAMPLES, files_in, require_unchanged, sample_path, watch
+from referee.bots.stored import SAMPLES, files_in, sample_path, watch
 from referee.bots.syntax import Spec, can_start, parse_spec
 from referee.errors import BadInput, HostFault, suggest
 from referee.records.entrant import Entrant, Kind
 from referee.text import printable
-
-__all__ = ["require_unchanged", "sample_path"]
 
 
 @dataclass(frozen=True, slots=True)

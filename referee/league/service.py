@@ -16,7 +16,7 @@ from typing import Any
 
 import trio
 
-from referee.bots.snapshots import copy_listing, has_hash, list_copy
+from referee.bots.snapshots import copy_snapshot, has_hash
 from referee.errors import BadInput, HostFault
 from referee.league import database, names, schema, upgrade, uploads
 from referee.league.checking import Checker
@@ -162,17 +162,17 @@ class League(Register):
     def change(
         self, settings: Settings, limits: LeagueLimits, *, anonymous: bool | None, summary: str
     ) -> None:
-        """Store new limits and quotas. If the bots' limits or Python change, all verdicts are outdated."""
+        """Store new limits and quotas. If the bots' settings change, all verdicts are outdated."""
         before = self.settings()
         with self.changing() as db:
             db.execute(
                 "UPDATE league SET limits = ?, anonymous = coalesce(?, anonymous)",
                 [json.dumps(asdict(limits)), anonymous],
             )
-            if (settings.limits, settings.python) != (before.limits, before.python):
+            if settings != before:
                 db.execute(
                     "UPDATE league SET bot_limits = ?, limits_number = limits_number + 1",
-                    [json.dumps({"limits": asdict(settings.limits), "python": settings.python})],
+                    [json.dumps({key: settings.to_data()[key] for key in ("limits", "python", "install")})],
                 )
             database.log(db, "act", None, f"Changed {summary}.")
         if anonymous is not None:
@@ -280,9 +280,8 @@ class League(Register):
                 flush(Path(shutil.copy2(self.upload_path(entry), out / entry.upload)))
             else:
                 lost.append(entry)
-        for path in {entry.entrant().path for entry in entries if entry.bot_sha256}:
-            if (self.folder / path).is_dir():
-                copy_listing(list_copy(self.folder / path), out / path)
+        for sha256 in {entry.bot_sha256 for entry in entries if entry.bot_sha256}:
+            copy_snapshot(self.folder, sha256, out)
         return lost
 
 

@@ -14,7 +14,8 @@ import trio
 from referee.bots.archives import archive_stem, is_archive, list_archive, make_zip
 from referee.bots.size_limits import SizeLimits, largest_files
 from referee.bots.snapshots import list_copy
-from referee.bots.spec import find_bot, sample_path
+from referee.bots.spec import find_bot
+from referee.bots.stored import sample_path
 from referee.bots.syntax import parse_spec
 from referee.errors import BadInput, HostFault
 from referee.league import names

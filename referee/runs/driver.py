@@ -12,7 +12,8 @@ import trio
 
 from referee.bots.build.prepare import MissingToolchain
 from referee.bots.notes import listed
-from referee.bots.spec import require_unchanged, resolve_bots
+from referee.bots.spec import resolve_bots
+from referee.bots.stored import require_unchanged
 from referee.errors import INTERRUPTED, BadInput
 from referee.records.entrant import Entrant
 from referee.records.match import MatchRecord

@@ -10,9 +10,9 @@ from time import monotonic
 from typing import Any, Literal
 
 from referee.bots import notes
-from referee.bots.shipping import pack, unpack
 from referee.bots.size_limits import SizeLimits
 from referee.bots.spec import resolve_bots
+from referee.bots.stored import pack, unpack
 from referee.games import Game, Luck, RuleError
 from referee.records import messages
 from referee.records.entrant import Entrant

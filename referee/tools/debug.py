@@ -14,10 +14,9 @@ import msgpack
 import trio
 
 from referee.bots.build.prepare import prepare
-from referee.bots.shipping import pack, unpack
 from referee.bots.snapshots import origin_of
 from referee.bots.spec import resolve_bots
-from referee.bots.stored import require_unchanged, runs_in_place
+from referee.bots.stored import pack, require_unchanged, runs_in_place, unpack
 from referee.bots.syntax import with_variables
 from referee.errors import BadInput
 from referee.records.entrant import Entrant

@@ -113,7 +113,8 @@ def test_an_install_of_the_bot_itself_does_not_play_in_its_place(how, monkeypatc
 MAPPING = {{'brain': '{Path.cwd()}/code/brain'}}
 class Finder:
     def find_spec(name, path, target):
-        return name in MAPPING and importlib.util.spec_from_file_location(name, MAPPING[name] + '/__init__.py') or None
+        if name in MAPPING:
+            return importlib.util.spec_from_file_location(name, MAPPING[name] + '/__init__.py')
 sys.meta_path.append(Finder)"""
     installed = {
         "path": {"a.pth": f"{Path.cwd()}/src"},

@@ -8,8 +8,8 @@ import pytest
 
 from referee.bots.build import commands
 from referee.bots.build.prepare import BuildError, prepare, settle_versions
-from referee.bots.shipping import pack, unpack
 from referee.bots.spec import resolve_bots
+from referee.bots.stored import pack, unpack
 from referee.errors import HostFault
 from referee.system.program import with_advice
 from tests.sources.making import make_venv, output_of, program_of, says, write

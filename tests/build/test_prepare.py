@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from referee.bots.build.prepare import BuildError, MissingToolchain, prepare
-from referee.bots.spec import require_unchanged, resolve_bots
+from referee.bots.spec import resolve_bots
+from referee.bots.stored import require_unchanged
 from tests.sources.making import (
     FIRST_LEGAL,
     SHORT_MATCH,

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from referee.bots.spec import require_unchanged, resolve_bots
+from referee.bots.spec import resolve_bots
+from referee.bots.stored import require_unchanged
 from referee.system.program import with_advice
 from tests.sources.making import make_venv, need_sandbox, output_of, program_of, says, write, write_zip
 from tests.support import ROOT, need

@@ -62,9 +62,9 @@ def test_a_compilers_error_is_shown_and_the_earlier_entry_stays():
 
 def test_a_team_is_told_how_its_file_names_were_read():
     league = new_league()
-    data = zipped({"bot.py": "", "gr__e.txt": ""}).replace(b"gr__e", "größe".encode("cp437"))
+    data = zipped({"bot.py": "", "donn_es.txt": ""}).replace(b"donn_es", "données".encode("cp1252"))
     entry = trio.run(check_entry, league, league.receive("ann", "bot.zip", data, may_be_new=True))
-    assert "read as cp437, which gives größe.txt" in entry.steps[0].detail
+    assert "read as données.txt" in entry.steps[0].detail
 
 
 @pytest.mark.parametrize(

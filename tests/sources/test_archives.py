@@ -19,9 +19,9 @@ from hypothesis import strategies as st
 from referee.bots import archives
 from referee.bots.archives import extract_build
 from referee.bots.build.prepare import prepare
-from referee.bots.shipping import pack, unpack
 from referee.bots.size_limits import SizeLimits
 from referee.bots.spec import resolve_bots
+from referee.bots.stored import pack, unpack
 from referee.errors import BadInput
 from tests.sources.making import names_in, output_of, says, write, write_tar, write_zip
 

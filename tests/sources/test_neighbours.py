@@ -7,8 +7,8 @@ import pytest
 
 from referee.bots.folders import copy_upload
 from referee.bots.size_limits import SizeLimits
-from referee.bots.spec import require_unchanged, resolve_bots
-from referee.bots.stored import files_of
+from referee.bots.spec import resolve_bots
+from referee.bots.stored import files_of, require_unchanged
 from referee.errors import BadInput
 from referee.league.submitting import pack
 from tests.sources.making import says, write

@@ -8,7 +8,8 @@ import pytest
 from referee.bots.build.prepare import prepare
 from referee.bots.manifest import Manifest, read_manifest
 from referee.bots.size_limits import SizeLimits
-from referee.bots.spec import require_unchanged, resolve_bots
+from referee.bots.spec import resolve_bots
+from referee.bots.stored import require_unchanged
 from referee.errors import BadInput
 from tests.sources.making import names_in, output_of, write
 

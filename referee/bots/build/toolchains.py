@@ -109,10 +109,3 @@ def links_to(path: Path) -> list[Path]:
 
 def existing(paths: list[Path]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(path) for path in paths if path.exists()))
-
-
-def find_python(choice: str | None) -> Tool:
-    import importlib
-
-    tool: Tool = importlib.import_module("referee.bots.languages.python.interpreters").find_python(choice)
-    return tool

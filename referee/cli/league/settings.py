@@ -18,6 +18,7 @@ from referee.text import command_for, count, printable, printable_lines
 USUAL_GROWTH = LeagueLimits().unpacked_bytes // LeagueLimits().upload_bytes
 LARGEST_UPLOAD_MIB = 1024  # an upload is held in memory
 _FIXED = ("--game", "--rule", "--table-size", "--seed")
+_INSTALL = "install the packages that entries declare (default: yes, in a new league)"
 _ANONYMOUS = "show aliases in public, not names (default: once there is a roster)"
 
 
@@ -55,6 +56,7 @@ def _add_quotas(parser: argparse.ArgumentParser, usual: LeagueLimits | None) -> 
         summary += f" (default: {getattr(usual, field)})" if usual else ""
         group.add_argument(flag, dest=field, type=options.positive, metavar="N", help=summary)
     group.add_argument("--anonymous", action=argparse.BooleanOptionalAction, help=_ANONYMOUS)
+    group.add_argument("--install", action=argparse.BooleanOptionalAction, help=_INSTALL)
     sent = "as sent" + (f" (default: {usual.upload_bytes // MEBIBYTE}M)" if usual else "")
     unpacked = f"default: {USUAL_GROWTH} times --max-upload"
     group.add_argument("--max-upload", dest="upload_bytes", type=_size, metavar="SIZE", help=sent)
@@ -90,6 +92,7 @@ def _create(args: argparse.Namespace) -> int:
     args.sandbox = not args.no_sandbox
     game = options.game_from(args)
     settings = options.settings_from(args, game, args.table_size or options.usual_table_size(game))
+    settings = replace(settings, install=getattr(args, "install", True))
     service.create(
         args.folder, settings, _quotas_from(args, LeagueLimits()), getattr(args, "anonymous", None)
     )
@@ -122,21 +125,21 @@ def _as_options(settings: Settings, quotas: LeagueLimits, anonymous: bool) -> di
         "--max-files": str(quotas.files),
         "--max-upload": f"{quotas.upload_bytes / MEBIBYTE:g}M",
         "--max-unpacked": f"{quotas.unpacked_bytes / MEBIBYTE:g}M",
+        "--install": "yes" if settings.install else "no",
         "--anonymous": "yes" if anonymous else "no",
     }
 
 
 def _python_from(args: argparse.Namespace, python: str | None) -> str | None:
-    from referee.bots.build.toolchains import MissingToolchain, find_python
+    from referee.bots.build.toolchains import MissingToolchain
+    from referee.bots.languages.python.interpreters import find_python
 
     if "python" not in args:
         return python
-    python = None if args.python == "default" else options.find_python(args.python, on_this_machine=True)
     try:
-        find_python(python)
+        return None if args.python == "default" else find_python(args.python).path
     except MissingToolchain as error:
         raise BadInput(f"Nothing was changed: a Python bot {error}") from None
-    return python
 
 
 def _set(args: argparse.Namespace) -> int:
@@ -150,7 +153,8 @@ def _set(args: argparse.Namespace) -> int:
     limits = replace(old.limits, **_given(args, old.limits))
     if limits.bank_ms is None:
         raise BadInput("--time-bank cannot be endless. For no clock, pass --move-time none; for no bank, 0s.")
-    new = replace(old, limits=limits, python=_python_from(args, old.python))
+    install = getattr(args, "install", old.install)
+    new = replace(old, limits=limits, python=_python_from(args, old.python), install=install)
     quotas, anonymous = _quotas_from(args, old_quotas), getattr(args, "anonymous", was_anonymous)
     before, after = _as_options(old, old_quotas, was_anonymous), _as_options(new, quotas, anonymous)
     changes = [

@@ -20,7 +20,7 @@ import trio
 
 from referee.bots.build.job import ENVIRONMENT_DEFAULTS
 from referee.bots.build.prepare import settle_versions
-from referee.bots.shipping import pack
+from referee.bots.stored import pack
 from referee.errors import HostFault
 from referee.records.entrant import Entrant
 from referee.records.match import MatchRecord

@@ -20,8 +20,8 @@ from distributed import get_worker
 
 import referee
 from referee.bots.build import cache
-from referee.bots.shipping import unpack
 from referee.bots.snapshots import versions_of
+from referee.bots.stored import unpack
 from referee.errors import BadInput, RefereeError
 from referee.records.entrant import Entrant
 from referee.system.files import atomic_write

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import trio
 
-from referee.bots.shipping import lone_file
 from referee.bots.snapshots import has_hash
+from referee.bots.stored import files_of, runs_in_place
 from referee.errors import BadInput
 from referee.games import Event, View
 from referee.records.entrant import Entrant
@@ -48,8 +48,10 @@ async def _play_probes(table: Table, probe: Probe, settings: Settings) -> Choice
     """A table's job. Text says why the bot could not be run."""
     entrant, folder = probe.entrant, probe.folder
     try:
-        if entrant.kind == "file" and not has_hash(Path(entrant.path), entrant.sha256):
-            entrant = dataclasses.replace(entrant, path=str(lone_file(entrant, folder)))
+        if entrant.kind == "file" and runs_in_place(entrant):
+            copy, *others = files_of(entrant, folder).values()
+            if not others and not has_hash(Path(entrant.path), entrant.sha256):
+                entrant = dataclasses.replace(entrant, path=str(copy))
         program = await build(table, entrant, folder, settings)
         if isinstance(program, BadInput):
             raise program

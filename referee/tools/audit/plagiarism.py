@@ -12,9 +12,10 @@ from typing import Any, Self
 
 import trio
 
-from referee.bots.shipping import lone_file
-from referee.bots.snapshots import Listing, copy_listing, has_hash, list_copy
+from referee.bots.file_kinds import Listing
+from referee.bots.snapshots import copy_listing
 from referee.bots.spec import resolve_bots
+from referee.bots.stored import files_of
 from referee.bundled import bundled
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
@@ -55,7 +56,7 @@ class CopyAudit:
         self._files: dict[Entrant, Listing] = {}
         for entrant in self.entrants:
             try:
-                self._files[entrant] = _files_of(entrant, folder)
+                self._files[entrant] = files_of(entrant, folder)
             except BadInput:
                 self.unchecked[entrant.name] = "its files are not in this folder, or have been changed"
 
@@ -71,7 +72,7 @@ class CopyAudit:
         ours = _our_files()
         for baseline in self._baselines:
             with contextlib.suppress(BadInput):  # a public copy has no files
-                ours[baseline.name] = _hashes_of(_files_of(baseline, self._folder))
+                ours[baseline.name] = _hashes_of(files_of(baseline, self._folder))
         groups: defaultdict[tuple[str | None, object, object], list[Entrant]] = defaultdict(list)
         for entrant, files in self._files.items():
             hashes = _hashes_of(files)
@@ -152,17 +153,6 @@ class CopyAudit:
                     copy_listing(files, draft / name)
             draft.replace(target)
         return len(taken)
-
-
-def _files_of(entrant: Entrant, folder: Path) -> Listing:
-    if entrant.kind == "command":
-        return {}
-    if entrant.kind != "folder":
-        file = lone_file(entrant, folder)
-        return {file.name: file}
-    if not has_hash(folder / entrant.path, entrant.sha256):
-        raise BadInput(f"{entrant.name} has changed.")
-    return list_copy(folder / entrant.path)
 
 
 def _hashes(files: Iterable[tuple[str, bytes]]) -> frozenset[bytes]:
