@@ -1,9 +1,10 @@
-"""The clock on a host with four busy processes a core: python -m benchmarks.fair_clock."""
+"""The clock on a host with four busy processes a core: python -m benchmarks.fair_clock [pondering]."""
 
 import contextlib
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -73,7 +74,31 @@ def too_slow(way):
     return f"200 ms, {way}: {len(forfeits)} forfeits in 10 matches, {len(charged)} moves let through"
 
 
+def pondering(way, rival):
+    """The CPU that a bot gets per move of its own, and what its rivals are charged per move."""
+    bots = [shlex.join([sys.executable, str(THINKER.with_name("ponderer.py")), way]), *3 * [rival]]
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--rule", "target=600", "--matches", "1", "--jobs", "1", "--seed", "1", "--out", folder]
+        referee = [sys.executable, "-m", "referee"]
+        subprocess.run([*referee, "run", "--bots", *bots, *options], check=True, capture_output=True)
+        moves = json.loads(subprocess.check_output([*referee, "export", folder]))["moves"]
+    (seat,) = {move["seat"] for move in moves if "note" in move}
+    noted = [move for move in moves if "note" in move]
+    used = 1000 * (float(noted[-1]["note"]) - float(noted[0]["note"])) / len(noted)
+    own, rivals = (
+        statistics.mean(move["ms"] for move in moves if (move["seat"] == seat) == is_own)
+        for is_own in (True, False)
+    )
+    return f"{way}: {used:.3f} ms of CPU and {own:.3f} ms charged per move; its rivals {rivals:.3f} ms"
+
+
 def main():
+    if sys.argv[1:] == ["pondering"]:
+        for seconds in ("0", "0.0008", "0.002"):
+            print(f"Against rivals that think for {seconds} s")
+            for way in ("never", "always", "bursts", "late"):
+                print(" ", pondering(way, shlex.join([sys.executable, str(THINKER), "main-thread", seconds])))
+        return
     # Side by side, which only adds to the load.
     with busy_host(), ThreadPoolExecutor(5) as pool:
         for test, ways in ((honest, HONEST), (too_slow, TOO_SLOW)):

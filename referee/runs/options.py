@@ -67,10 +67,6 @@ def add_out(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="default: a new folder under results/")
 
 
-def add_match_number(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--match", type=positive, required=True, metavar="N", help="its number, from 1")
-
-
 def require_seat(seat: int | None, players: int) -> None:
     if seat is not None and not 0 <= seat < players:
         raise BadInput(f"There is no seat {seat}. This run's seats are 0 to {players - 1}.")

@@ -57,6 +57,12 @@ class Result:
                     total[name] = total.get(name, 0) + number
         return dict(totals)
 
+    @property
+    def legend(self) -> str:
+        game = self.store.settings.load_game()
+        phrase = game.match_phrase() + ", and the lowest score wins" * game.lowest_wins
+        return f"A match is {phrase}. " * bool(game.match_phrase()) + "Place and score are means per match."
+
     def data(self) -> dict[str, Any]:
         """What its JSON has beside the standings."""
         return {}
@@ -71,7 +77,7 @@ class Result:
         """For a terminal, and for Markdown."""
         from referee.output.standings import standings_blocks
 
-        return standings_blocks(self.standings)
+        return standings_blocks(self.standings, self.legend)
 
     def page(self) -> dict[str, Any]:
         """For its kind's template."""

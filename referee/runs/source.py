@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from referee.records.entrant import Entrant
@@ -65,6 +65,10 @@ class MatchSource:
         """A line about what is being played, which is shown whenever it changes."""
         return None
 
+    def field(self) -> Iterable[int]:
+        """If it tests one bot after another against the same opponents, their ids."""
+        return ()
+
     def owner(self, bot: int) -> int:
         """Of the bots with one owner, only the first forfeit is shown."""
         return bot
@@ -102,7 +106,8 @@ class MatchSource:
         bots = {bot for fixture in fixtures for bot in fixture.seats}
         if not self._entrants.keys() >= bots:
             self._entrants = {entrant.id: entrant for entrant in self.store.entrants()}
-        return Sitting({bot: self._entrants[bot] for bot in sorted(bots)}, fixtures) if fixtures else None
+        seated = {bot: self._entrants[bot] for bot in sorted(bots)}
+        return Sitting(seated, fixtures, field=frozenset(self.field())) if fixtures else None
 
     @cached_property
     def _matches_wanted(self) -> int:

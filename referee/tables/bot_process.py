@@ -18,6 +18,7 @@ from referee.system import cpu_affinity, process_tree
 from referee.system.program import Program, in_working_copy
 from referee.system.sandbox import bubblewrap
 from referee.tables.fault import BotFault
+from referee.tables.pausing import Pauser, resting
 
 MAX_LOG_BYTES = 8 * 1024
 MAX_PROCESSES = 256
@@ -41,10 +42,7 @@ class BotProcess:
         cpu_affinity.unpin()
         self._files = contextlib.ExitStack()  # its working copy
         self._spawn(program)
-        self._pauses = settings.limits.move_ms is not None
-        # What `pause` and `resume` signal. A child that starts a group of its own joins at a probe.
-        self.paused_groups = [self._group] if self._pauses else []
-        self._stray_groups: set[int] = set()
+        self.pauser = Pauser(self._group, settings.limits.move_ms)
 
     def _spawn(self, program: Program) -> None:
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
@@ -94,22 +92,8 @@ class BotProcess:
         if self._starting:
             with trio.CancelScope(shield=True):
                 self._group = await trio.to_thread.run_sync(self._starting.wait)
-            self.paused_groups[:] = [self._group] if self._pauses else []
+            self.pauser.groups = [self._group]
             self._starting = None
-
-    def begin_wait(self) -> None:
-        """Pause it between matches, even with no clock. With a clock, its last reply has paused it."""
-        _signal_groups([*self._stray_groups, *([] if self._pauses else [self._group])], signal.SIGSTOP)
-
-    def end_wait(self) -> None:
-        if not self._pauses:
-            _signal_groups([self._group, *self._stray_groups], signal.SIGCONT)
-
-    def pause(self) -> None:
-        _signal_groups(self.paused_groups, signal.SIGSTOP)
-
-    def resume(self) -> None:
-        _signal_groups(self.paused_groups, signal.SIGCONT)
 
     def drain_stderr(self) -> None:
         """One bounded read, so that a flood cannot hold the referee here."""
@@ -141,9 +125,8 @@ class BotProcess:
             return
         members = process_tree.tree_of(self.pid)
         if not self._sandboxed:
-            self._stray_groups = process_tree.groups_of(members[1:]) - {self._group}
-            if self._pauses:
-                self.paused_groups[1:] = self._stray_groups
+            self.pauser.groups[1:] = process_tree.groups_of(members[1:]) - {self._group}
+        self.pauser.look(members)
         allowed = None if self._memory_mb is None else self._memory_mb * MEBIBYTE
         used = process_tree.memory_of(members)
         if allowed is not None and used > allowed and len(members) > 1:
@@ -181,12 +164,12 @@ class BotProcess:
     def kill(self) -> None:
         """SIGKILL, which needs no consent and reaches paused processes too."""
         cpu_affinity.unpin()  # while its process ids are still its own
-        groups = [self._group, *self._stray_groups]
+        resting.discard(self.pauser)
         if self._popen.poll() is None:
             # Stopped first, so that nothing forks between our listing it and killing it.
-            _signal_groups(groups, signal.SIGSTOP)
+            self.pauser.send(signal.SIGSTOP)
             process_tree.kill_all(reversed(process_tree.tree_of(self.pid)))
-        _signal_groups(groups, signal.SIGKILL)
+        self.pauser.send(signal.SIGKILL)
         self._popen.wait()
 
     def close(self) -> None:
@@ -203,12 +186,6 @@ def _become_a_bot() -> None:
     process_tree.signal_on_parent_death(signal.SIGKILL)
     process_tree.adopt_orphans()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a crash a match would fill the disk
-
-
-def _signal_groups(groups: list[int], number: signal.Signals) -> None:
-    for group in groups:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, number)
 
 
 def require_pinned(program: Program) -> None:

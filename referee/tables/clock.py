@@ -13,6 +13,7 @@ The kernel's counts are read only once a move has outlasted the quick window (se
 then at every tick. Fast moves never come here.
 """
 
+import functools
 import os
 from time import clock_gettime, monotonic, process_time
 from typing import NamedTuple
@@ -24,6 +25,7 @@ STALL_SECONDS = 0.05
 _SECONDS_PER_JIFFY = 1 / os.sysconf("SC_CLK_TCK")
 
 
+@functools.cache
 def counts_queueing() -> bool:
     """Kernels without the accounting have no such file, or zeros in it."""
     return any(int(field) for field in read_proc("/proc/self/schedstat").split())
@@ -100,7 +102,7 @@ class Stopwatch:
         threads = {}
         tree_cpu = 0.0
         for pid in tree_of(self._pid):
-            tree_cpu += _process_cpu(pid)
+            tree_cpu += process_cpu(pid)
             for tid in threads_of(pid):
                 state = _stat_fields(f"/proc/{pid}/task/{tid}/stat")[:1]
                 counts = read_proc(f"/proc/{pid}/task/{tid}/schedstat").split()
@@ -113,7 +115,7 @@ class Stopwatch:
         return threads, tree_cpu
 
 
-def _process_cpu(pid: int) -> float:
+def process_cpu(pid: int) -> float:
     """Of all its threads, dead ones too, and of the children that it has reaped."""
     fields = _stat_fields(f"/proc/{pid}/stat")
     if not fields:

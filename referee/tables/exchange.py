@@ -1,11 +1,11 @@
 """One question to a bot and its answer, against the clock. This is the referee's hot path.
 
 Most moves take microseconds, and a trip through trio's scheduler costs several times what the
-pipes do. So `ask` is synchronous: write, wake the bot, block in poll() for a short window, read,
-pause the bot. That is five system calls, and as a table process serves one table, nothing else is
-kept waiting. Whatever is unusual (a slow move, a line on stderr, a split, large or broken reply, a
-full pipe) makes `ask` return None, and `wait` takes over from wherever it got to. `ask` judges
-nothing itself, so no check is weaker for it.
+pipes do. So `ask` is synchronous: write, block in poll() for a moment, read. That is three system
+calls (see `pausing`), and as a table process serves one table, nothing else is kept waiting.
+Whatever is unusual (a slow move, a line on stderr, a split, large or broken reply, a full pipe)
+makes `ask` return None, and `wait` takes over from wherever it got to. `ask` judges nothing itself,
+so no check is weaker for it.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ import select
 import signal
 import struct
 import termios
-from os import killpg, read, write
+from os import read, write
 from time import monotonic
 
 import trio
@@ -25,49 +25,46 @@ from referee.system import cpu_affinity
 from referee.tables.bot_process import BotProcess
 from referee.tables.clock import Stopwatch, wall_ceiling
 from referee.tables.fault import BotFault
+from referee.tables.pausing import QUICK_MS, pause_the_resting, resting
 from referee.tables.wire import MAX_REPLY_BYTES, ReplyReader
 
 # unpackb allocates no more for any one array than its input is long, so this much is harmless.
 _SMALL_REPLY_BYTES = 512
-# Plain integers, as an enum costs a conversion in each call.
-_SIGCONT, _SIGSTOP = int(signal.SIGCONT), int(signal.SIGSTOP)
 
 
 class Exchange:
     def __init__(self, process: BotProcess, shortest_limit_ms: int) -> None:
         self.micros = 0  # charged for the last answer
         self._process = process
-        self._stdin, self._stdout, self._groups = process.stdin, process.stdout, process.paused_groups
+        self._stdin, self._stdout, self._pauser = process.stdin, process.stdout, process.pauser
         self._reader = ReplyReader()
         self._unread = self._reader.pending
         self._unsent = b""
         self._asked_at = 0.0
         self._has_answered = self._stdin_broke = self._stdout_ended = False
         # The window is charged as wall time, so it is kept to a tenth of the limit.
-        self._window_ms = max(1, min(10, shortest_limit_ms // 10))
-        self._window = self._window_ms / 1000
+        self._window = max(QUICK_MS, min(10, shortest_limit_ms // 10)) / 1000
         self._poller = select.poll()
         self._poller.register(process.stdout, select.POLLIN)
         self._poller.register(process.stderr, select.POLLIN)
         self._only_a_reply = [(process.stdout, select.POLLIN)]
 
     def ask(self, data: bytes) -> Message | None:
-        """The answer if it comes at once, with the bot paused again. Otherwise call `wait`."""
+        """The answer if it comes at once. Otherwise call `wait`."""
         if self._unsent:
             data = self._unsent + data
             self._unsent = b""
         self._asked_at = asked_at = monotonic()
-        sent = 0
+        pauser = self._pauser
         try:
             sent = write(self._stdin, data)
-            for group in self._groups:
-                killpg(group, _SIGCONT)
         except OSError:
-            self._process.resume()
+            sent = 0
+        pauser.resume()
         if sent < len(data):
             self._unsent = data[sent:]
             return None
-        if self._unread or self._poller.poll(self._window_ms) != self._only_a_reply:
+        if self._unread or self._poller.poll(QUICK_MS) != self._only_a_reply:
             return None
         received = read(self._stdout, _SMALL_REPLY_BYTES)
         try:
@@ -78,11 +75,11 @@ class Exchange:
             self._reader.feed(received)
             return None
         taken = monotonic() - asked_at
-        try:
-            for group in self._groups:
-                killpg(group, _SIGSTOP)
-        except OSError:
-            self._process.pause()
+        pauser.turn_seconds += taken
+        if pauser.may_rest:
+            resting.add(pauser)
+        else:
+            pauser.end_turn()
         # Any time past the window was the referee's: poll() would have given up by then.
         self.micros = int((taken if taken < self._window else self._window) * 1e6)
         return reply
@@ -101,6 +98,7 @@ class Exchange:
 
     async def wait(self, limit_ms: int | None) -> Message:
         """The answer to the last `ask`, with the bot paused again, or a BotFault."""
+        pause_the_resting()
         while (reply := self._pump()) is None and not self._is_cut_off():
             left = self._asked_at + self._window - monotonic()
             if left <= 0 or self._unsent:
@@ -110,7 +108,7 @@ class Exchange:
             reply = await self._wait_on_the_clock(limit_ms)
         else:
             self.micros = int(min(monotonic() - self._asked_at, self._window) * 1e6)
-            self._process.pause()
+            self._end_turn()
         self._has_answered = True
         return reply
 
@@ -127,7 +125,7 @@ class Exchange:
             now = monotonic()
             reply = self._pump()
             if reply is not None:
-                self._process.pause()
+                self._end_turn()
                 watch.read(now, answered=True)
                 if watch.charged > limit:
                     raise self._timeout(watch, limit, "answered late")
@@ -144,6 +142,10 @@ class Exchange:
                     raise self._timeout(watch, limit, "did not answer in time", self._why_silent(watch))
                 next_tick = now + tick
             await self._until_stirring(next_tick - monotonic())
+
+    def _end_turn(self) -> None:
+        self._pauser.end_turn()
+        self._pauser.turn_seconds += monotonic() - self._asked_at
 
     def _is_cut_off(self) -> bool:
         return self._stdout_ended or self._stdin_broke

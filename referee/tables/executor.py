@@ -18,6 +18,7 @@ from referee.system.resources import total_memory
 from referee.tables import sitting as jobs
 from referee.tables.fault import BotFault
 from referee.tables.orders import Deliver, Sitting, TableTime
+from referee.tables.sample_player import is_quick_sample
 from referee.tables.table_process import TableDied, TableProcess
 from referee.text import printable_lines
 
@@ -84,8 +85,11 @@ class LocalExecutor:
         )
 
     async def play(self, sitting: Sitting, deliver: Deliver) -> None:
-        programs: dict[int, Program | BotFault] = {}
+        programs: dict[int, Program | BotFault | str] = {}
         for bot, entrant in sitting.entrants.items():
+            if bot in sitting.field and is_quick_sample(entrant):
+                programs[bot] = entrant.path
+                continue
             program = await self.program_of(entrant)
             programs[bot] = (
                 program if isinstance(program, Program) else BotFault("crash", "could not be built")
@@ -98,7 +102,7 @@ class LocalExecutor:
             deliver(message)
 
         async def play_the_rest(table: TableProcess) -> None:
-            rest = Sitting({}, list(left.values()), sitting.seconds)
+            rest = replace(sitting, entrants={}, fixtures=list(left.values()))
             await table.run(
                 jobs.play_sitting, self._settings, programs, rest, self._memory, on_message=tick_off
             )

@@ -13,6 +13,7 @@ from referee.records.match import FAILED_AT_HELLO, FAILED_AT_START, Fixture, For
 from referee.records.messages import Message
 from referee.records.replay import final_result
 from referee.tables.fault import BotFault
+from referee.tables.pausing import pause_the_resting
 from referee.text import printable
 
 MAX_NOTE_CHARACTERS_PER_SEAT = 32_000
@@ -47,9 +48,7 @@ class Match:
         self.state = game.start(players, self._luck)
         self._seated: list[Occupant | None] = list(occupants)  # None where a stand-in plays
         self._told = [0] * players
-        self._uncharged = [
-            0.0
-        ] * players  # seconds that the table waited for a seat, beyond its moves' charges
+        self._uncharged = [0.0] * players  # seconds waited for a seat, beyond its moves' charges
         self._waiting_since: dict[int, float] = {}
         self._excused = [0.0 if occupant.is_running else USUAL_LOAD_SECONDS for occupant in occupants]
         self._note_room = [MAX_NOTE_CHARACTERS_PER_SEAT] * players
@@ -140,6 +139,7 @@ class Match:
                 yield_at = monotonic() + YIELD_EVERY_SECONDS
 
     async def _wait_for_move(self, seat: int, occupant: Occupant) -> str:
+        pause_the_resting()  # for a person too
         self._waiting_since[seat] = monotonic()
         try:
             move = await occupant.wait_for_move()

@@ -15,6 +15,8 @@ class Sitting:
     fixtures: list[Fixture]
     # If given, no match starts after this long, and the table reports its `TableTime`.
     seconds: float | None = None
+    # If the run tests one bot after another against the same ones, those. The others do not wait long.
+    field: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -112,8 +112,7 @@ class Player:
             return True
         start_ms = self._settings.limits.start_ms
         seconds = DEFAULT_EXIT_SECONDS if start_ms is None else start_ms / 1000
-        self.process.end_wait()
-        self.process.resume()
+        self.process.pauser.resume()
         with trio.move_on_after(seconds) as sending:
             await self._exchange.flush()
         self.process.end_input()

@@ -7,6 +7,7 @@ of a board has a process for each.
 import itertools
 import resource
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from time import monotonic
 
@@ -21,6 +22,7 @@ from referee.tables.player import Player
 
 MAX_WAITING = 256
 MAX_LEAVING = 32
+MAX_TESTED_WAITING = 2
 MAX_MATCHES_PER_PROCESS = 1024
 MAX_IDLE_SECONDS = 60.0
 _FILES_PER_PROCESS = 3
@@ -62,7 +64,6 @@ class BotPool:
         if member := next(fresh, None):
             self._stop_waiting(member)
             assert member.player.process
-            member.player.process.end_wait()
             cpu_affinity.include(member.player.process.pid)
         else:
             member = _Member(bot, Player(program, settings), settings)
@@ -85,6 +86,13 @@ class BotPool:
             len(self._waiting) > self._max_waiting or self._waiting_memory > self.memory_budget
         ):
             self._send_away(next(iter(self._waiting)))
+
+    def keep_field(self, field: Collection[int]) -> None:
+        """Of the waiting bots outside it, keep only the few that played last."""
+        tested = dict.fromkeys(member.bot for member in reversed(self._waiting) if member.bot not in field)
+        for bot in list(tested)[MAX_TESTED_WAITING:]:
+            for member in list(self._waiting_by_bot[bot]):
+                self._send_away(member)
 
     def stop_playing(self) -> None:
         """Kill those that were not put back."""
@@ -121,7 +129,7 @@ class BotPool:
             process = member.player.process
             assert process
             process.probe()
-            process.begin_wait()  # again, for any child that has left its group
+            process.pauser.pause()  # again, for any child that has left its group
             self._waiting_memory += process.memory - member.memory
             member.memory = process.memory
         for member in itertools.takewhile(lambda member: member.used_at < since - MAX_IDLE_SECONDS, waiting):
@@ -130,7 +138,7 @@ class BotPool:
     def _start_waiting(self, member: _Member) -> None:
         process, settings = member.player.process, member.settings
         assert process
-        process.begin_wait()
+        process.pauser.pause()
         if len(member.boards) <= 1:
             process.probe()
             member.first_memory = process.memory

@@ -13,8 +13,9 @@ from referee.records.entrant import Entrant
 from referee.records.settings import Settings
 from referee.system.program import Program
 from referee.tables.fault import BotFault
-from referee.tables.match import Match
+from referee.tables.match import Match, Occupant
 from referee.tables.orders import Sitting, TableTime
+from referee.tables.sample_player import SamplePlayer
 from referee.tables.table import Table
 
 REPORT_EVERY_SECONDS = 0.5
@@ -47,15 +48,23 @@ async def shake_hands(table: Table, settings: Settings, bot: int, program: Progr
 async def play_sitting(
     table: Table,
     settings: Settings,
-    programs: Mapping[int, Program | BotFault],
+    programs: Mapping[int, Program | BotFault | str],
     sitting: Sitting,
     memory: int,
 ) -> None:
-    """Send each match's record. `memory` is the bytes that this table's waiting bots may hold."""
+    """Send each match's record.
+
+    A program that is a string names a quick sample. `memory` is the bytes that waiting bots may hold.
+    """
     game, pool, began = settings.load_game(), table.pool, monotonic()
     pool.memory_budget = memory
     held: defaultdict[int, float] = defaultdict(float)
     played: Counter[int] = Counter()
+
+    def occupant(bot: int, board: int) -> Occupant:
+        if isinstance(program := programs[bot], str):
+            return SamplePlayer(program, settings)
+        return pool.take(bot, program, settings, board)
 
     async def report_a_long_match() -> None:
         while True:
@@ -69,10 +78,12 @@ async def play_sitting(
         if sitting.seconds is not None:
             nursery.start_soon(report_a_long_match)
         for fixture in sitting.fixtures:
-            players = [pool.take(bot, programs[bot], settings, fixture.board) for bot in fixture.seats]
+            players = [occupant(bot, fixture.board) for bot in fixture.seats]
             match = Match(game, settings.seed, fixture, players)
             table.send(await match.play())
             pool.put_back()
+            if sitting.field:
+                pool.keep_field(sitting.field)
             await trio.lowlevel.checkpoint()
             if sitting.seconds is not None:
                 for bot, seconds in match.seconds_held().items():

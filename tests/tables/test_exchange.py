@@ -10,6 +10,7 @@ import trio.testing
 from referee.tables import clock, exchange
 from referee.tables.exchange import Exchange
 from referee.tables.fault import BotFault
+from referee.tables.pausing import Pauser
 
 READY = msgpack.packb({"type": "ready"})
 
@@ -17,17 +18,16 @@ READY = msgpack.packb({"type": "ready"})
 class Pipes:
     """What an Exchange needs of a BotProcess."""
 
-    pid, paused_groups, stderr_open, overran, status, is_paused = 0, (), False, None, None, False
+    pid, stderr_open, overran, status = 0, False, None, None
 
     def __init__(self):
+        self.pauser = Pauser(0, 1000)
+        self.pauser.groups.clear()
         self.bot_reads, self.stdin = os.pipe()
         self.stdout, self.bot_writes = os.pipe()
         self.stderr, self.bot_logs = os.pipe()
         for descriptor in (self.stdin, self.stdout):
             os.set_blocking(descriptor, False)
-
-    def pause(self):
-        self.is_paused = True
 
     def probe(self):
         pass
@@ -91,7 +91,7 @@ def test_a_quick_answer_needs_no_wait_and_brings_what_was_queued(bot):
 
 def test_an_answer_just_in_time_is_charged_what_it_took(ask, bot):
     assert ask({0.999: READY}) == ({"type": "ready"}, pytest.approx(999, abs=0.01))
-    assert bot.is_paused
+    assert bot.pauser.is_paused
 
 
 def test_an_answer_just_too_late_is_a_timeout(ask):

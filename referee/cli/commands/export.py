@@ -1,12 +1,15 @@
 """`referee export`."""
 
 import argparse
+import contextlib
 import itertools
 import json
+import sys
 
 from referee.errors import BadInput
 from referee.records.export import decisions_json, match_json
 from referee.runs import options
+from referee.runs.progress import progress_bar
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.system.streams import is_output_unread
@@ -24,12 +27,14 @@ def execute(args: argparse.Namespace) -> int:
     if args.no_forced and not args.decisions:
         raise BadInput("--no-forced leaves out decisions, so it needs --decisions.")
     encode = json.JSONEncoder(separators=(",", ":")).encode
-    with Store(find_run(args.folder)) as store:
+    with Store(find_run(args.folder)) as store, contextlib.ExitStack() as held:
         names = store.names()
         bots = {entrant.id for name in args.bot for entrant in store.named(name)}
         numbers = sorted({result.match for bot in bots for result in store.results_of(bot)})
         records = map(store.match, numbers) if bots else store.matches()
+        bar = held.enter_context(progress_bar(len(numbers) or store.count(), quiet=sys.stdout.isatty()))
         for record in itertools.takewhile(lambda _: not is_output_unread(), records):
+            bar.update()
             if not names.keys() >= set(record.seats):
                 names = store.names()  # a bot has joined a league meanwhile
             seats = [seat for seat, bot in enumerate(record.seats) if not bots or bot in bots]

@@ -13,7 +13,7 @@ from referee.store.reader import Store
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_folder(parser)
-    options.add_match_number(parser)
+    parser.add_argument("--match", type=options.positive, metavar="N", help="from 1 (default: the last)")
     parser.add_argument("--seat", type=int, metavar="S", help="show only what this seat saw; from 0")
     parser.add_argument("--deal", type=options.positive, metavar="N", help="show only this deal; from 1")
     parser.add_argument("--format", choices=("text", "json"), default="text")
@@ -21,7 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     with Store(find_run(args.folder)) as store:
-        settings, record, names = store.settings_of(args.match), store.match(args.match), store.names()
+        number = args.match or max(1, store.last_number())
+        settings, record, names = store.settings_of(number), store.match(number), store.names()
     options.require_seat(args.seat, settings.players)
     if args.format == "json":
         state = Replay(settings, record).finish()

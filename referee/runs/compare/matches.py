@@ -60,6 +60,9 @@ class PairedMatches(MatchSource):
     def fixtures(self) -> Iterator[Fixture]:
         return paired_fixtures(self.store.settings, self.store.entrants())
 
+    def field(self) -> list[int]:
+        return list(self.store.names())[2:]
+
     def hear(self, record: MatchRecord) -> None:
         self.judge.hear(record)
 

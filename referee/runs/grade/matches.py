@@ -199,6 +199,9 @@ class GradingMatches(MatchSource):
         for bot in sorted(judged, key=lambda bot: self._taken[bot].through - judged[bot]):
             yield bot, min(self._plan.boards, judged[bot] + max(BOARDS_AHEAD, judged[bot] // 4))
 
+    def field(self) -> range:
+        return range(first_entry_id(self.store))
+
     def numbered(self, record: MatchRecord) -> MatchRecord:
         self._last_number += 1
         return replace(record, number=self._last_number)

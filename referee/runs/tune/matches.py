@@ -253,6 +253,9 @@ class TuningMatches(MatchSource):
     def complete_to(self) -> int:
         return self.progress.complete_to
 
+    def field(self) -> range:
+        return range(1, 1 + self.progress.plan.opponents)
+
     def owner(self, bot: int) -> int:
         return bot if bot <= self.progress.plan.opponents else START
 
