@@ -56,7 +56,7 @@ async def play_sitting(
 
     A program that is a string names a quick sample. `memory` is the bytes that waiting bots may hold.
     """
-    game, pool, began = settings.load_game(), table.pool, monotonic()
+    game, pool, began = settings.unchanged_game(), table.pool, monotonic()
     pool.memory_budget = memory
     held: defaultdict[int, float] = defaultdict(float)
     played: Counter[int] = Counter()
