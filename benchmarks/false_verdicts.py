@@ -5,6 +5,7 @@
 A trial stops at its verdict, or after BOARDS boards. First come made-up differences, then real bots.
 """
 
+import functools
 import itertools
 import sys
 
@@ -138,16 +139,16 @@ def with_crashes(pool, rng):
 
 def real_boards(boards, seed=1):
     """Each case's name, its endless boards, and their true mean."""
-    rng = np.random.default_rng(seed)
+    rng = functools.partial(np.random.default_rng, seed)
     for name, bot in COPIES.items():
         pool = by_deal(play(OH_WELL, bot, boards, "new"), play(OH_WELL, bot, boards, "old"))
         # Either copy could have had either match, and with both orders the pool's mean is exactly 0.
-        yield name, drawn_from(pool + swapped(pool), rng), 0
+        yield name, drawn_from(pool + swapped(pool), rng()), 0
     old = play(OH_WELL, load_bot(), boards)
     for name in list(CHANGES)[:2]:
         pool = by_deal(play(OH_WELL, load_bot(*CHANGES[name]), boards), old)
-        yield f"{name}, against the original", drawn_from(pool, rng), mean_of(pool)
-        yield "the same, but crashes cancel the original's lead", with_crashes(swapped(pool), rng), 0
+        yield f"{name}, against the original", drawn_from(pool, rng()), mean_of(pool)
+        yield "the same, but crashes cancel the original's lead", with_crashes(swapped(pool), rng()), 0
 
 
 def main(trials=500, boards=500):
