@@ -77,8 +77,8 @@ def false_verdicts(draw, by, trials, boards, seed=1):
     shape, bound = ((boards, DEALS), DEAL_BOUND) if by == "deal" else ((boards, 1), MATCH_BOUND)
 
     def board(row):
-        """OLD is level with the field in every deal."""
-        return scorer.weigh(row.tolist(), [0] * len(row)) if by == "deal" else row.tolist()
+        """OLD is level with the field in every deal of its own match, however soon NEW's ends."""
+        return scorer.weigh(row.tolist(), [0] * DEALS) if by == "deal" else row.tolist()
 
     tests = (
         run_test(Comparison.of(OH_WELL, by).test, map(board, draw(rng, shape, bound))) for _ in range(trials)
