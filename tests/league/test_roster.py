@@ -184,8 +184,8 @@ def test_students_move_with_their_groups_and_stand_for_their_teams():
     assert "Red has until" in command("league extend league --until 2031-05-04", "birch, bo")[0]
     with pytest.raises(BadInput, match="not alone"):
         league.remove("2")
-    assert list(invite(roster.format(""))) == ["Red", "Bo Birch (2)", "Cy Cedar"]
-    assert [team.name for team in league.teams() if not team.removed] == ["Cy Cedar", "Red", "Bo Birch (2)"]
+    assert list(invite(roster.format(""))) == ["Red", "Bo Birch", "Cy Cedar"]
+    assert [team.name for team in league.teams() if not team.removed] == ["Cy Cedar", "Red", "Bo Birch"]
 
 
 def test_a_roster_makes_a_league_anonymous_unless_its_organiser_has_chosen():

@@ -107,7 +107,13 @@ def _enter(league: League, one: Submission, download: Path, downloaded: float, *
         sha256 = hashlib.sha256(data).hexdigest()
         # What came late through the server may have come in time through the course system.
         if same := [entry for entry in entries if entry.sha256 == sha256 and entry.in_time]:
-            return Imported(label, "unchanged", team, f"it is version {same[0].version}")
+            is_below = same[0].precedence < max(entry.precedence for entry in entries)
+            return Imported(
+                label,
+                "unchanged",
+                team,
+                f"it is version {same[0].version}" + ", and another ranks above it" * is_below,
+            )
         if dry_run:
             uploads.inspect(uploads.safe_filename(filename), data, limits)
         else:

@@ -31,7 +31,7 @@ _MOODLE = re.compile(
 _CANVAS = re.compile(r"(?=_(?P<id>\d+)_(?:\d+_(?P<file>.+)|(?:text|link)\.html)$)", re.S)
 # Canvas numbers the second to the eighth file of one name, and gives later ones a UUID.
 _CANVAS_RESENT = re.compile(r"-([1-7]|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=((\.tar)?\.\w+)?$)")
-_CANVAS_ID = re.compile(r"(canvas )?(user )?id")
+_CANVAS_ID = re.compile(r"(canvas (user )?)?id")
 
 
 @dataclass

@@ -92,7 +92,7 @@ def _without_repeats(students: dict[int, Student]) -> dict[int, Student]:
         if likeness > Likeness.SAME_NAME or (likeness == Likeness.SAME_NAME and not student.group):
             raise BadInput(
                 f"lines {lines[alike[0]]} and {line} may be one student ({printable(student.label, 60)}). "
-                "Keep one row for each student, and give each ids of their own."
+                "Keep one row for each, give each ids of their own, or name the teams by another --column."
             )
         seen.add(student)
         whole_rows.add(whole)
@@ -126,7 +126,9 @@ def enrol(db: sqlite3.Connection, roster: Roster) -> Enrolment:
         values = [old and old.id, student.team, student.column, student.listed, json.dumps(details)]
         db.execute("REPLACE INTO students VALUES (?, ?, ?, ?, ?)", values)
         if old and old.team != student.team:
-            notes.append(f"{student.label} has moved from {old.team} to {student.team}.")
+            notes.append(
+                f"{student.label} has left the team {old.team} for {student.team}, which has another token."
+            )
             for team in (old.team, student.team):
                 database.log(db, "act", team, notes[-1])
         students.append(replace(row, team=student.team))
@@ -134,9 +136,10 @@ def enrol(db: sqlite3.Connection, roster: Roster) -> Enrolment:
         db.execute("UPDATE league SET roster_column = ?", [roster.column])
     names.give_aliases(db)
     # A team that everyone has left keeps its place only if it has sent something.
-    emptied = "in_roster AND name NOT IN (SELECT team FROM students UNION SELECT team FROM entries)"
-    db.execute(f"UPDATE teams SET removed = 1 WHERE {emptied}")
-    db.execute("DELETE FROM tokens WHERE team IN (SELECT name FROM teams WHERE removed)")
+    in_use = "SELECT team FROM students UNION SELECT team FROM entries"
+    db.execute(f"DELETE FROM teams WHERE in_roster AND name NOT IN ({in_use})")
+    for table in ("tokens", "events"):
+        db.execute(f"DELETE FROM {table} WHERE team NOT IN (SELECT name FROM teams)")
     found, removed = set(earlier.values()), {team.name for team in teams if team.removed and team.students}
     if absent := [one.label or one.team for one in everyone if one not in found and one.team not in removed]:
         notes.append(f"Not in this roster, but still in the league: {', '.join(absent)}.")
@@ -182,7 +185,6 @@ class _Placer:
             if not team.in_roster
             for name in (team.name, team.invited_as)
         }
-        self._emptied = {team.name for team in teams if team.removed and team.in_roster and not team.students}
 
     def team_for(self, student: Student) -> str:
         name = names.team_name(
@@ -191,8 +193,6 @@ class _Placer:
         if team := self._vacant.pop(name.casefold(), None) or (
             student.group and self._groups.get(name.casefold())
         ):
-            if team in self._emptied:
-                self._db.execute("UPDATE teams SET removed = 0 WHERE name = ?", [team])
             self._db.execute("UPDATE teams SET in_roster = 1 WHERE name = ?", [team])
             self._groups[name.casefold()] = team
             return team
