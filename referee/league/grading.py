@@ -211,7 +211,9 @@ def marks_of(league: League, folder: Path, numbers: Mapping[str, str]) -> dict[s
     def mark(grade: TeamGrade | str) -> Mark:
         if isinstance(grade, TeamGrade):
             copy = grade.roll.get("copy_of")
-            return Mark(numbers.get(grade.reached or "", "0"), f"handed in a copy of {copy}" if copy else "")
+            return Mark(
+                numbers.get(grade.reached or "", "0"), f"may have handed in a copy of {copy}" if copy else ""
+            )
         if grade == NOT_GRADED:
             return Mark(None, "has an entry that is not the graded one. Run `league grade` on it again")
         return Mark(None, "was removed") if grade == "removed" else Mark("0", f"gets 0 ({grade})")

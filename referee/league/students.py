@@ -30,6 +30,7 @@ PARTICIPANT = "participant"  # Moodle's number for a student, which is another i
 MOST_HOLDERS = 8  # a value that more students share says nothing about who is who
 
 
+@functools.lru_cache(maxsize=4096)
 def plain(heading: str) -> str:
     return re.sub(r"[\W_]+", " ", heading).strip().casefold() or heading
 
@@ -39,6 +40,7 @@ def role_of(heading: str) -> Role:
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, plain(heading))), "other")
 
 
+@functools.lru_cache(maxsize=65536)
 def words(name: str) -> tuple[str, ...]:
     """A name in any order, without the accents and apostrophes that course systems leave out."""
     letters = (char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))

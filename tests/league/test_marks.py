@@ -56,7 +56,8 @@ def test_one_column_is_filled_and_no_other_byte_changes(league):
         printed = command(MARKS, column)[0]
         assert Path("marked.csv").read_bytes() == sheet.format(87.5, 87.5, 60, 0, 0).encode(encoding)
     assert (
-        "(Éva Elm) gets 0 (no entry)" in printed and "(Cy Cedar) handed in a copy of B (baseline)" in printed
+        "(Éva Elm) gets 0 (no entry)" in printed
+        and "(Cy Cedar) may have handed in a copy of B (baseline)" in printed
     )
     assert gradebook()["copy"]["copy_of"] == "B (baseline), by its contents"
 

@@ -1,4 +1,5 @@
 import contextlib
+import errno
 import hashlib
 import io
 import json
@@ -6,6 +7,8 @@ import socket
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -55,6 +58,19 @@ def begun(client, token, framing):
         connection.sendall(f"{head}{framing}\r\n\r\n".encode())
         with connection.makefile("rb") as answer:
             yield connection, answer
+
+
+def test_an_uploader_is_told_of_a_full_disk(client, league, monkeypatch):
+    monkeypatch.setattr(
+        "referee.system.files.flush", mock.Mock(side_effect=OSError(errno.ENOSPC, "No space"))
+    )
+    status, words = refusal(upload(client))
+    assert status == 507 and "disk may be full" in words and league.entries() == []
+
+
+def test_a_team_is_sent_its_own_grade_alone(client, league):
+    league.publish_grades({"ann": {"status": "late"}, "bob": {"status": "no entry"}}, Path("grades"))
+    assert client.get("api/team").json()["grade"] == {"status": "late"}
 
 
 def test_an_upload_gets_a_receipt_that_its_team_alone_can_follow(client, league, tokens):

@@ -89,7 +89,9 @@ def warnings(grading: Grading) -> list[str]:
         if one.forfeits
     ]
     lines += [
-        f"{one.team} is a copy of {one.roll['copy_of']}." for one in grading.teams if one.roll.get("copy_of")
+        f"{one.team} may be a copy of {one.roll['copy_of']}."
+        for one in grading.teams
+        if one.roll.get("copy_of")
     ]
     lines += [
         f"The test cannot tell the baselines {one} and {other} apart, so their order may be chance."
