@@ -35,6 +35,7 @@ def test_each_deal_agrees_with_openspiel_on_each_mover_legal_set_and_score(match
     except ImportError:
         unavailable("needs the Python package open-spiel")
     game, oracle, chance, moons = load_game("hearts"), pyspiel.load_game("hearts"), random.Random(1), 0
+    deals = 0
     for board in range(matches):
         ours = game.start(4, Lopsided(chance)) if board % 2 else game.deal(4, "oracle", board)
         while ours.to_move is not None:
@@ -52,7 +53,8 @@ def test_each_deal_agrees_with_openspiel_on_each_mover_legal_set_and_score(match
             assert len(ours.parts()) == deal["deal"]
             assert [26 - points for points in theirs.returns()] == ours.parts()[-1].points
             moons += sum(ours.parts()[-1].points) == 78
-    assert moons
+            deals += 1
+    assert moons and deals > 8 * matches
 
 
 def test_a_match_ends_at_the_target_unless_the_lowest_total_is_shared():
