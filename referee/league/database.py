@@ -55,17 +55,13 @@ def transaction(folder: Path, *, write: bool = False) -> Iterator[sqlite3.Connec
     if not (folder / FILE_NAME).is_file():
         raise _no_league(folder)
     with explained(folder / FILE_NAME), contextlib.closing(connect(folder, write=write, brief=True)) as db:
-        if not _has_tables(db):
-            if write:
-                _upgrade(db, folder)
-            else:
-                db.execute("PRAGMA query_only = OFF")
-                with db:
-                    upgrade.take_in_old_file(db, folder, temporary=True)
-        db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         if write:
-            run_pending(db, folder / FILE_NAME, MIGRATIONS)
-            (folder / upgrade.OLD_FILE).unlink(missing_ok=True)  # only now is all that it held on the disk
+            _upgrade(db, folder)
+        elif not _has_tables(db):
+            db.execute("PRAGMA query_only = OFF")
+            with db:
+                upgrade.take_in_old_file(db, folder, temporary=True)
+        db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         yield db
         db.commit()
 
@@ -77,19 +73,26 @@ def _has_tables(db: sqlite3.Connection) -> bool:
 def _upgrade(db: sqlite3.Connection, folder: Path) -> None:
     with db:
         db.execute("BEGIN IMMEDIATE")
-        if _has_tables(db):  # another process came first
-            return
-        run_pending(db, folder / FILE_NAME, MIGRATIONS)
-        upgrade.take_in_old_file(db, folder, temporary=False)
-        if is_being_written(folder):
-            raise FolderInUse(f"An earlier referee is serving {folder}. Stop it, and then try again.")
-        prints = [fingerprint(folder), fingerprint(folder, upgrade.OLD_FILE)]
-        db.execute("UPDATE league SET fingerprint = ? WHERE fingerprint = ?", prints)
-        db.execute("DELETE FROM meta WHERE key = 'register_revision'")
-        names.give_aliases(db)
-        update_bots(db, folder)
-        for file in folder.glob(f"{FILE_NAME}*"):
-            file.chmod(0o600)  # it will hold the tokens
+        if bring_up_to_date(db, folder):
+            if is_being_written(folder):
+                raise FolderInUse(f"An earlier referee is serving {folder}. Stop it, and then try again.")
+            prints = [fingerprint(folder), fingerprint(folder, upgrade.OLD_FILE)]
+            db.execute("UPDATE league SET fingerprint = ? WHERE fingerprint = ?", prints)
+            for file in folder.glob(f"{FILE_NAME}*"):
+                file.chmod(0o600)  # it will hold the tokens
+    (folder / upgrade.OLD_FILE).unlink(missing_ok=True)  # only now is all that it held on the disk
+
+
+def bring_up_to_date(db: sqlite3.Connection, folder: Path) -> bool:
+    """Migrate this league's store, or a copy, in a transaction. Returns whether it had a second file."""
+    run_pending(db, folder / FILE_NAME, MIGRATIONS)
+    if _has_tables(db):
+        return False
+    upgrade.take_in_old_file(db, folder, temporary=False)
+    db.execute("DELETE FROM meta WHERE key = 'register_revision'")
+    names.give_aliases(db)
+    update_bots(db, folder)
+    return True
 
 
 def _no_league(folder: Path) -> BadInput:

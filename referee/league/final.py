@@ -9,11 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import trio
-
 from referee.errors import BadInput, HostFault
 from referee.league import unpacking
-from referee.league.checking import Checker
 from referee.league.service import League
 from referee.league.status import team_rows
 from referee.output.gradebook import Row, gradebook_cells, where_the_gradebook_is, write_gradebook
@@ -68,9 +65,7 @@ def check_contenders(
     """Check the entries that would play if they passed. `run` is what they are wanted for, in a word."""
     if waiting := league.contenders():
         say(f"Checking {count(len(waiting), 'upload')} received in time.")
-        unchecked = trio.run(Checker(league, say, where.jobs).check_all, league.contenders)
-        if unchecked and not skip_unchecked:
-            teams = ", ".join(sorted({entry.team for entry in unchecked}))
+        if (teams := league.check(league.contenders, say, where.jobs)) and not skip_unchecked:
             raise HostFault(
                 f"This machine could not check the last entry of {teams}, so the {run} has not begun. "
                 "Fix that, or pass --skip-unchecked to play each team's last good entry anyway."

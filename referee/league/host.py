@@ -16,8 +16,8 @@ from referee.league.entries import Entry
 from referee.league.matches import LeagueMatches
 from referee.league.register import Register
 from referee.records.match import MatchRecord
+from referee.runs.driver import ExecutorOptions, open_executor
 from referee.runs.loop import TICK_SECONDS, play_matches
-from referee.runs.run import ExecutorOptions, open_executor
 from referee.store.folders import FolderInUse, locked
 from referee.store.writer import StoreWriter
 from referee.system.locks import LockHeld, file_lock
@@ -54,15 +54,13 @@ async def keep_hosting(
 def hosting(league: Register) -> Iterator[StoreWriter]:
     """Be the one process that stores this league's matches, or raise FolderInUse."""
     folder = league.folder
-    with league.changing():  # an older league is upgraded only while nobody hosts it
-        pass
+    league.catch_up()  # an older league is upgraded only while nobody hosts it
     with locked(folder), contextlib.ExitStack() as stack:
         try:  # over NFS, other machines see a lock on a file, but not one on a folder
             stack.enter_context(file_lock(folder / database.HOST_LOCK, wait=False))
         except LockHeld:
             raise FolderInUse(f"{folder} is in use by a referee on another machine. Stop that one.") from None
-        with league.changing():  # wait for a change of limits that began before the lock was taken
-            pass
+        league.catch_up()  # with a change of limits that began before the lock was taken
         league.remove_unfinished_uploads()
         store = stack.enter_context(StoreWriter(folder))
         _take_limits(league, store)

@@ -55,6 +55,11 @@ class Register:
             yield db
             database.update_bots(db, self.folder)
 
+    def catch_up(self) -> None:
+        """Wait for any change that is under way, and upgrade an older league."""
+        with self.changing():
+            pass
+
     def _value(self, query: str, *values: object) -> Any:
         with database.transaction(self.folder) as db:
             return database.value(db, query, *values)

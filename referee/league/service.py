@@ -18,11 +18,12 @@ import trio
 
 from referee.bots.snapshots import copy_snapshot, has_hash
 from referee.errors import BadInput, HostFault
-from referee.league import database, names, schema, upgrade, uploads
+from referee.league import database, names, schema, uploads
 from referee.league.checking import Checker
 from referee.league.course.roster import Enrolment, Roster, enrol
 from referee.league.entries import Entry, LeagueLimits, Team, in_words
 from referee.league.register import Register, hash_of
+from referee.league.upgrade import OLD_FILE
 from referee.records.settings import Settings
 from referee.runs.verify import require_unaltered
 from referee.store.database import explained
@@ -54,6 +55,11 @@ def create(folder: Path, settings: Settings, limits: LeagueLimits, anonymous: bo
 
 
 class League(Register):
+    def _act(self, team: str | None, text: str, statement: str, *values: object) -> None:
+        with self.changing() as db:
+            db.execute(statement, values)
+            database.log(db, "act", team, text)
+
     # Teams
 
     def invite(self, given: Sequence[str]) -> dict[str, str]:
@@ -133,30 +139,23 @@ class League(Register):
             raise BadInput(f"Version {version} of {team.name} {problem}. Good versions: {good or 'none'}.")
         if not entry.in_time:
             raise BadInput(f"Version {version} of {team.name} came late. Give the team an extension first.")
-        with self.changing() as db:
-            top = "SELECT max(precedence) FROM entries WHERE team = ?"
-            db.execute(f"UPDATE entries SET precedence = 1 + ({top}) WHERE id = ?", [team.name, entry.id])
-            database.log(db, "act", team.name, f"Put version {version} in play.")
+        lead = "UPDATE entries SET precedence = 1 + (SELECT max(precedence) FROM entries) WHERE id = ?"
+        self._act(team.name, f"Put version {version} in play.", lead, entry.id)
         return entry
 
     # Deadlines and limits
 
     def close_at(self, moment: datetime.datetime | None) -> None:
-        with self.changing() as db:
-            db.execute("UPDATE league SET closes_at = ?", [moment and moment.timestamp()])
-            database.log(
-                db, "act", None, f"Set the closing time to {in_words(moment) if moment else 'never'}."
-            )
+        text = f"Set the closing time to {in_words(moment) if moment else 'never'}."
+        self._act(None, text, "UPDATE league SET closes_at = ?", moment and moment.timestamp())
 
     def extend(self, given: str, moment: datetime.datetime | None) -> Team:
         """The team's deadline is this moment or the league's, whichever is later. None takes it back."""
         name = self._current_team(given).name
-        with self.changing() as db:
-            db.execute(
-                "UPDATE teams SET extended_to = ? WHERE name = ?", [moment and moment.timestamp(), name]
-            )
-            text = f"Extended the deadline to {in_words(moment)}." if moment else "Took back the extension."
-            database.log(db, "act", name, text)
+        text = f"Extended the deadline to {in_words(moment)}." if moment else "Took back the extension."
+        self._act(
+            name, text, "UPDATE teams SET extended_to = ? WHERE name = ?", moment and moment.timestamp(), name
+        )
         return self.team(name)
 
     def change(
@@ -180,13 +179,12 @@ class League(Register):
 
     # Checks
 
-    def check_waiting(self, say: Callable[[str], None], team: str | None = None) -> list[Entry]:
-        """Check every entry that needs it, or one team's. Returns those that this machine could not check."""
-
-        def wanted() -> list[Entry]:
-            return [entry for entry in self.unchecked() if team in (None, entry.team)]
-
-        return trio.run(Checker(self, say).check_all, wanted)
+    def check(
+        self, wanted: Callable[[], list[Entry]], say: Callable[[str], None], jobs: int | None = None
+    ) -> str:
+        """Check the entries that `wanted` lists. Returns the teams that this machine failed for, in words."""
+        unchecked = trio.run(Checker(self, say, jobs).check_all, wanted)
+        return ", ".join(sorted({entry.team for entry in unchecked}))
 
     # Publishing
 
@@ -231,9 +229,7 @@ class League(Register):
             final.copy_to(copy)
             with StoreWriter(copy) as store, database.transaction(self.folder) as db:
                 database.update_names(db, store)
-        with self.changing() as db:
-            db.execute("UPDATE league SET final = ?", [copy.name])
-            database.log(db, "act", None, note)
+        self._act(None, note, "UPDATE league SET final = ?", copy.name)
         if earlier:
             shutil.rmtree(earlier, ignore_errors=True)
 
@@ -246,9 +242,6 @@ class League(Register):
         """
         if out.resolve().is_relative_to(self.folder.resolve()):
             raise BadInput(f"{out} is inside the league. Name a folder outside it, best on another disk.")
-        if (self.folder / upgrade.OLD_FILE).exists():
-            with self.changing():
-                pass
         # The store gets its name last, so a backup that was cut short cannot pass for a whole one.
         with new_folder(out), explained(out / FILE_NAME), atomic_write(out / FILE_NAME) as draft:
             out.chmod(0o700)
@@ -257,6 +250,8 @@ class League(Register):
                 with database.transaction(self.folder) as db:
                     db.backup(copy)
                 with copy:
+                    copy.execute("BEGIN")
+                    database.bring_up_to_date(copy, self.folder)
                     copy.execute("UPDATE league SET fingerprint = 'backup'")
                 entries, final = database.entries(copy), database.value(copy, "SELECT final FROM league")
                 matches = Store(out, copy).count()
@@ -267,8 +262,10 @@ class League(Register):
                     store.copy_to(out / final)
         (out / STARTING).unlink()
         # The backup is whole even if the league's own disk is too full to note it.
-        with contextlib.suppress(HostFault), database.transaction(self.folder, write=True) as db:
-            database.log(db, "backup", None, f"Made a backup in {out.absolute()}.")
+        # An older league is not upgraded for the sake of a note.
+        if not (self.folder / OLD_FILE).exists():
+            with contextlib.suppress(HostFault), database.transaction(self.folder, write=True) as db:
+                database.log(db, "backup", None, f"Made a backup in {out.absolute()}.")
         return f"{count(len(entries) - len(lost), 'upload')} and {count(matches, 'match')}", lost
 
     def _copy_files(self, entries: list[Entry], out: Path) -> list[Entry]:

@@ -109,7 +109,7 @@ def test_an_altered_grading_gives_no_grades(league):
 
 def test_a_grading_takes_no_entry_once_the_limits_have_changed(league):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("referee.league.service.League.check_waiting", lambda *given: [])
+        patch.setattr("referee.league.service.League.check", lambda *given: [])
         command("league set league --move-time 1s")
     with pytest.raises(BadInput, match=r"limits have changed.*new folder"):
         command(GRADE)

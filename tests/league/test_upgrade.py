@@ -132,6 +132,14 @@ def test_a_league_that_an_earlier_release_is_serving_is_not_upgraded():
     assert files() == before
 
 
+def test_a_backup_leaves_an_older_league_as_it_is():
+    old_league()
+    before, entries = files(), League(Path("league")).entries()
+    command("league backup league --out copy")
+    assert files() == before and League(Path("copy")).entries() == entries
+    assert command("verify copy") == command("verify league")
+
+
 def test_the_upgrade_is_not_taken_for_a_copy():
     old_league()
     old_print = database.fingerprint(Path("league"), "league.sqlite")

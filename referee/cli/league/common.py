@@ -5,7 +5,7 @@ import datetime
 from collections.abc import Callable
 from pathlib import Path
 
-from referee.league.entries import in_words
+from referee.league.entries import in_words, now
 from referee.league.host import say_on_stderr
 from referee.league.service import League
 from referee.league.status import gist
@@ -33,6 +33,12 @@ def warn_of_network_folder(folder: Path) -> None:
 def time_in_words(moment: datetime.datetime) -> str:
     local = moment.astimezone()
     return in_words(moment) + (f" ({local:%Y-%m-%d %H:%M:%S} here)" if local.utcoffset() else "")
+
+
+def closing_in_words(moment: datetime.datetime | None) -> str:
+    if moment is None:
+        return "Uploads are open, with no closing time."
+    return f"Uploads {'closed' if moment <= now() else 'close'} at {time_in_words(moment)}."
 
 
 def versions_in_play(league: League) -> dict[str, int]:

@@ -9,6 +9,7 @@ from referee.errors import BadInput, HostFault
 from referee.league import service
 from referee.league.deadlines import read_deadline
 from referee.league.entries import MEBIBYTE, LeagueLimits, now
+from referee.league.host import say_on_stderr
 from referee.league.service import League
 from referee.records.settings import Settings
 from referee.runs import options
@@ -173,12 +174,11 @@ def _set(args: argparse.Namespace) -> int:
         say("Reports and public/ folders that were written earlier still have the teams' names.")
     if new != old:
         say("Checking the entries again. If you stop this, the server or the final checks the rest.")
-        unchecked = league.check_waiting(lambda text: say(printable_lines(text)))
+        unchecked = league.check(league.unchecked, say_on_stderr)
         if not common.print_changes_in_play(league, playing) and not unchecked:
             print("The change puts nobody out.")
         if unchecked:
-            teams = ", ".join(sorted({entry.team for entry in unchecked}))
-            raise HostFault(f"The change is made, but this machine could not check {teams}. See above.")
+            raise HostFault(f"The change is made, but this machine could not check {unchecked}. See above.")
     return 0
 
 
@@ -187,10 +187,7 @@ def _close(args: argparse.Namespace) -> int:
     # A league that has closed already keeps its deadline.
     moment = min(now(), league.closes_at or now()) if args.at is None else read_deadline(args.at)
     league.close_at(moment)
-    if moment is None:
-        print("Uploads are open, with no closing time.")
-        return 0
-    print(f"Uploads {'closed' if moment <= now() else 'close'} at {common.time_in_words(moment)}.")
+    print(common.closing_in_words(moment))
     if extended := [team.name for team in league.teams() if team.deadline != moment and not team.removed]:
         print(printable(f"These have an extension past that: {', '.join(extended)}."))
     if late := sum(not entry.in_time for entry in league.entries()):

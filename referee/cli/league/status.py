@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from referee.cli.league import common
-from referee.league.entries import iso, now
+from referee.league.entries import iso
 from referee.league.service import League
 from referee.league.status import TeamStatus, by_need_of_attention, history, team_statuses
 from referee.output.gradebook import with_details
@@ -70,11 +70,7 @@ def _overview(league: League, statuses: list[TeamStatus]) -> str:
             f"There are no teams yet. Add some: {common.command('invite', league.folder)} --from ROSTER.csv"
         )
     totals = ", ".join(f"{number:,} {word}" for word, number in Counter(s.status for s in statuses).items())
-    closing = "No closing time is set."
-    if closes_at := league.closes_at:
-        closing = (
-            f"Uploads {'closed' if closes_at <= now() else 'close'} at {common.time_in_words(closes_at)}."
-        )
+    closing = common.closing_in_words(league.closes_at)
     return f"{count(len(statuses), 'team')}: {totals}. {closing}\n\n{_grid(statuses)}"
 
 

@@ -11,12 +11,13 @@ from referee.errors import BadInput, HostFault
 from referee.league.course.importing import import_download
 from referee.league.course.roster import read_roster
 from referee.league.deadlines import read_deadline
+from referee.league.host import say_on_stderr
 from referee.league.service import League
 from referee.league.students import role_of
 from referee.output.grids import spreadsheet_text
 from referee.runs import options
 from referee.runs.progress import say
-from referee.text import count, printable, printable_lines
+from referee.text import count, printable
 
 _ROSTER_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods")
 
@@ -114,9 +115,8 @@ def _import(args: argparse.Namespace) -> int:
     if not args.dry_run and (waiting := league.unchecked()):
         if args.no_wait:
             say(f"The server or the final will check {count(len(waiting), 'upload')}.")
-        elif unchecked := league.check_waiting(lambda text: say(printable_lines(text))):
-            teams = ", ".join(sorted({entry.team for entry in unchecked}))
-            raise HostFault(f"This machine could not check {teams}. Fix that, and import again.")
+        elif unchecked := league.check(league.unchecked, say_on_stderr):
+            raise HostFault(f"This machine could not check {unchecked}. Fix that, and import again.")
         say(f"See where each team stands: {common.command('status', args.folder)}")
     return 1 if any(result.needs_attention for result in results) else 0
 
@@ -142,7 +142,7 @@ def _use(args: argparse.Namespace) -> int:
     entry = league.use(args.team, args.version)
     if entry.outdated:
         say("The limits have changed since its check, so it is checked again.")
-        league.check_waiting(lambda text: say(printable_lines(text)), entry.team)
+        league.check(lambda: [one for one in league.unchecked() if one.team == entry.team], say_on_stderr)
         if common.versions_in_play(league).get(entry.team) != entry.version:
             raise BadInput(
                 f"It fails under the present limits. See: {common.command('status', args.folder, entry.team)}"
