@@ -147,6 +147,9 @@ def test_a_gate_lets_the_same_code_pass_early_but_plays_on_for_other_code_with_t
     same, changed = (result("compare", one, old, *gate) for old in (one, other))
     assert all(each["identical"] and each["requirement_met"] for each in (same, changed))
     assert same["matches"] == 60 and 120 < changed["matches"] < 2000
+    assert not json.loads(
+        referee("compare", one, other, *gate, "--max-matches", 80, "--format", "json", status=1).stdout
+    )["requirement_met"]
 
 
 def test_the_default_margin_is_the_games():

@@ -94,7 +94,8 @@ def plan_from(args: argparse.Namespace, settings: Settings) -> ComparePlan:
     if args.by == "deal" != default_by(settings):
         raise BadInput(f"{settings.game} is not scored deal by deal. Leave --by out, or pass --by match.")
     # Making the same moves does not rule out a rare crash, so a gate plays on until the test does.
-    identical_after = args.max_matches if args.require == "no-worse" else DEFAULT_IDENTICAL_AFTER
+    longest = max(args.max_matches, DEFAULT_MAX_MATCHES)
+    identical_after = longest if args.require == "no-worse" else DEFAULT_IDENTICAL_AFTER
     return ComparePlan(
         matches=args.max_matches,
         identical_after=args.identical_after or identical_after,

@@ -102,10 +102,8 @@ def judge_of(store: Store, *, afresh: bool = False) -> Judge:
     with decoding(store.path):
         new, old, *field = store.entrants()
         identical_after = plan.identical_after
-        if plan.require:  # a gate with few matches must still let identical bots pass
-            identical_after = min(identical_after, plan.matches // 2 * 2)
         if plan.require and _is_same_program(new, old):  # so neither has a crash that the other lacks
-            identical_after = min(identical_after, DEFAULT_IDENTICAL_AFTER)
+            identical_after = min(identical_after, DEFAULT_IDENTICAL_AFTER, plan.matches // 2 * 2)
         comparison = Comparison.of(store.settings, plan.by, identical_after, question)
         judge = Judge(comparison, new.id, old.id, [bot.id for bot in field], plan.matches)
         judge.recall(store, () if afresh else plan.judged)
