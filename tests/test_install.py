@@ -1,6 +1,8 @@
 """The referee works when installed away from its checkout."""
 
+import importlib.metadata
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -35,7 +37,7 @@ def test_an_installed_referee_runs_its_samples_and_writes_its_kits_and_pages(ori
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
     if origin == "wheel":
         call(*pip, "wheel", *offline, "--wheel-dir", "dist", source)
-        (package,) = Path("dist").glob("*.whl")
+        (package,) = (wheel.absolute().as_uri() for wheel in Path("dist").glob("*.whl"))
     else:
         need("git")
         author = [
@@ -49,8 +51,12 @@ def test_an_installed_referee_runs_its_samples_and_writes_its_kits_and_pages(ori
         for step in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "All of it"]):
             call("git", *step, cwd=source)
         package = f"git+{source.as_uri()}"
-    call(*pip, "install", *offline, "--target", "staged", package)
+    # Earlier manuals name the extra `web`, which is now part of the plain install.
+    call(*pip, "install", *offline, "--target", "staged", f"referee[web] @ {package}")
     shutil.rmtree(source)
+    (metadata,) = importlib.metadata.distributions(path=["staged"])
+    always = {re.match(r"[\w-]+", need)[0] for need in metadata.requires if "extra ==" not in need}
+    assert always >= {"hypercorn", "jinja2", "markdown-it-py", "python-multipart", "starlette"}
 
     call(sys.executable, "-m", "venv", "--without-pip", "env")
     (packages,) = Path("env").absolute().glob("lib/*/site-packages")

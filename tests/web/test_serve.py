@@ -1,8 +1,6 @@
 import json
 import signal
 import socket
-import subprocess
-import sys
 from urllib.parse import urldefrag, urljoin
 
 import pytest
@@ -157,13 +155,6 @@ def test_ctrl_c_stops_it_though_a_reader_has_stalled(run):
 
 def test_a_port_in_use_is_named(client, run):
     assert "is in use" in referee("serve", run, "--port", client.base_url.port, status=2).stderr
-
-
-@pytest.mark.parametrize("arguments", [["serve"], ["report", "--out", "site"]])
-def test_a_missing_extra_is_named(arguments):
-    script = "import sys; sys.modules['jinja2'] = None; from referee.cli.main import main; main()"
-    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
-    assert (done.returncode, "pip install '.[web]'" in done.stderr) == (2, True)
 
 
 def test_the_cache_makes_a_page_once_for_a_crowd_and_stays_bounded():

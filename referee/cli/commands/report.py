@@ -8,7 +8,6 @@ from referee.runs.kind import kind_of
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.text import count, printable
-from referee.web.extra import FOR_PAGES, require_extra
 
 USUAL_REPLAYS = 100
 
@@ -32,7 +31,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    require_extra("report", FOR_PAGES)
     from tqdm import tqdm
 
     from referee.web.report import write_report

@@ -11,7 +11,6 @@ from referee.store.database import require_run
 from referee.store.folders import find_run
 from referee.store.reader import Store
 from referee.text import printable_lines
-from referee.web.extra import FOR_SERVING, require_extra
 
 
 def port_number(text: str) -> int:
@@ -42,7 +41,6 @@ def _log_with_times() -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    require_extra("serve", FOR_SERVING)
     from referee.web.server import serve_folder
 
     folder = find_run(args.folder)
