@@ -31,7 +31,7 @@ from referee.system.resources import available_cores
 from referee.system.sandbox.bubblewrap import require_sandbox
 from referee.tables.bot_process import BotChanged
 from referee.tables.executor import Executor, LocalExecutor
-from referee.tables.signals import obey_signals
+from referee.tables.table_process import obey_signals
 from referee.text import command_for, count
 
 # More than one helps only bots that wait, such as for a remote model.

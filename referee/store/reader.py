@@ -67,7 +67,6 @@ class Store:
     def _use_plan(self, data: dict[str, Any]) -> None:
         self._plan_data, self._plans = data, dict[type[Plan], Any]()
         self.plan = self.plan_as(Plan)  # what every kind has
-        object.__setattr__(self.plan, "kind", self.kind)
 
     def plan_as(self, shape: type[_P]) -> _P:
         """The plan with all that its kind of run keeps in it."""

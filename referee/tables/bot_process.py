@@ -17,8 +17,8 @@ from referee.records.settings import Settings
 from referee.system import cpu_affinity, process_tree
 from referee.system.program import Program, in_working_copy
 from referee.system.sandbox import bubblewrap
-from referee.tables.fault import BotFault
 from referee.tables.pausing import Pauser, resting
+from referee.tables.wire import BotFault
 
 MAX_LOG_BYTES = 8 * 1024
 MAX_PROCESSES = 256

@@ -24,9 +24,8 @@ from referee.records.messages import Message
 from referee.system import cpu_affinity
 from referee.tables.bot_process import BotProcess
 from referee.tables.clock import Stopwatch, wall_ceiling
-from referee.tables.fault import BotFault
 from referee.tables.pausing import QUICK_MS, pause_the_resting, resting
-from referee.tables.wire import MAX_REPLY_BYTES, ReplyReader
+from referee.tables.wire import MAX_REPLY_BYTES, BotFault, ReplyReader
 
 # unpackb allocates no more for any one array than its input is long, so this much is harmless.
 _SMALL_REPLY_BYTES = 512

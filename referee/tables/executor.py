@@ -16,10 +16,10 @@ from referee.records.settings import Settings
 from referee.system.program import Program
 from referee.system.resources import total_memory
 from referee.tables import sitting as jobs
-from referee.tables.fault import BotFault
 from referee.tables.orders import Deliver, Sitting, TableTime
 from referee.tables.sample_player import is_quick_sample
 from referee.tables.table_process import TableDied, TableProcess
+from referee.tables.wire import BotFault
 from referee.text import printable_lines
 
 T = TypeVar("T")

@@ -12,8 +12,8 @@ from referee.records import messages
 from referee.records.match import FAILED_AT_HELLO, FAILED_AT_START, Fixture, Forfeit, MatchRecord
 from referee.records.messages import Message
 from referee.records.replay import final_result
-from referee.tables.fault import BotFault
 from referee.tables.pausing import pause_the_resting
+from referee.tables.wire import BotFault
 from referee.text import printable
 
 MAX_NOTE_CHARACTERS_PER_SEAT = 32_000

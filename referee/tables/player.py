@@ -13,7 +13,7 @@ from referee.system.program import Program, with_advice
 from referee.tables import wire
 from referee.tables.bot_process import BotProcess, require_pinned
 from referee.tables.exchange import Exchange
-from referee.tables.fault import BotFault
+from referee.tables.wire import BotFault
 
 # With no start limit a bot may load for ever, but may not hold up the run by refusing to leave.
 DEFAULT_EXIT_SECONDS = 10.0

@@ -17,8 +17,8 @@ from referee.records.settings import Settings
 from referee.system import cpu_affinity
 from referee.system.program import Program
 from referee.tables.bot_process import MEBIBYTE
-from referee.tables.fault import BotFault
 from referee.tables.player import Player
+from referee.tables.wire import BotFault
 
 MAX_WAITING = 256
 MAX_LEAVING = 32

@@ -23,25 +23,13 @@ def is_quick_sample(entrant: Entrant) -> bool:
     return is_named and has_hash(sample_path(entrant.path), entrant.sha256)
 
 
-class SamplePlayer:
+class InstantPlayer:
+    """An occupant with no process. It needs `begin` and `ask`."""
+
     is_running = True
+    next_id = 1
+    micros = 0
     note: str | None = None
-
-    def __init__(self, name: str, settings: Settings) -> None:
-        self.next_id = 1
-        self.micros = 0
-        self._choose: Any = sample_bot(name)
-        self._hello = messages.hello(settings)
-
-    async def begin(self, start: Message) -> None:
-        self._turn = Turn(Start(self._hello, start), messages.turn(0, None, [], {}, []))
-
-    def ask(self, events: list[Event], view: View, legal: list[str]) -> str:
-        turn, began = self._turn, perf_counter()
-        turn.events, turn.view, turn.legal = events, view, legal
-        move: str = self._choose(turn)
-        self.micros = int((perf_counter() - began) * 1e6)
-        return move
 
     async def wait_for_move(self) -> str:
         raise AssertionError("it always answers at once")
@@ -54,3 +42,19 @@ class SamplePlayer:
 
     def stop(self) -> tuple[int | None, str]:
         return None, ""
+
+
+class SamplePlayer(InstantPlayer):
+    def __init__(self, name: str, settings: Settings) -> None:
+        self._choose: Any = sample_bot(name)
+        self._hello = messages.hello(settings)
+
+    async def begin(self, start: Message) -> None:
+        self._turn = Turn(Start(self._hello, start), messages.turn(0, None, [], {}, []))
+
+    def ask(self, events: list[Event], view: View, legal: list[str]) -> str:
+        turn, began = self._turn, perf_counter()
+        turn.events, turn.view, turn.legal = events, view, legal
+        move: str = self._choose(turn)
+        self.micros = int((perf_counter() - began) * 1e6)
+        return move

@@ -12,11 +12,11 @@ from referee.errors import BadInput
 from referee.records.entrant import Entrant
 from referee.records.settings import Settings
 from referee.system.program import Program
-from referee.tables.fault import BotFault
 from referee.tables.match import Match, Occupant
 from referee.tables.orders import Sitting, TableTime
 from referee.tables.sample_player import SamplePlayer
 from referee.tables.table import Table
+from referee.tables.wire import BotFault
 
 REPORT_EVERY_SECONDS = 0.5
 

@@ -16,7 +16,6 @@ import trio
 
 from referee.errors import HostFault
 from referee.tables.channel import Done, Inbox, frame
-from referee.tables.signals import obey_signals
 from referee.tables.table_launch import MARK, launch
 
 T = TypeVar("T")
@@ -94,6 +93,23 @@ async def run_in_new_table(
     finally:
         with trio.CancelScope(shield=True):
             await trio.to_thread.run_sync(table.close)
+
+
+async def obey_signals(
+    signal_tables: Callable[[signal.Signals], None],
+    scope: trio.CancelScope,
+    task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED,
+) -> None:
+    """Cancel `scope` at Ctrl-C or SIGTERM, and pass Ctrl-Z on to the tables, which the terminal misses."""
+    with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGTSTP) as signals:
+        task_status.started()
+        async for number in signals:
+            if number == signal.SIGTSTP:
+                signal_tables(signal.SIGSTOP)
+                os.kill(os.getpid(), signal.SIGSTOP)
+                signal_tables(signal.SIGCONT)
+            else:
+                scope.cancel()
 
 
 def run_for_command(

@@ -10,8 +10,8 @@ from typing import Any
 
 import msgpack
 
+from referee.records.match import ForfeitKind
 from referee.records.messages import Message
-from referee.tables.fault import BotFault
 from referee.text import printable
 
 MAX_REPLY_BYTES = 64 * 1024
@@ -27,6 +27,19 @@ _TYPE_NAMES = {
     list: "an array",
     dict: "a map",
 }
+
+
+class BotFault(Exception):
+    """What costs a bot its match. `detail` is worded to follow "It"."""
+
+    def __init__(
+        self, kind: ForfeitKind, detail: str, wall_ms: float | None = None, charged_ms: float | None = None
+    ) -> None:
+        super().__init__(kind, detail, wall_ms, charged_ms)
+        self.kind = kind
+        self.detail = detail
+        self.wall_ms = wall_ms
+        self.charged_ms = charged_ms
 
 
 class ReplyReader:

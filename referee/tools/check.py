@@ -20,11 +20,11 @@ from referee.records.match import Fixture
 from referee.records.settings import Settings
 from referee.system.program import Program
 from referee.tables.bot_process import MEBIBYTE
-from referee.tables.fault import BotFault
 from referee.tables.match import Match, Occupant
 from referee.tables.player import DEFAULT_EXIT_SECONDS
 from referee.tables.sitting import build
 from referee.tables.table import Table
+from referee.tables.wire import BotFault
 from referee.text import count, printable, printable_lines
 from referee.tools.check_seats import CheckedPlayer, Opponent, Peaks, PlayerSentUnknownKeys
 from referee.tools.scratch import scratch_folder

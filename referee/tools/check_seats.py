@@ -13,8 +13,9 @@ from referee.games import Event, View
 from referee.records.messages import Message
 from referee.records.settings import Settings
 from referee.system.program import Program
-from referee.tables.fault import BotFault
 from referee.tables.player import Player
+from referee.tables.sample_player import InstantPlayer
+from referee.tables.wire import BotFault
 
 T = TypeVar("T")
 # However slow it is, a bot gets past a match's opening move, which is often of its own kind (a bid).
@@ -134,13 +135,8 @@ def _with_novelty(fields: dict[str, Any]) -> dict[str, Any]:
     return NOVELTY | fields | inner
 
 
-class Opponent:
+class Opponent(InstantPlayer):
     """Plays at random, which reaches rare positions. It may forfeit, as real opponents do."""
-
-    next_id = 1
-    micros = 0
-    note: str | None = None
-    is_running = True
 
     def __init__(self, *, forfeits: bool = False) -> None:
         self._moves_left = 1 if forfeits else math.inf
@@ -154,15 +150,3 @@ class Opponent:
             raise BotFault("crash", "left the table")
         self._moves_left -= 1
         return self._chance.choice(legal)
-
-    async def wait_for_move(self) -> str:
-        raise AssertionError("an opponent always answers at once")
-
-    def tell(self, message: Message) -> None:
-        pass
-
-    def take_log(self) -> str:
-        return ""
-
-    def stop(self) -> tuple[int | None, str]:
-        return None, ""

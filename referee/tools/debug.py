@@ -28,9 +28,9 @@ from referee.system.program import Program
 from referee.tables import wire
 from referee.tables.bot_process import BotProcess
 from referee.tables.exchange import Exchange
-from referee.tables.fault import BotFault
 from referee.tables.player import Player
 from referee.tables.table import Table
+from referee.tables.wire import BotFault
 
 MAX_INPUT_BYTES = 256 * 1024 * 1024
 SECONDS_TO_EXIT = 2.0

@@ -9,8 +9,8 @@ import trio.testing
 
 from referee.tables import clock, exchange
 from referee.tables.exchange import Exchange
-from referee.tables.fault import BotFault
 from referee.tables.pausing import Pauser
+from referee.tables.wire import BotFault
 
 READY = msgpack.packb({"type": "ready"})
 

@@ -6,8 +6,8 @@ import trio
 from referee.games import load_game
 from referee.records.match import FAILED_AT_HELLO, Fixture
 from referee.tables import match as match_module
-from referee.tables.fault import BotFault
 from referee.tables.match import Match
+from referee.tables.wire import BotFault
 
 GAME = load_game(hand_sizes=[3])
 

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from referee.tables.fault import BotFault
-from referee.tables.wire import MAX_REPLY_BYTES, ReplyReader, read_move, read_ready
+from referee.tables.wire import MAX_REPLY_BYTES, BotFault, ReplyReader, read_move, read_ready
 
 MOVE = {"type": "move", "id": 7, "move": "9C"}
 VALUES = st.recursive(

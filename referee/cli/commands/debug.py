@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
@@ -60,7 +61,7 @@ def _debug_a_seat(args: argparse.Namespace) -> None:
     inputs, settings = list(debug.seat_inputs(stored, record, args.seat)), _overridden(stored, args)
     what = f"what seat {args.seat} was sent in match {record.number}"
     ending, was_late, differences = run_for_command(
-        _feed, args, (entrant, run), what, settings, inputs, terminal=True
+        _feed, _Way(args.bot, args.quiet, args.all), (entrant, run), what, settings, inputs, terminal=True
     )
     if ending.kind == "illegal":
         assert ending.sent.at is not None and ending.move is not None
@@ -90,7 +91,9 @@ def _debug_a_file(args: argparse.Namespace) -> None:
         ) from None
     settings = _overridden(Settings("", {}, 0, "", _limits_in(inputs[0])), args)
     what = f"the {count(len(inputs), 'message')} in {args.input}"
-    ending, was_late, _ = run_for_command(_feed, args, None, what, settings, inputs, terminal=True)
+    ending, was_late, _ = run_for_command(
+        _feed, _Way(args.bot, args.quiet, args.all), None, what, settings, inputs, terminal=True
+    )
     if ending.kind == "finished":
         late = ", the last one too late" if was_late else ""
         _say(
@@ -142,21 +145,27 @@ def _write(name: str, data: bytes) -> None:
 _Outcome = tuple[Ending, bool, list[str]]  # how it ended, whether its last answer was late, its other moves
 
 
+class _Way(NamedTuple):
+    bot: str | None
+    quiet: bool
+    all: bool
+
+
 async def _feed(
     table: Table,
-    args: argparse.Namespace,
+    way: _Way,
     recorded: tuple[Entrant, Path] | None,
     what: str,
     settings: Settings,
     inputs: list[Input],
 ) -> _Outcome:
     """Send the inputs to the bot. `recorded` is the bot that held the seat, and its run's folder."""
-    traffic, differences = Traffic(quiet=args.quiet), list[str]()
+    traffic, differences = Traffic(quiet=way.quiet), list[str]()
 
     def find_bot() -> tuple[str, str, Program]:
-        if recorded and args.bot is None:
+        if recorded and way.bot is None:
             return recorded[0].name, *debug.recorded_program(*recorded, scratch, settings)
-        entrant, program = debug.program_for(args.bot, scratch, settings)
+        entrant, program = debug.program_for(str(way.bot), scratch, settings)
         return entrant.name, f"The seat was held by {recorded[0].name}." if recorded else "", program
 
     def note_difference(sent: Input, move: str) -> None:
@@ -166,7 +175,7 @@ async def _feed(
         name, remark, program = await table.run_blocking(find_bot)
         _say(f"Feeding {name} {what}, with no clock.", remark)
         ending = await debug.feed(
-            table, program, settings, inputs, traffic, note_difference if args.all else None
+            table, program, settings, inputs, traffic, note_difference if way.all else None
         )
     traffic.show_held()
     print()

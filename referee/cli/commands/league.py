@@ -15,7 +15,7 @@ from referee.runs.driver import ExecutorOptions
 from referee.runs.result import Result, write
 from referee.runs.source import MatchSource
 from referee.store.reader import Store
-from referee.tables.signals import obey_signals
+from referee.tables.table_process import obey_signals
 from referee.text import count
 
 

@@ -10,11 +10,11 @@ from referee.errors import BadInput
 from referee.records.match import Fixture, MatchRecord
 from referee.records.settings import Settings
 from referee.records.story import MAX_NAME_WIDTH
-from referee.tables.fault import BotFault
 from referee.tables.match import Match, Occupant
 from referee.tables.player import Player
 from referee.tables.sitting import build
 from referee.tables.table import Table
+from referee.tables.wire import BotFault
 from referee.text import printable
 from referee.tools.check import log_tail
 from referee.tools.play.person import Left, Person
