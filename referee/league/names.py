@@ -75,7 +75,7 @@ def add_team(db: sqlite3.Connection, name: str) -> bool:
 
 def give_aliases(db: sqlite3.Connection) -> None:
     """Draw an alias for each team that has none. It is random, so nothing about a team gives it away."""
-    rows = db.execute("SELECT name, alias FROM teams").fetchall()
+    rows = db.execute("SELECT name, alias FROM teams ORDER BY random()").fetchall()
     taken = {word for row in rows for word in row}
     for name in (name for name, alias in rows if alias is None):
         alias = words = f"{random.choice(_COLOURS.split())} {random.choice(_ANIMALS.split())}"

@@ -312,6 +312,16 @@ def test_the_public_copy_has_aliases_and_ends_late_grading(quick):
         command(GRADE)
 
 
+def test_neither_ids_nor_the_order_of_play_follow_the_order_of_the_teams(quick):
+    teams = [f"t{number:02}" for number in range(12)]
+    quick(**dict.fromkeys(teams, "timid"))
+    graded(f"{GRADE} --baseline pass=rash.py --max-matches 1 --jobs 1")
+    with Store(Path("grades")) as store:
+        names = store.names()
+    played = [names[bot] for match in matches("grades") for bot in match.seats if names[bot] in teams]
+    assert sorted(played) == teams != played and [name for name in names.values() if name in teams] != teams
+
+
 def test_by_match_a_forfeit_is_no_better_than_the_last_place():
     settings = Settings("smartmatch", load_game("smartmatch").rules, 4, "seed")
     last = MatchRecord(1, 1, (0, 1, 2, 3), [0, 1, 2, 3], [4, 3, 2, 1], [], [], [], [], [], [], {}, [])

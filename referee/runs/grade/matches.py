@@ -61,7 +61,8 @@ def _pairs(plan: GradePlan) -> list[Pair]:
     """The baselines against each other, which puts their labels in order, and then each entry in play."""
     baselines = range(plan.baselines)
     among = [Pair(new, old) for old, new in itertools.combinations(baselines, 2)]
-    return among + [Pair(row["bot"], old) for row in plan.teams if row["bot"] for old in baselines]
+    # By id, as the order of play is public, and the roster's would undo an alias.
+    return among + sorted(Pair(row["bot"], old) for row in plan.teams if row["bot"] for old in baselines)
 
 
 def _stored_results(plan: GradePlan) -> dict[Pair, PairResult]:
