@@ -16,7 +16,7 @@ from pathlib import Path
 
 import trio
 
-from referee.bots.build.cache import OWN_CACHE, make_cache
+from referee.bots.build.cache import use_cache_of
 from referee.bots.snapshots import keep_folder
 from referee.errors import BadInput, HostFault, RefereeError, errors_in
 from referee.league import unpacking
@@ -98,7 +98,6 @@ async def _locked_scratch(league: Register, entry: Entry) -> AsyncIterator[Path]
     """Lock the entry and give a scratch folder, so that an entry that fails leaves nothing but its upload."""
     scratch = league.folder.resolve() / CHECKS / str(entry.id)
     scratch.parent.mkdir(exist_ok=True)
-    make_cache(league.folder / OWN_CACHE)
     async with file_lock_when_free(scratch.with_suffix(".lock")):
         try:
             yield scratch
@@ -120,6 +119,7 @@ async def _unpack_and_check(
     table: Table, folder: Path, settings: Settings, entry: Entry, scratch: Path
 ) -> tuple[list[Step], str | None]:
     """Unpack and check in a table process, so that the server reads nothing that a team has sent."""
+    use_cache_of(folder, scratch)
     try:
         sha256, notes = await table.run_blocking(lambda: unpacking.unpack(Register(folder), entry, scratch))
     except BadInput as error:

@@ -3,7 +3,7 @@
 import contextlib
 from pathlib import Path
 
-from referee.bots.build.cache import OWN_CACHE, make_cache
+from referee.bots.build.cache import use_cache_of
 from referee.bots.folders import copy_upload
 from referee.bots.snapshots import copy_snapshot, has_hash, keep_folder, staging
 from referee.errors import BadInput, HostFault
@@ -34,7 +34,7 @@ def unpack(league: Register, entry: Entry, folder: Path) -> tuple[str, list[str]
 
 def provide(league: Register, entry: Entry, folder: Path) -> None:
     """Make sure that `folder` (the league's own, or its final's) has a true copy of a good entry."""
-    make_cache(league.folder / OWN_CACHE)
+    use_cache_of(league.folder, folder)
     entrant = entry.entrant()
     with contextlib.suppress(BadInput):
         if (

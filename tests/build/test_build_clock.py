@@ -2,19 +2,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from referee.bots.build import build_clock
+from referee.bots.build import commands
 from referee.errors import HostFault
 
 
 def seconds_until_over(monkeypatch, *, cores, is_working, load=0):
     """For a limit of 10 s, and a build that gets this many cores."""
     now = 0
-    monkeypatch.setattr(build_clock, "time", SimpleNamespace(monotonic=lambda: now))
-    monkeypatch.setattr(build_clock.process_tree, "tree_of", lambda pid: [pid])
-    monkeypatch.setattr(build_clock, "_cpu_seconds", lambda pid: cores * now)
-    monkeypatch.setattr(build_clock, "_is_runnable", lambda pid: is_working)
-    monkeypatch.setattr(build_clock.os, "getloadavg", lambda: (load, load, load))
-    clock = build_clock.BuildClock(1, 10)
+    monkeypatch.setattr(commands, "time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr(commands.process_tree, "tree_of", lambda pid: [pid])
+    monkeypatch.setattr(commands, "_cpu_seconds", lambda pid: cores * now)
+    monkeypatch.setattr(commands, "_is_runnable", lambda pid: is_working)
+    monkeypatch.setattr(commands.os, "getloadavg", lambda: (load, load, load))
+    clock = commands.BuildClock(1, 10)
     while not clock.is_over():
         now += 1
     return now

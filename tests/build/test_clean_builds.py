@@ -224,3 +224,16 @@ def test_a_build_that_swaps_its_folders_for_links_is_refused(folder, sandbox):
     with pytest.raises(BuildError, match="removed its own folder"):
         program_of(write("bot", {"bot.toml": f"build = '{build}'\nrun = 'true'"}), sandbox=sandbox)
     assert names_in(decoy) == ["a"]
+
+
+def test_a_build_may_write_over_a_large_file(sandbox):
+    files = {"table": bytes(2 << 20), "bot.toml": "build = 'echo new > table'\nrun = 'cat table'"}
+    assert says(write("bot", files), sandbox=sandbox) == says("bot", sandbox=sandbox) == "new"
+
+
+def test_a_failing_build_script_stops_only_a_bot_that_may_be_its_output():
+    need("npm")
+    files = {"bot.js": "console.log(1)", "package.json": '{"scripts": {"build": "false"}}'}
+    assert says(write("plain", files)) == "1"
+    with pytest.raises(BuildError, match="its build failed"):
+        program_of(write("built", files | {"bot.ts": ""}))

@@ -157,6 +157,7 @@ def test_a_python_bots_files_cannot_redirect_a_fetch_or_run_in_it(index):
 def test_a_bot_that_needs_none_of_what_cannot_be_installed_plays(index, caplog):
     assert says(write("bot", {"bot.py": "print(1)", "requirements.txt": "pywin32==306"})) == "1"
     assert "pywin32" in caplog.text
+    assert says(write("other", {"bot.py": "print(1)", "pyproject.toml": "[half"})) == "1"
 
 
 @pytest.mark.slow

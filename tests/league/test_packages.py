@@ -31,14 +31,13 @@ def test_an_entry_keeps_the_versions_of_its_check_through_a_backup_and_a_final(i
     entry = checked(league, "c", zipped({"bot.py": NOTES_ITS_WORD, "requirements.txt": "word"}))
     assert entry.status == "passed"
     assert list(Path("league/build-cache").rglob("word.py"))
-    assert not list(Path(os.environ["REFEREE_CACHE"]).rglob("word.py"))
     index.wheel("word", "2.0", "WORD = 'second'")
     referee("league", "backup", "league", "--out", "copy")
     assert not Path("copy/build-cache").exists()
     referee("league", "close", "copy")
-    referee("league", "final", "copy", "--matches", 3, "--jobs", 1)
-    [final] = {path.parent for path in Path("copy").glob("*/**/run.sqlite") if "public" not in path.parts}
-    assert {line.get("note") for line in exported(final, "--decisions")} == {None, "first"}
+    referee("league", "final", "copy", "--matches", 3, "--jobs", 1, "--out", "final")
+    assert {line.get("note") for line in exported("final", "--decisions")} == {None, "first"}
+    assert not list(Path(os.environ["REFEREE_CACHE"]).rglob("word.py"))
 
 
 def test_installing_is_on_in_a_new_league_and_off_in_an_older_one():

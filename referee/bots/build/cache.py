@@ -18,22 +18,31 @@ import psutil
 
 from referee.system.locks import LockHeld, file_lock
 
-OWN_CACHE = "build-cache"  # in a league's folder
+_LEAGUES_CACHE, _LINK = "build-cache", ".cache"
 MAX_BYTES = 4 << 30
 MAX_IDLE_DAYS = 30
 _MIN_IDLE_SECONDS = 3600
 
 
 def cache_root(run_folder: Path | None = None) -> Path:
-    """The user's cache, unless this folder belongs to a league, which has its own."""
-    for folder in (run_folder / "bots").resolve().parents[:3] if run_folder else ():
-        if (own := folder / OWN_CACHE).is_dir() and own.stat().st_uid == os.geteuid():
-            return own
+    """The user's cache, unless this run's folder uses a league's."""
+    if run_folder and (link := run_folder / "bots" / _LINK).is_dir():
+        return link.resolve()
     if chosen := os.environ.get("REFEREE_CACHE"):
         return make_cache(Path(chosen).expanduser().resolve())
     import platformdirs
 
     return make_cache(platformdirs.user_cache_path("referee").resolve())
+
+
+def use_cache_of(league: Path, run_folder: Path) -> None:
+    """Keep the builds of this folder, the league's own or that of a check or a final, in the league's."""
+    root, link = make_cache(league.resolve() / _LEAGUES_CACHE), run_folder.resolve() / "bots" / _LINK
+    link.parent.mkdir(parents=True, exist_ok=True)
+    if not link.is_dir():
+        link.unlink(missing_ok=True)  # the league has moved
+        with contextlib.suppress(FileExistsError):
+            link.symlink_to(os.path.relpath(root, link.parent))
 
 
 def make_cache(root: Path) -> Path:

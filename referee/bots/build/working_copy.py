@@ -1,6 +1,6 @@
-"""Writable copies of a snapshot that stay cheap however much data it holds.
+"""Writable copies of a snapshot: one for its build, and the template of those that its processes get.
 
-Small files are copied. The rest are links to the read-only snapshot.
+The template stays cheap however much data there is: small files are copied, and the rest are links.
 """
 
 import filecmp
@@ -8,15 +8,16 @@ import os
 from collections import deque
 from pathlib import Path
 
-from referee.bots.file_kinds import Listing, startable_bytes
+from referee.bots.build.cache import open_to_all
+from referee.bots.file_kinds import Listing, is_shell_script, shebang, startable_bytes
 from referee.bots.languages import language_of
+from referee.bots.snapshots import copy_listing
 from referee.system.program import Advice
 from referee.system.sandbox.bubblewrap import SCRATCH_MB
 
 COPIED_BYTES = 8 << 20
 COPIED_ENTRIES = 500
 MAX_TOP_ENTRIES = 2000  # with more, even links take too long
-_LARGE_FILE = 1 << 20
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 ADVICE: Advice = [
     (
@@ -34,30 +35,20 @@ SANDBOX_ADVICE: Advice = [
 
 
 def copy_for_build(files: Listing, target: Path) -> None:
+    """A whole copy, as a build may write over any file."""
+    copy_listing(files, target)
     for name, path in files.items():
-        (target / name.rpartition("/")[0]).mkdir(parents=True, exist_ok=True)
-        if name.endswith("/"):
-            continue
-        # A tool looks for a file's neighbours where its link leads.
-        if path.stat().st_size > _LARGE_FILE and not language_of(name) and "node_modules/" not in name:
-            (target / name).symlink_to(path)
-        else:
+        if path.is_file() and (shebang(path) or is_shell_script(path)):
             (target / name).write_bytes(startable_bytes(path))
-            (target / name).chmod(0o755)
+    open_to_all(target)
 
 
 def keep_only_products(files: Listing, built: Path) -> None:
     """Remove from a build's folder what the snapshot has too. Code stays, as products may link to it."""
     for name, path in files.items():
-        copy = built / name
-        if name.endswith("/") or os.path.realpath(copy.parent) != str(copy.parent):
-            continue
-        if copy.is_symlink():
-            is_the_snapshots = copy.readlink() == path
-        else:
-            is_code = language_of(name) and "node_modules/" not in name
-            is_the_snapshots = not is_code and copy.is_file() and filecmp.cmp(path, copy, shallow=False)
-        if is_the_snapshots:
+        copy, is_code = built / name, language_of(name) and "node_modules/" not in name
+        is_plain = os.path.realpath(copy) == str(copy) and copy.is_file()
+        if is_plain and not is_code and filecmp.cmp(path, copy, shallow=False):
             copy.unlink()
 
 

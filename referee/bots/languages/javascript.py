@@ -128,12 +128,23 @@ class JavaScript(Language):
             for pattern in ("*.tsbuildinfo", "dist/*.tsbuildinfo", "dist/**/*js"):
                 for stale in filter(Path.is_file, list(job.cwd.glob(pattern))):
                     stale.unlink()
-            job.run(["npm", "run", "build"])
+            is_source = not any(
+                re.match(r"(dist|build|out)/|(?!node_modules/).*\.[cm]?ts$", name) for name in job.files
+            )
+            if is_source and job.entry != "package.json":  # nothing stale could play in its place
+                return job.first_of("build script", lambda: self._by_script(job), list)
+            return self._by_script(job)
         elif job.entry != "package.json":
             return []
-        return self._start(job) if job.language is self else []
+        return self._start(job)
+
+    def _by_script(self, job: "Job") -> list[str]:
+        job.run(["npm", "run", "build"])
+        return self._start(job)
 
     def _start(self, job: "Job") -> list[str]:
+        if job.language is not self:
+            return []
         package, start = _read(job.files["package.json"]), str(_scripts(job.files).get("start", ""))
         # An entry point that was found further down may be the build's input, or an old output.
         named = [job.entry] * ("/" not in job.entry) + re.findall(r"\bnode (\S+)$", start)

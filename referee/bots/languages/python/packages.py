@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from referee.bots.build.commands import BuildError
 from referee.bots.file_kinds import read_toml, source_text
 from referee.bots.languages.base import Language
 from referee.bots.languages.python import modules
 from referee.bots.languages.python.interpreters import find_python, normal_name, packages_of
+from referee.errors import BadInput
 from referee.text import decode
 
 if TYPE_CHECKING:
@@ -31,14 +31,23 @@ _SEND = "Put a pure-Python package in the bot's folder."
 
 def fetch(language: Language, job: "Job") -> Path | None:
     words = [job.entry, *re.split(r"[\s'\",()]+", str(job.manifest.run))]
-    entry = next(
-        (
-            job.files[name]
-            for word in words
-            if (name := word.removeprefix("./")).endswith(".py") and name in job.files
-        ),
-        None,
-    )
+    scripts = {name: path for name, path in job.files.items() if name.endswith(".py")}
+    entry = next((scripts[name] for word in words if (name := word.removeprefix("./")) in scripts), None)
+
+    def is_needed() -> bool:
+        installed = find_python(job.python).package_folders
+        return any(modules.missing(one, installed) for one in ([entry] if entry else scripts.values()))
+
+    try:
+        return _install(language, job, entry) if scripts and (not job.python or is_needed()) else None
+    except BadInput as error:
+        if is_needed():
+            raise
+        job.notes.append((logging.WARNING, f"it plays on the packages that its Python has, since {error}"))
+        return None
+
+
+def _install(language: Language, job: "Job", entry: Path | None) -> Path | None:
     wanted = []
     for line in _declared(job, entry):
         if re.match(r"(?i)referee(?![\w.-])", line):  # it is lent, and the index's is a stranger's
@@ -47,13 +56,9 @@ def fetch(language: Language, job: "Job") -> Path | None:
             wanted.append(line)
         else:
             job.refuse(line, _SEND)
-    if all(line == "msgpack" for line in wanted):
+    if set(wanted) <= {"msgpack"}:
         return None
     python, locked, index = find_python(job.python), _locked(job), _hosts_index()
-    scripts = [entry] if entry else [path for name, path in job.files.items() if name.endswith(".py")]
-    is_needed = any(modules.missing(script, python.package_folders) for script in scripts[:200])
-    if not scripts or (job.python and not is_needed):
-        return None
 
     def download(folder: Path, versions: str | None) -> str:
         import uv
@@ -69,13 +74,7 @@ def fetch(language: Language, job: "Job") -> Path | None:
             f"{name}=={version}" for name, version in sorted(packages_of([f"{folder}/site-packages"]).items())
         )
 
-    try:
-        return job.fetch(language, [wanted, locked, python.version, index], download, _SEND)
-    except BuildError as error:
-        if is_needed:
-            raise
-        job.notes.append((logging.WARNING, f"it plays on the packages that its Python has, since {error}"))
-        return None
+    return job.fetch(language, [wanted, locked, python.version, index], download, _SEND)
 
 
 def _declared(job: "Job", entry: Path | None) -> Iterator[str]:
