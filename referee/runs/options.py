@@ -1,10 +1,8 @@
 """Options that several commands share, and what they amount to."""
 
 import argparse
-import os
 import re
 import secrets
-import shutil
 from pathlib import Path
 
 from referee.errors import BadInput
@@ -155,10 +153,11 @@ def settings_from(args: argparse.Namespace, game: Game, players: int) -> Setting
 def find_python(given: str | None, *, on_this_machine: bool) -> str | None:
     if given is None or not on_this_machine:
         return given
-    path = os.path.expanduser(given)
-    found = shutil.which(os.path.join(path, "bin", "python") if os.path.isdir(path) else path)
-    if found is None:
-        raise BadInput(
-            f"--python {given} is not a program or a virtual environment. Give a path such as .venv."
-        )
-    return os.path.abspath(found)  # not resolved: a venv's python is a link, and must stay one
+    from referee.bots.build.toolchains import MissingToolchain
+    from referee.bots.languages.python.interpreters import locate_python
+
+    try:
+        return locate_python(given)
+    except MissingToolchain:
+        cure = "Give a path such as .venv."
+        raise BadInput(f"--python {given} is not a program or a virtual environment. {cure}") from None

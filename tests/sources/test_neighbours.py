@@ -107,6 +107,9 @@ def test_another_bot_of_the_run_never_goes_along(caplog):
     assert snapshot_of("a.py", "b.py", "rivals/c") == ["a.py", "rivals/notes"]
     assert "a.py does not get b.py" in caplog.text
     assert "b.py" in snapshot_of("a.py", "sample:random")
+    caplog.clear()
+    write(".", {"a.py": "print('b')"})
+    assert snapshot_of("a.py", "b.py") == ["a.py"] and not caplog.text
 
 
 @pytest.mark.parametrize("name", ["../roster.csv", "link"])

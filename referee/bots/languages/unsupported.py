@@ -11,14 +11,7 @@ _PROGRAMS = {
     **{".zig": "Zig", ".dart": "Dart", ".nim": "Nim", ".ml": "OCaml"},
 }
 _JARS = {".kt": "Kotlin", ".scala": "Scala", ".gradle": "a Gradle project", ".kts": "a Gradle project"}
-_SCRIPTS = {
-    ".php": "php",
-    ".lua": "lua",
-    ".jl": "julia",
-    ".r": "Rscript",
-    ".exs": "elixir",
-    ".clj": "clojure -M",
-}
+_SCRIPTS = {".php": "php", ".lua": "lua", ".r": "Rscript"}
 _TYPESCRIPT = """is TypeScript. Give its folder, with a package.json that builds it, such as:
   {"main": "dist/bot.js", "type": "module", "devDependencies": {"esbuild": "*"}, "scripts": {"build":
    "esbuild NAME --bundle --platform=node --format=esm --packages=external --outfile=dist/bot.js"}}"""
@@ -33,6 +26,7 @@ _ADVICE = {
         end: f'needs its interpreter here, and a bot.toml beside it:\n  run = "{run} NAME"'
         for end, run in _SCRIPTS.items()
     },
+    **dict.fromkeys((".jl", ".exs", ".clj"), "needs a bot.toml beside it, whose `run` starts it."),
     ".class": "is compiled Java. Send the .java files, or a jar.",
     ".pyc": "is compiled Python. Send the .py files.",
     **dict.fromkeys(

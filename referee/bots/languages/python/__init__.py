@@ -63,10 +63,12 @@ class Python(Language):
                 )
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
                 yield re.sub(r"\{\w*\}|%\d*[sd]", "*", node.value[:300])
+                if re.fullmatch(r"\w+(\.\w+)*", node.value) and node.value not in modules.TAKEN:
+                    yield node.value.replace(".", "/") + ".py"  # as import_module would take it
 
     def imports(self, path: Path, entry: Path) -> Iterator[Path]:
-        named = [(text, 0) for text in self.strings(path) if re.fullmatch(r"\w+(\.\w+)*(\.\*)?", text)]
-        yield from (file for name, _ in named for file in modules.files_of(name, [entry.parent]))
+        patterns = (text for text in self.strings(path) if re.fullmatch(r"(\w+\.)+\*", text))
+        yield from (file for name in patterns for file in modules.files_of(name, [entry.parent]))
         for name, level in modules.imported(path):
             found = modules.files_of(
                 name, list(path.parents[level - 1 : level]) if level else modules.roots(entry)
