@@ -29,6 +29,7 @@ from referee.system.resources import available_cores
 from referee.tables.cluster import link
 from referee.tables.cluster.executor import ClusterExecutor
 from referee.tables.orders import Sitting
+from tests.build.index import index  # noqa: F401
 from tests.cluster.dask_cluster import Cluster, tls_environment
 from tests.support import BOTS, REFEREE, exported, need, referee, wait_until, without_times
 
@@ -472,3 +473,21 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(BadInput, match=r"pip install .*\[cluster\]"):
         open_executor(SETTINGS, Path.cwd(), ExecutorOptions(cluster=""))
+
+
+def test_a_worker_gets_the_versions_that_the_run_has_stored(index, tmp_path):  # noqa: F811
+    index.wheel("word", "1.0", "WORD = 'first'")
+    write_bot("mine/bot.py", "import word\nplay(lambda turn: move(turn, note=word.WORD))")
+    Path("mine/requirements.txt").write_text("word")
+    with Cluster(tmp_path) as own:
+        own.add_worker("one", threads=1)
+        own.wait_for("one")
+        where = ["--cluster", own.address]
+        referee("run", "--bots", *["mine"] * 3, "--matches", 1, *SHORT, "--out", "run", *where)
+        index.wheel("word", "2.0", "WORD = 'second'")
+        shutil.rmtree(os.environ["REFEREE_CACHE"])
+        referee("resume", "run", "--matches", 2, *where)
+    assert {(line["match"], line["note"]) for line in exported("run", "--decisions")} == {
+        (1, "first"),
+        (2, "first"),
+    }
