@@ -1,6 +1,6 @@
 """What a snapshot, a build and a working copy cost: python -m benchmarks.builds
 
-Figures are CPU seconds, with those of child processes. It needs Cargo, and takes about a minute.
+Figures are CPU seconds, with those of child processes. It needs Cargo, and takes about two minutes.
 """
 
 import contextlib

@@ -21,8 +21,6 @@ from referee.bots.size_limits import MAX_DEPTH, SizeLimits
 from referee.errors import BadInput
 from referee.text import printable
 
-__all__ = ["leads_inside"]
-
 
 def hash_file(path: Path) -> str:
     with path.open("rb") as file:

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Literal
 
 from referee.bots.archives import extract, make_zip
+from referee.bots.file_kinds import leads_inside
 from referee.bots.size_limits import SizeLimits
-from referee.bots.snapshots import leads_inside, list_bot, sizes_of
+from referee.bots.snapshots import list_bot, sizes_of
 from referee.errors import BadInput, suggest
 from referee.league import uploads
 from referee.league.course.owners import Owners, Submission
