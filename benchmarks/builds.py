@@ -37,7 +37,7 @@ def program_of(spec):
 
 def cargo_edit():
     files = {
-        "Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\nlarge = "1"',
+        "Cargo.toml": '[package]\nname = "a"\nversion = "0.1.0"\nedition="2021"\n[dependencies]\nlarge = "1"',
         ".cargo/config.toml": '[source.crates-io]\nreplace-with = "own"\n[source.own]\ndirectory = "vendor"',
         "vendor/large/Cargo.toml": '[package]\nname = "large"\nversion = "1.0.0"\nedition = "2021"',
         "vendor/large/.cargo-checksum.json": '{"files": {}}',
