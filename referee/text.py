@@ -4,15 +4,15 @@ import shlex
 from os import PathLike
 
 
-def encoding_of(data: bytes) -> str:
+def encoding_of(data: bytes, among: list[str] | None = None) -> str:
     import chardet
 
-    return chardet.detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"
+    return chardet.detect(data, max_bytes=len(data) + 1, include_encodings=among)["encoding"] or "utf-8"
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, among: list[str] | None = None) -> str:
     """A file's text, in whichever encoding it was saved. What is not text gives replacement characters."""
-    return data.decode(encoding_of(data), "replace")
+    return data.decode(encoding_of(data, among), "replace")
 
 
 def printable(text: str, limit: int | None = None) -> str:

@@ -30,6 +30,8 @@ _ARCHIVE_ENDING = re.compile(r"(\.tar[ (\d)_-]*)?\.(zip|tar|t?gz|t?xz|t?bz2|tbz|
 _CLASHES = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.EILSEQ, errno.EINVAL)
 _MAX_MANIFESTS = 5
 _MAX_PATH = 1000
+# What Windows writes names in. A name is too short to tell among all encodings.
+_CODE_PAGES = ["cp850", "cp852", "cp866", "cp932", "cp949", "gb18030", "big5hkscs", "cp1252"]
 
 Contents = dict[str, Member | None]  # by relative name; an empty folder's ends in a slash
 
@@ -211,7 +213,7 @@ def _decoded_names(members: list[Member], encoding: str) -> list[str]:
     if older:
         raw = b"\n".join(names[at].encode(errors="surrogateescape") for at in older)
         for at, name in zip(
-            older, (raw.decode(encoding) if encoding else decode(raw)).split("\n"), strict=True
+            older, (raw.decode(encoding) if encoding else decode(raw, _CODE_PAGES)).split("\n"), strict=True
         ):
             names[at] = name
         example = printable(names[older[0]], 80)

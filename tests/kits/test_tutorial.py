@@ -36,7 +36,7 @@ def run_command(line):
     if program != "referee":
         return subprocess.run([program, *arguments], check=True, capture_output=True, text=True).stdout
     if arguments[0] == "compare":
-        arguments += SHORT_COMPARISON[:2] if "--require" in arguments else SHORT_COMPARISON
+        arguments += ["--identical-after", "8"] if "--require" in arguments else SHORT_COMPARISON
     if arguments[0] == "tune":
         arguments += SHORT_TUNING
     return referee(*arguments).stdout
