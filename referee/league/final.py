@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import math
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -97,12 +97,19 @@ def begin_final(
             unpacking.provide(league, entry, folder)
         wanted = matches or math.ceil(league.limits.matches_per_bot * len(entries) / settings.players)
         total = round_up_evenly(settings, len(entries), wanted, say if matches else None)
-        entrants = [entry.entrant() for entry in entries]
-        copies = CopyAudit(folder, settings, entrants).copies_of_common_bots(available_cores())
-        teams = [row | {"copy_of": copies.get(row["team"])} for row in teams]
         plan = FinalPlan(matches=total, teams=teams, league=str(league.folder.absolute()))
-        with StoreWriter.create(folder, settings, entrants, plan) as writer:
+        with StoreWriter.create(folder, settings, [e.entrant() for e in entries], plan) as writer:
             yield Run(writer, executor)
+
+
+def with_copies(store: Store, rows: list[Row], baselines: Sequence[Entrant] = ()) -> list[Row]:
+    """A gradebook's rows, each with `copy_of`. This runs the bots of those that do not have it yet."""
+    unseen = {row["team"] for row in rows if row["version"] and "copy_of" not in row}
+    retired = store.retired()
+    bots = [bot for bot in store.entrants() if bot.name in unseen and bot.id not in retired]
+    audit = CopyAudit(store.folder, store.settings, bots, baselines)
+    found = audit.copies_of_common_bots(available_cores()) if bots else {}
+    return [{"copy_of": found.get(row["team"]), **row} for row in rows]
 
 
 class Final(Kind):
@@ -124,7 +131,9 @@ class Final(Kind):
     def finish(self, store: StoreWriter) -> Result:
         """The gradebook and the public copy each appear whole or not at all."""
         require_unaltered(store)
-        result, plan = _Gradebook(store), store.plan_as(FinalPlan)
+        plan = store.plan_as(FinalPlan)
+        store.set_plan(dataclasses.replace(plan, teams=with_copies(store, plan.teams)))
+        result = _Gradebook(store)
         write_gradebook(store.folder, _COLUMNS, result.rows())
         publish(store, store.folder / PUBLIC, FinalPlan(matches=plan.matches, complete_to=plan.complete_to))
         league = Path(plan.league or "LEAGUE")

@@ -12,24 +12,32 @@ from referee.bots.spec import resolve_bots
 from referee.errors import BadInput
 from referee.league import unpacking
 from referee.league.course.marks import Mark
+from referee.league.final import with_copies
 from referee.league.service import League
 from referee.league.status import team_rows, team_statuses
 from referee.records.entrant import Entrant
 from referee.runs.driver import ExecutorOptions, Run, open_executor, reopen, require_starting
 from referee.runs.grade import GradePlan
+from referee.runs.grade.kind import Grade
 from referee.runs.grade.matches import baseline_entrants, baselines_of, first_entry_id, grading_of, plan_of
 from referee.runs.grade.result import TeamGrade
 from referee.runs.grade.text import team_data
+from referee.runs.result import Result
 from referee.runs.verify import require_unaltered
 from referee.stats.comparison import DEFAULT_IDENTICAL_AFTER, default_by
 from referee.store.folders import new_folder
 from referee.store.reader import Store
 from referee.store.writer import StoreWriter
-from referee.system.resources import available_cores
 from referee.text import command_for, printable
-from referee.tools.audit.plagiarism import CopyAudit
 
 NOT_GRADED = "not graded"
+
+
+class LeagueGrade(Grade):
+    def finish(self, store: StoreWriter) -> Result:
+        teams = with_copies(store, plan_of(store).teams, list(baselines_of(store).values()))
+        store.set_plan(replace(plan_of(store), teams=teams))
+        return super().finish(store)
 
 
 @contextlib.contextmanager
@@ -152,12 +160,8 @@ def take_entries(league: League, store: StoreWriter) -> None:
         store.rename(renamed)
     playing = {entry.team: known[entry.team, entry.entrant().sha256] for entry in entries}
     store.set_retired({bot for bot in store.names() if bot >= first_entry_id(store)} - set(playing.values()))
-    copies = {row["bot"]: row["copy_of"] for row in plan.teams if "copy_of" in row}
-    if unseen := [bot for bot in store.entrants() if bot.id in playing.values() and bot.id not in copies]:
-        audit = CopyAudit(store.folder, store.settings, unseen, list(baselines_of(store).values()))
-        found = audit.copies_of_common_bots(available_cores())
-        copies |= {bot.id: found.get(bot.name) for bot in unseen}
-    rows = [row | {"bot": (bot := playing.get(row["team"])), "copy_of": copies.get(bot)} for row in rows]
+    seen = {row["bot"]: {"copy_of": row["copy_of"]} for row in plan.teams if "copy_of" in row}
+    rows = [row | {"bot": (bot := playing.get(row["team"]))} | seen.get(bot, {}) for row in rows]
     store.set_plan(replace(plan, teams=rows, entries=ids))
 
 

@@ -16,7 +16,7 @@ KINDS = {
     ),
     "tune": Listed("referee.runs.tune.kind:Tune", "search for the best values of a bot's variables"),
     "gauntlet": Listed("referee.runs.gauntlet.kind:Gauntlet"),
-    "grade": Listed("referee.runs.grade.kind:Grade"),
+    "grade": Listed("referee.league.grading:LeagueGrade"),
     "league": Listed("referee.league.practice:Practice"),
     "final": Listed("referee.league.final:Final"),
 }

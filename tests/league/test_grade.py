@@ -283,7 +283,9 @@ def test_verify_finds_a_removed_or_altered_match_or_grade(quick):
     assert "Match 5 was altered" in alter("UPDATE seats SET score = score + 1 WHERE match = 5")
     assert "Match 5 was altered: its board" in alter("UPDATE seats SET board = 21 WHERE match = 5")
     assert "its matches give another" in alter(plan.format("'$.verdicts[1].result.difference', 99"))
-    assert "grade of poor was altered" in alter(plan.format("'$.teams[1].bot', 6"))
+    assert "grade of poor was altered" in alter(
+        plan.format("'$.teams[1].bot', json_extract(value, '$.teams[0].bot')")
+    )
 
 
 def test_the_public_copy_has_aliases_and_ends_late_grading(quick):

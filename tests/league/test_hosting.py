@@ -103,11 +103,10 @@ def test_a_changed_copy_is_made_again_and_a_lost_one_benches_its_bot_alone():
 
 
 @pytest.mark.slow
-def test_a_passing_fault_of_the_host_fails_no_entry_and_loses_no_match(monkeypatch):
+def test_a_passing_fault_of_the_host_fails_no_entry_and_loses_no_match():
     league = new_league("ab", matches_per_bot=2)
     entry = league.receive("c", "bot.py", GOOD, may_be_new=True)
-    Path("cache").write_text("a file where the build cache should be")
-    monkeypatch.setenv("REFEREE_CACHE", os.path.abspath("cache"))
+    Path("league/checks").write_text("a file where the folder for checks should be")
     with sqlite3.connect("league/run.sqlite") as db:
         db.execute("CREATE TRIGGER jam BEFORE INSERT ON seats BEGIN SELECT raise(ABORT, 'jammed'); END")
     db.close()
@@ -115,7 +114,7 @@ def test_a_passing_fault_of_the_host_fails_no_entry_and_loses_no_match(monkeypat
     def story(said):
         hear(said, "c, version 1, is waiting")
         assert not league.entry(entry.id).is_decided
-        Path("cache").unlink()
+        Path("league/checks").unlink()
         hear(said, "jammed")
         db = sqlite3.connect("league/run.sqlite")
         db.execute("DROP TRIGGER jam")

@@ -93,7 +93,6 @@ def _final(args: argparse.Namespace) -> int:
 def _grade(args: argparse.Namespace) -> int:
     from referee.league import grading
     from referee.league.final import check_contenders
-    from referee.runs.grade.kind import Grade
 
     league, where, tell = League(args.folder), ExecutorOptions(args.jobs, args.cluster), common.teller(args)
     baselines = _by_label(args.baseline, "--baseline takes LABEL=BOT, such as pass=sample:random")
@@ -114,7 +113,7 @@ def _grade(args: argparse.Namespace) -> int:
         grading.take_entries(league, run.store)
         if still_open:
             tell(f"{still_open}. Later entries can be added to this grading.")
-        return resume(run, Grade(league.folder, reveals=args.public), args.max_matches, args)
+        return resume(run, grading.LeagueGrade(league.folder, reveals=args.public), args.max_matches, args)
 
 
 def _publish(args: argparse.Namespace) -> int:
