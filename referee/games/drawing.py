@@ -36,6 +36,7 @@ class Pile:
     top: Face | None  # None lies face down
     count: int | None = None
     named_color: str | None = None  # what a wild card on top stands for
+    named_paint: str = ""  # as Face.paint, for that colour
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,8 @@ class Kind:
     plan: ClassVar[type[Plan]]
     title: ClassVar[str]  # on the pages, after the game's
     template: ClassVar[str] = "table.html"  # of its first page; its own is "runs/NAME/page.html"
+    bot_template: ClassVar[str | None] = None  # leads each bot's page, with the values of `Result.page`
+    is_ranked: ClassVar[bool] = True  # its bots meet each other, so pages give ranks and a head-to-head
     may_end_early: ClassVar[bool] = False
     takes_entries: ClassVar[bool] = False
     is_of_teams: ClassVar[bool] = False  # so its bots' logs and notes are not the host's to read

@@ -18,6 +18,7 @@ from referee.text import printable
 
 if TYPE_CHECKING:
     from referee.stats.ranking import Standings
+    from referee.stats.versions import VersionRating
 
 
 class Result:
@@ -45,6 +46,16 @@ class Result:
     @cached_property
     def standings(self) -> "Standings":
         return standings_of(self.store, self.exclude, self.last_match)
+
+    def version_ratings(self) -> "dict[int, VersionRating]":
+        """By bot, with a league's replaced versions among them."""
+        from referee.stats.tally import SeatColumns
+        from referee.stats.versions import as_in_the_table, rate_versions
+
+        if not (retired := self.store.retired()):
+            return as_in_the_table(self.standings)
+        with decoding(self.store.path):
+            return rate_versions(self.store.entrants(), retired, SeatColumns(self.store.seat_columns()))
 
     @cached_property
     def statistics(self) -> dict[int, dict[str, int]]:

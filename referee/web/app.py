@@ -14,7 +14,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from referee.errors import RefereeError
-from referee.games.faults import GameChanged
+from referee.games.faults import GameBug, GameChanged
 from referee.league.entries import Refusal
 from referee.league.environment import probe
 from referee.league.service import League
@@ -23,10 +23,10 @@ from referee.store.reader import NoSuchMatch
 from referee.text import printable
 from referee.tools.kits import LANGUAGES
 from referee.web import access, documents
+from referee.web.access import MatchApi
 from referee.web.league_api import LeagueApi, terms_of
 from referee.web.links import FINAL
 from referee.web.live import LiveStandings, PublishedFinal, Shown
-from referee.web.match_api import MatchApi
 from referee.web.pages import STATIC, LeagueFacts, NoSuchPage, Site
 from referee.web.responses import (
     HTML,
@@ -82,22 +82,18 @@ class RunPages:
     async def _of_the_standings(
         self, request: Request, make: Callable[[Site, Snapshot], str], media_type: str = HTML
     ) -> Response:
-        live = await self._shown()
-        version = live.latest
-        key = (request.scope["path"], live.site.folder, version.number)
-        page = await self._pages.get(key, lambda: make(live.site, version.snapshot), media_type)
+        shown = await self._shown()
+        key = (request.scope["path"], shown.site, shown.number)
+        page = await self._pages.get(key, lambda: make(shown.site, shown.snapshot), media_type)
         return page.answer(request)
 
     async def first_page(self, request: Request) -> Response:
-        return (await self._shown()).latest.first_page.answer(request)
+        return (await self._shown()).first_page.answer(request)
 
     async def table_data(self, request: Request) -> Response:
-        format = request.scope["path"].rpartition(".")[2]
-        return await self._of_the_standings(
-            request,
-            lambda _, snapshot: snapshot.files[format],
-            MEDIA_TYPES[f".{format}"],
-        )
+        suffix = request.scope["path"].rpartition(".")[2]
+        media_type = MEDIA_TYPES[f".{suffix}"]
+        return await self._of_the_standings(request, lambda _, snapshot: snapshot.files[suffix], media_type)
 
     async def head_to_head(self, request: Request) -> Response:
         return await self._of_the_standings(request, Site.head_to_head)
@@ -113,16 +109,16 @@ class RunPages:
         return await self._of_the_standings(request, lambda site, snapshot: site.matches(snapshot, page))
 
     async def replay(self, request: Request) -> Response:
-        live, number = await self._shown(), request.path_params["match"]
-        key = (number, live.site.folder, live.latest.names_key)
-        return (await self._replays.get(key, lambda: live.site.replay(number))).answer(request)
+        shown, number = await self._shown(), request.path_params["match"]
+        key = (number, shown.site, shown.replay_key)
+        return (await self._replays.get(key, lambda: shown.site.replay(number))).answer(request)
 
 
 class AuthorPages:
     """What a bot's author reads and downloads, and the files that every page needs."""
 
-    def __init__(self, site: Site, league: League | None) -> None:
-        self._site = site
+    def __init__(self, live: LiveStandings, league: League | None) -> None:
+        self._live = live
         self._league = league
         self._pages = PageCache(CACHE_BYTES)
         self._static = {
@@ -138,11 +134,15 @@ class AuthorPages:
             *([Route("/team", self.team), Route("/install/{name}", self.wheel)] if league else []),
         ]
 
+    @property
+    def _site(self) -> Site:
+        return self._live.latest.site
+
     async def _cached(
         self, request: Request, make: Callable[[], str | bytes], media_type: str = HTML, key: object = None
     ) -> Response:
-        page = await self._pages.get((request.scope["path"], self._site.has_final, key), make, media_type)
-        return page.answer(request)
+        key = (request.scope["path"], self._site, self._site.has_final, key)
+        return (await self._pages.get(key, make, media_type)).answer(request)
 
     async def write_a_bot(self, request: Request) -> Response:
         site, league = self._site, self._league
@@ -196,7 +196,7 @@ def _require_own_address(request: Request, page: int) -> None:
         )
 
 
-def as_http(error: Exception) -> HTTPException:
+def as_http(error: Exception, site: Site) -> HTTPException:
     """The answer to an error. Only messages written for visitors go out, as others name the host's paths."""
     match error:
         case HTTPException():
@@ -214,26 +214,26 @@ def as_http(error: Exception) -> HTTPException:
         case ClientDisconnect():
             return HTTPException(400, "The upload was cut short. Send it again.")
     log.error("A request failed. %s", printable(str(error)))
+    if isinstance(error, GameBug):
+        return HTTPException(500, site.hide_paths(str(error)))
     return HTTPException(500, "The server could not do that. Its organiser can read why in its terminal.")
 
 
 def make_app(live: LiveStandings, league: League | None, *, trusts_this_machine: bool) -> ASGIApp:
-    site = live.site
-    routes = RunPages(live.current).routes + AuthorPages(site, league).routes
+    routes = RunPages(live.current).routes + AuthorPages(live, league).routes
     if league:
         tokens, final = access.Tokens(league), PublishedFinal(league).current
-        routes += LeagueApi(league, tokens, site.hide_paths).routes + MatchApi(live.current, tokens).routes
+        routes += LeagueApi(league, tokens, live).routes + MatchApi(live.current, tokens).routes
         routes += RunPages(final, f"/{FINAL}").routes + MatchApi(final, tokens, f"/{FINAL}").routes
     else:
-        # A final or a grading holds many teams' remarks, and has no tokens to tell the teams apart.
-        is_own = trusts_this_machine and not site.kind.is_of_teams
-        routes += MatchApi(live.current, access.this_machine if is_own else access.nobody).routes
+        routes += MatchApi(live.current, access.this_machine if trusts_this_machine else access.nobody).routes
         routes.append(Route("/api/league", takes_no_entries))
         routes.append(Route("/api/entries", takes_no_entries, methods=["POST"]))
     routes.append(Route("/{place:path}/", without_closing_slash))
 
     async def answer_error(request: Request, error: Exception) -> Response:
-        failure, place = as_http(error), request.scope["path"][1:]
+        site = live.latest.site
+        failure, place = as_http(error, site), request.scope["path"][1:]
         if place.startswith(("api/", f"{FINAL}/api/")):
             return api_answer({"error": failure.detail}, failure.status_code, failure.headers)
         page = site.error("/" * min(place.count("/"), 20) + "error", failure.status_code, failure.detail)

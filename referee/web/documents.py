@@ -82,7 +82,7 @@ def _relinked(inline: list[Token], source: str, address_of: Callable[[str], str]
 
 
 def kit_zip(language: str, settings: Settings) -> bytes:
-    """Its README names this site's game, and has commands that play it."""
+    """Its README names this site's game. It unpacks to `mybot`, which the page's commands name."""
     files, game = kit_files(language), settings.load_game()
     commands = (
         f"referee check . --game {game.name}\n"
@@ -92,4 +92,4 @@ def kit_zip(language: str, settings: Settings) -> bytes:
     text = re.sub(r"(?m)(?:^referee (?:check|run) .*\n)+", lambda _: commands, text)
     intro = f"The game is {game.title} (`{game.name}`), and this bot already makes legal moves at it."
     files["README.md"] = f"{heading}\n\n{intro}\n{text}".encode()
-    return make_zip({f"{language}-bot/{name}": content for name, content in files.items()})
+    return make_zip({f"mybot/{name}": content for name, content in files.items()})

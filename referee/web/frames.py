@@ -66,7 +66,7 @@ class Pieces:
 
     def scene(self, scene: Scene) -> list[Hashable]:
         card, known = self.card, self._seats
-        piles = tuple([(pile.label, card(pile.top), pile.count, pile.named_color) for pile in scene.piles])
+        piles = tuple([(p.label, card(p.top), p.count, p.named_color, p.named_paint) for p in scene.piles])
         slots: list[Hashable] = [scene.caption, piles]
         for at, seat in enumerate(scene.seats):
             if at not in known or known[at][0] is not seat:

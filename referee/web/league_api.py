@@ -22,7 +22,7 @@ from referee.league.uploads import mebibytes, safe_filename, size_limits
 from referee.text import count, printable, printable_lines
 from referee.web import bodies
 from referee.web.access import Tokens
-from referee.web.privacy import PathHider
+from referee.web.live import LiveStandings
 from referee.web.responses import api_answer, download, in_thread
 
 UPLOAD_SECONDS = 120
@@ -46,10 +46,10 @@ def terms_of(league: League) -> tuple[tuple[str, str], ...]:
 class LeagueApi:
     """The routes for teams. They have their own threads, so readers of pages cannot delay an upload."""
 
-    def __init__(self, league: League, tokens: Tokens, hide_paths: PathHider) -> None:
+    def __init__(self, league: League, tokens: Tokens, live: LiveStandings) -> None:
         self._league = league
         self._tokens = tokens
-        self._hide_paths = hide_paths
+        self._live = live
         self._readers = trio.CapacityLimiter(2)
         self._writers = trio.CapacityLimiter(4)
         self._turns = defaultdict[str, trio.Semaphore](lambda: trio.Semaphore(UPLOADS_AT_ONCE_PER_TEAM))
@@ -62,10 +62,12 @@ class LeagueApi:
         ]
 
     def _shown(self, entry: Entry) -> dict[str, Any]:
-        data = asdict(entry.receipt())
+        data, shown = asdict(entry.receipt()), self._live.latest
         for step in data["steps"]:
-            step["detail"] = printable_lines(self._hide_paths(step["detail"]))
-        return data
+            step["detail"] = printable_lines(shown.site.hide_paths(step["detail"]))
+        rating = shown.snapshot.versions.get(entry.id)
+        fails_now = entry.status == "failed" and entry.bot_sha256 is not None  # so it once passed
+        return data | {"rating": rating and rating._asdict(), "fails_new_limits": fails_now}
 
     async def upload(self, request: Request) -> Response:
         team = await self._tokens.team(request)

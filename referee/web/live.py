@@ -1,5 +1,6 @@
 """The latest standings and their page, kept fresh away from the event loop."""
 
+import itertools
 import logging
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
@@ -8,11 +9,10 @@ import trio
 
 from referee.league.checking import FAULTS, describe_error
 from referee.league.service import League
-from referee.store.reader import PublicStore, Store
 from referee.web.links import FINAL
-from referee.web.pages import NoSuchPage, Site
+from referee.web.pages import NoSuchPage, RunReplaced, Site
 from referee.web.responses import PreparedResponse, in_thread
-from referee.web.snapshot import Snapshot, Snapshots
+from referee.web.snapshot import Snapshot, contents_of, take_snapshot
 
 LOOK_EVERY_SECONDS = 1.0
 REST_FACTOR = 5  # after a refresh, rest this many times as long, to leave the cores to the tables
@@ -25,47 +25,40 @@ class Version(NamedTuple):
     """A snapshot and its first page."""
 
     number: int
+    site: Site
     snapshot: Snapshot
     first_page: PreparedResponse
-    names_key: int  # changes with all that can change on a replay's page: names, and a link to the final
+    replay_key: int  # changes with all that can change on a replay's page
 
 
 class LiveStandings:
-    """Follows one run's store. `latest` is replaced whole, so any thread may read it."""
+    """Follows the run in one folder. `latest` is replaced whole, so any thread may read it."""
 
     def __init__(self, site: Site, league: League | None = None) -> None:
-        self.site = site
         self._league = league
-        self._snapshots = Snapshots(league)
-        self._look_for_a_final()
-        with PublicStore(site.folder) as store:
-            self.latest = self._version(store, 1)
+        self._numbers = itertools.count()
+        self.latest = self._version(site)
 
-    def _version(self, store: Store, number: int) -> Version:
-        snapshot = self._snapshots.take(store)
+    def _version(self, site: Site, last: Version | None = None) -> Version:
+        """`last` itself, if nothing has changed since."""
+        league, had_final = self._league, site.has_final
+        site.has_final = had_final or bool(league and league.published_final())
+        with site.open() as store:
+            if last and (contents_of(store, league), site.has_final) == (last.snapshot.contents, had_final):
+                return last
+            snapshot = take_snapshot(store, site.kind, league, last.snapshot if last else None)
         names = dict.fromkeys(entrant.name for entrant in snapshot.contents.entrants)
-        return Version(
-            number,
-            snapshot,
-            PreparedResponse(self.site.first_page(snapshot)),
-            hash((*names, self.site.has_final)),
-        )
-
-    def _look_for_a_final(self) -> bool:
-        """Returns whether one has just been published."""
-        if self._league is None or self.site.has_final:
-            return False
-        self.site.has_final = self._league.published_final() is not None
-        return self.site.has_final
+        key = hash((*names, site.has_final, snapshot.contents.reviewed_at))
+        return Version(next(self._numbers), site, snapshot, PreparedResponse(site.first_page(snapshot)), key)
 
     def _refresh(self) -> None:
-        with PublicStore(self.site.folder) as store:
-            has_changed = self._snapshots.contents(store) != self.latest.snapshot.contents
-            if self._look_for_a_final() or has_changed:
-                self.latest = self._version(store, self.latest.number + 1)
+        try:
+            self.latest = self._version(self.latest.site, self.latest)
+        except RunReplaced:
+            self.latest = self._version(Site(self.latest.site.folder))
 
-    async def current(self) -> "LiveStandings":
-        return self
+    async def current(self) -> Version:
+        return self.latest
 
     async def keep_fresh(self) -> None:
         took, complaint = 0.0, ""
@@ -82,7 +75,7 @@ class LiveStandings:
 
 
 # Gives the run that a group of routes shows.
-Shown = Callable[[], Awaitable[LiveStandings]]
+Shown = Callable[[], Awaitable[Version]]
 
 
 class PublishedFinal:
@@ -90,16 +83,16 @@ class PublishedFinal:
 
     def __init__(self, league: League) -> None:
         self._league = league
-        self._live: LiveStandings | None = None
+        self._shown: Version | None = None
         self._thread = trio.CapacityLimiter(1)
 
-    async def current(self) -> LiveStandings:
+    async def current(self) -> Version:
         return await in_thread(self._current, self._thread)
 
-    def _current(self) -> LiveStandings:
+    def _current(self) -> Version:
         folder = self._league.published_final()
         if folder is None:
             raise NoSuchPage("The final has not been published yet.")
-        if self._live is None or self._live.site.folder != folder:
-            self._live = LiveStandings(Site(folder, section=FINAL))
-        return self._live
+        if self._shown is None or self._shown.site.folder != folder:
+            self._shown = LiveStandings(Site(folder, section=FINAL)).latest
+        return self._shown

@@ -17,10 +17,12 @@ from referee.output import charts
 from referee.output import standings as formats
 from referee.records.entrant import Entrant
 from referee.records.match import FORFEIT_KINDS, Forfeit, SeatResult
+from referee.records.review import Finding
 from referee.records.settings import Limits, Settings
 from referee.records.story import FORFEIT_WORDS
 from referee.runs.kind import Kind, kind_of
 from referee.store.reader import PublicStore, Store
+from referee.store.reviews import saved_review
 from referee.text import count, printable
 from referee.tools.kits import KITS
 from referee.web import documents
@@ -40,6 +42,10 @@ MOST_GAPS = 6
 
 class NoSuchPage(BadInput):
     pass
+
+
+class RunReplaced(NoSuchPage):
+    """The folder was deleted and run again."""
 
 
 class Seat(NamedTuple):
@@ -99,6 +105,11 @@ def _rule_value(value: object) -> str:
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 
+def _in_words(finding: Finding) -> str:
+    cost = f"{finding.cost:.2f} points ({finding.low:.2f} to {finding.high:.2f})"
+    return printable(f"chose {finding.move}, but {finding.better} is better by {cost}.")
+
+
 def _as_text(value: object) -> object:
     """For all that a template prints: no control character or bidi override reaches a page."""
     return printable(value) if type(value) is str else value
@@ -123,6 +134,7 @@ def _templates() -> jinja2.Environment:
         "milliseconds": formats.milliseconds,
         "duration": _duration,
         "counted": count,
+        "in_words": _in_words,
         "grouped": "{:,}".format,
         "rule_value": _rule_value,
     }
@@ -135,13 +147,12 @@ def _embedded(data: object) -> Markup:
     return Markup(json.dumps(data, separators=(",", ":"), check_circular=False).replace("<", "\\u003c"))
 
 
-class _ShortNames(dict[str, str]):
-    def __missing__(self, name: str) -> str:
-        return name  # the snapshot is from before a rename
-
-
 def _short(entrants: Iterable[Entrant]) -> Mapping[str, str]:
-    return _ShortNames(short_names(frozenset(entrant.name for entrant in entrants)))
+    return short_names(frozenset(entrant.name for entrant in entrants))
+
+
+def _identity(store: Store) -> tuple[str, str, str]:
+    return store.created, store.kind, store.settings.seed
 
 
 class Site:
@@ -154,11 +165,18 @@ class Site:
         self.has_final = bool(section)  # on a league's own pages, LiveStandings keeps it up to date
         self.on_disk = on_disk
         with PublicStore(folder) as store:
-            self.settings, self.kind, self.created = store.settings, kind_of(store), store.created
+            self.settings, self.kind, self._identity = store.settings, kind_of(store), _identity(store)
             entrants, self._why_no_cards = store.entrants(), self.kind.why_cards_are_hidden(store)
         self.game = self.settings.load_game()
         self.hide_paths = PathHider(folder, self.settings.python, entrants)
-        self.title = f"{self.game.title} {'league' if section else self.kind.title}"
+
+    def open(self) -> Store:
+        """Never another run's store, whose cards and logs may not be for the same readers."""
+        store = PublicStore(self.folder)
+        if _identity(store) != self._identity:
+            store.close()
+            raise RunReplaced("A new run has taken this one's place. Reload the page.")
+        return store
 
     def _links(self, place: str) -> Links:
         if self.on_disk:
@@ -166,28 +184,36 @@ class Site:
         return Links(within(self.section, place), section=self.section)
 
     def _render(self, template: str, place: str, **values: Any) -> str:
-        return (_templates().get_template(template.removesuffix(".html") + ".html")).render(
-            title=self.title,
-            game=self.game,
-            players=self.settings.players,
-            links=self._links(place),
-            live=not self.on_disk,
-            takes_entries=(self.kind.takes_entries or bool(self.section)) and not self.on_disk,
-            is_practice=self.kind.takes_entries,
-            has_table=self.kind.template == Kind.template,
-            has_final=self.has_final,
-            policy=self.on_disk and content_policy(on_disk=True),
-            **values,
+        return (
+            _templates()
+            .get_template(template)
+            .render(
+                title=f"{self.game.title} {'league' if self.section else self.kind.title}",
+                created=self._identity[0],
+                game=self.game,
+                players=self.settings.players,
+                links=self._links(place),
+                live=not self.on_disk,
+                takes_entries=(self.kind.takes_entries or bool(self.section)) and not self.on_disk,
+                is_practice=self.kind.takes_entries,
+                has_table=self.kind.template == Kind.template,
+                is_ranked=self.kind.is_ranked,
+                has_final=self.has_final,
+                policy=self.on_disk and content_policy(on_disk=True),
+                **values,
+            )
         )
 
     def first_page(self, snapshot: Snapshot) -> str:
         standings = snapshot.standings
-        with PublicStore(self.folder) as store:
-            latest, entrants = _listed(store, snapshot.latest), store.entrants()
+        with self.open() as store:
+            latest = _listed(store, snapshot.latest)
+            short = _short([*store.entrants(), *snapshot.entrants.values()])  # a bot may have been renamed
         return self._render(
             self.kind.template,
             TABLE,
-            short=_short(entrants),
+            short=short,
+            legend=snapshot.result.legend,
             standings=standings,
             status=snapshot.status,
             played=snapshot.contents.matches,
@@ -203,8 +229,10 @@ class Site:
         )
 
     def head_to_head(self, snapshot: Snapshot) -> str:
+        if not self.kind.is_ranked:
+            raise NoSuchPage("The bots of this run do not play each other, so it has no head-to-head.")
         return self._render(
-            "head_to_head",
+            "head_to_head.html",
             "head-to-head",
             short=_short(snapshot.entrants.values()),
             standings=snapshot.standings,
@@ -216,7 +244,7 @@ class Site:
         """The pages in the list of all matches, or of one bot's."""
         if bot is None:
             return self._pager("", 1, len(snapshot.numbers)).pages
-        with PublicStore(self.folder) as store:
+        with self.open() as store:
             return self._pager("", 1, sum(store.places_of(bot).values())).pages
 
     def _pager(self, place: str, page: int, items: int) -> Pager:
@@ -229,15 +257,15 @@ class Site:
     def matches(self, snapshot: Snapshot, page: int = 1) -> str:
         total = len(snapshot.numbers)
         pager, end = self._pager("matches", page, total), total - (page - 1) * PAGE_SIZE
-        with PublicStore(self.folder) as store:
+        with self.open() as store:
             listed = _listed(store, reversed(snapshot.numbers[max(0, end - PAGE_SIZE) : end]))
             short = _short(store.entrants())
-        place = paged("matches", page)
-        return self._render("matches", place, short=short, listed=listed, pager=pager, total=total)
+        shown = {"short": short, "listed": listed, "pager": pager, "total": total, "status": snapshot.status}
+        return self._render("matches.html", paged("matches", page), **shown)
 
     def bot(self, snapshot: Snapshot, bot: int, page: int = 1) -> str:
         standings = snapshot.standings
-        with PublicStore(self.folder) as store:
+        with self.open() as store:
             entrants = store.entrants()  # it may be newer than the snapshot, and a replay links to it
             entrant = next((entrant for entrant in entrants if entrant.id == bot), None)
             if entrant is None:
@@ -254,21 +282,29 @@ class Site:
             for other, row in enumerate(standings.rows)
             if position is not None and (cell := charts.cell(standings.meetings(position, other)))
         ]
+        versions = [other for other in entrants if other.name == entrant.name and other.version]
+        rated = {other: snapshot.versions[other.id] for other in versions if other.id in snapshot.versions}
+        ends = (end for one in rated.values() for end in one.interval)
         return self._render(
-            "bot",
+            "bot.html",
             paged(pager.place, page),
             entrant=entrant,
             row=None if position is None else standings.rows[position],
             retired=bot in snapshot.contents.retired,
             field=len(standings.rows),
-            versions=[other for other in entrants if other.name == entrant.name and other.version],
-            short=_short(entrants),
+            versions=versions,
+            history=[(other, one.rating, *one.interval) for other, one in rated.items() if len(versions) > 1],
+            history_axis=charts.axis_around((one.rating for one in rated.values()), ends, 200),
+            short=_short([*entrants, *snapshot.entrants.values()]),
+            status=snapshot.status,
+            bot_template=self.kind.bot_template,
             review=None if self._why_no_cards else snapshot.reviews.get(bot),
             places=[places.get(place, 0) for place in range(1, self.settings.players + 1)],
             opponents=opponents,
             forfeits=[(number, self._public(forfeit)) for number, forfeit in forfeits],
             listed=listed,
             pager=pager,
+            **snapshot.page,
         )
 
     def _public(self, forfeit: Forfeit) -> Forfeit:
@@ -278,13 +314,15 @@ class Site:
     def replay(self, number: int) -> str:
         if self._why_no_cards:
             raise NoSuchPage(self._why_no_cards)
-        with PublicStore(self.folder) as store:
+        with self.open() as store:
             record, settings = store.match(number), store.settings_of(number)
             (listed,) = _listed(store, [number])
             short = _short(store.entrants())
         full_names = [seat.entrant.name for seat in sorted(listed.seats, key=lambda seat: seat.number)]
         names = [short[name] for name in full_names]
         forfeits = [self._public(forfeit) for forfeit in record.forfeits]
+        reviews = filter(None, (saved_review(self.folder, bot) for bot in set(record.seats)))
+        findings = [one for review in reviews for one in review.costliest if one.match == number]
         data = {
             "number": number,
             "names": names,
@@ -295,10 +333,11 @@ class Site:
                 {"seat": seat, "at": at, "reason": f"{FORFEIT_WORDS[kind]}. It {detail}."}
                 for seat, kind, at, detail, *_ in forfeits
             ],
+            "findings": [{"seat": one.seat, "at": one.at, "words": _in_words(one)} for one in findings],
             **encode_match(settings, record, names),
         }
         return self._render(
-            "replay",
+            "replay.html",
             f"matches/{number}",
             match=listed,
             board=record.board,
@@ -313,7 +352,7 @@ class Site:
         settings = league.settings if league else self.settings
         usual = Limits().as_options()
         return self._render(
-            "write_a_bot",
+            "write_a_bot.html",
             "write-a-bot",
             limits=settings.limits,
             sandbox=settings.sandbox,
@@ -336,13 +375,13 @@ class Site:
             raise NoSuchPage("There is no such document.")
         links = self._links(f"docs/{name}")
         document = documents.render_document(self.game.name, name, lambda other: links.page(f"docs/{other}"))
-        return self._render("document", links.here, document=document)
+        return self._render("document.html", links.here, document=document)
 
     def team(self) -> str:
-        return self._render("team", "team")
+        return self._render("team.html", "team")
 
     def error(self, place: str, status: int, message: str) -> str:
-        return self._render("error", place, status=status, message=message)
+        return self._render("error.html", place, status=status, message=message)
 
 
 def _listed(store: Store, numbers: Iterable[int]) -> list[Listed]:

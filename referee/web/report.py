@@ -16,7 +16,7 @@ from referee.tools.kits import LANGUAGES
 from referee.web import documents
 from referee.web.links import TABLE, file_of, paged
 from referee.web.pages import PAGE_SIZE, STATIC, OnDisk, Site
-from referee.web.snapshot import Snapshot, Snapshots
+from referee.web.snapshot import Snapshot, take_snapshot
 
 MANIFEST = ".referee-report"  # lists the report's files, so that a later one replaces those alone
 FEWEST_LIST_PAGES = 2
@@ -26,8 +26,8 @@ def write_report(folder: Path, out: Path, most_replays: int | None, on_replay: C
     """Write the pages, and return the number of replays. `most_replays` of None is all of them."""
     earlier = _earlier_files(out)
     with PublicStore(folder) as store:
-        snapshot = Snapshots().take(store)
-        is_secret = kind_of(store).why_cards_are_hidden(store)
+        kind = kind_of(store)
+        snapshot, is_secret = take_snapshot(store, kind), kind.why_cards_are_hidden(store)
         replays = set() if is_secret else choose_replays(store, snapshot, most_replays)
     listed = len(snapshot.numbers) if most_replays is None else most_replays
     site = Site(folder, OnDisk(replays, max(FEWEST_LIST_PAGES, math.ceil(listed / PAGE_SIZE))))
@@ -69,7 +69,8 @@ def _files(
     for name in documents.sources(site.game.name):
         yield file_of(f"docs/{name}"), site.document(name)
     yield file_of(TABLE), site.first_page(snapshot)
-    yield file_of("head-to-head"), site.head_to_head(snapshot)
+    if site.kind.is_ranked:
+        yield file_of("head-to-head"), site.head_to_head(snapshot)
     yield file_of("write-a-bot"), site.write_a_bot()
     for page in range(1, site.page_count(snapshot) + 1):
         yield file_of(paged("matches", page)), site.matches(snapshot, page)

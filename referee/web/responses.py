@@ -16,6 +16,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from referee.games.faults import blaming_games
 from referee.web.pages import content_policy
 
 T = TypeVar("T")
@@ -93,7 +94,10 @@ class PageCache:
 
 
 async def in_thread(work: Callable[[], T], limiter: trio.CapacityLimiter | None = None) -> T:
-    return await trio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=limiter)
+    try:
+        return await trio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=limiter)
+    except Exception as error:
+        raise blaming_games(error) from error.__cause__
 
 
 def api_answer(

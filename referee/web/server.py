@@ -10,10 +10,16 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import trio
+from hypercorn.app_wrappers import ASGIWrapper
+from hypercorn.config import Config
+from hypercorn.trio.tcp_server import TCPServer
+from hypercorn.trio.worker_context import WorkerContext
+from hypercorn.typing import ConnectionState
 
 from referee.errors import BadInput
 from referee.league.database import is_league
@@ -23,11 +29,11 @@ from referee.runs.driver import ExecutorOptions
 from referee.store.folders import network_warning
 from referee.web.access import is_loopback
 from referee.web.app import make_app
-from referee.web.connections import GRACE_SECONDS, serve_until
 from referee.web.live import LiveStandings
 from referee.web.pages import Site
 
 BACKLOG = 1024
+GRACE_SECONDS = 0.4  # for answers that are under way when the server stops
 ENOUGH_DESCRIPTORS = 8192
 STALLED_READER_MS = 30_000
 # A thread that wants Python's lock waits this long for a busy one, after each system call.
@@ -62,6 +68,36 @@ def listen(host: str, port: int) -> socket.socket:
 def address_of(listener: socket.socket) -> str:
     host, port, *_ = listener.getsockname()
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+async def serve_until(stopped: Callable[[], Awaitable[object]], app: Any, listener: socket.socket) -> None:
+    """Accept connections, so that an error on one ends that one alone.
+
+    Hypercorn's own `serve` runs them all in one nursery, where any exception ends the server. Its HTTP/2 code
+    raises on a bad HTTP2-Settings header, on a target that is not ASCII, and in 0.17 on any h2c upgrade.
+    """
+    config, context = Config(), WorkerContext(None)
+    config.include_server_header = False
+    config.errorlog = logging.getLogger(__name__)
+
+    async def serve_one(stream: Any) -> None:
+        try:
+            await TCPServer(ASGIWrapper(app), config, context, ConnectionState({}), stream).run()
+        except* Exception:
+            # Not a warning, or any visitor could fill the organiser's terminal.
+            log.debug("A connection failed.", exc_info=True)
+
+    async def accept(connections: trio.Nursery) -> None:
+        listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(listener))]
+        await trio.serve_listeners(serve_one, listeners, handler_nursery=connections)
+
+    async with trio.open_nursery() as connections:
+        async with trio.open_nursery() as accepting:
+            accepting.start_soon(accept, connections)
+            await stopped()
+            accepting.cancel_scope.cancel()
+        await context.terminated.set()
+        connections.cancel_scope.deadline = trio.current_time() + GRACE_SECONDS
 
 
 def _raise_open_file_limit() -> None:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 from referee.league.service import League
 from referee.records.entrant import Entrant
 from referee.records.review import Review
-from referee.runs.kind import Kind, kind_of
+from referee.runs.kind import Kind
 from referee.runs.result import Result, write
 from referee.stats.ranking import Standings
+from referee.stats.versions import VersionRating
 from referee.store.folders import is_being_written
 from referee.store.reader import Store
 from referee.store.reviews import reviews_changed_at, saved_review
@@ -40,9 +41,10 @@ class Status(NamedTuple):
 class Snapshot:
     contents: Contents
     standings: Standings
-    result: Result  # its store is closed, so what it gives is in the next two
+    result: Result  # its store is closed, so what it gives is in the next three
     page: dict[str, Any]
     files: dict[str, str]  # by format
+    versions: dict[int, VersionRating]  # by bot
     status: Status
     entrants: dict[int, Entrant]
     numbers: list[int]  # of the stored matches, rising. An unfinished run has gaps
@@ -50,53 +52,37 @@ class Snapshot:
     reviews: dict[int, Review]  # by bot
 
 
-class Snapshots:
-    """Takes the snapshots of one run, one after another."""
+def contents_of(store: Store, league: League | None) -> Contents:
+    return Contents(
+        is_being_written(store.folder),
+        store.count(),
+        store.entrants(),
+        store.retired(),
+        store.plan.matches,
+        reviews_changed_at(store.folder),
+        league.limits.matches_per_bot if league else None,
+        league is not None and league.takes_entries,
+    )
 
-    def __init__(self, league: League | None = None) -> None:
-        self._league = league
-        self._kind: Kind | None = None
-        self._last: Snapshot | None = None
 
-    def contents(self, store: Store) -> Contents:
-        league = self._league
-        return Contents(
-            is_being_written(store.folder),
-            store.count(),
-            store.entrants(),
-            store.retired(),
-            store.plan.matches,
-            reviews_changed_at(store.folder),
-            league.limits.matches_per_bot if league else None,
-            league is not None and league.takes_entries,
-        )
-
-    def take(self, store: Store) -> Snapshot:
-        with store.at_one_moment():  # a bot may join, or be renamed, between two reads
-            contents, numbers = self.contents(store), list(store.numbers())
-            self._kind = self._kind or kind_of(store)
-            result = self._kind.result(store)
-            shown = (
-                result.standings,
-                result,
-                result.page(),
-                {f: write(result, f) + "\n" for f in ("json", "csv")},
-            )
-        entrants = {entrant.id: entrant for entrant in contents.entrants}
-        saved = (saved_review(store.folder, bot) for bot in entrants if contents.reviewed_at)
-        reviews = {review.bot_id: review for review in saved if review}
-        if self._kind.takes_entries:
-            status = _league_status(contents, result.standings, store.settings.players)
-        else:
-            status = _run_status(contents, result)
-        latest = self._latest(numbers)
-        self._last = Snapshot(contents, *shown, status, entrants, numbers, latest, reviews)
-        return self._last
-
-    def _latest(self, numbers: list[int]) -> list[int]:
-        """Tables finish their matches out of order, and the store keeps no times. So new ones come first."""
-        known, before = (set(self._last.numbers), self._last.latest) if self._last else (set(), [])
-        return ([number for number in reversed(numbers) if number not in known] + before)[:LATEST_MATCHES]
+def take_snapshot(
+    store: Store, kind: Kind, league: League | None = None, last: Snapshot | None = None
+) -> Snapshot:
+    with store.at_one_moment():  # a bot may join, or be renamed, between two reads
+        contents, numbers, result = contents_of(store, league), list(store.numbers()), kind.result(store)
+        files = {format: write(result, format) + "\n" for format in ("json", "csv")}
+        shown = (result.standings, result, result.page(), files, result.version_ratings())
+    entrants = {entrant.id: entrant for entrant in contents.entrants}
+    saved = (saved_review(store.folder, bot) for bot in entrants if contents.reviewed_at)
+    reviews = {review.bot_id: review for review in saved if review}
+    if kind.takes_entries:
+        status = _league_status(contents, result.standings, store.settings.players)
+    else:
+        status = _run_status(contents, result)
+    # Tables finish their matches out of order, and the store keeps no times. So new ones come first.
+    known, before = (set(last.numbers), last.latest) if last else (set(), [])
+    latest = ([number for number in reversed(numbers) if number not in known] + before)[:LATEST_MATCHES]
+    return Snapshot(contents, *shown, status, entrants, numbers, latest, reviews)
 
 
 def _run_status(contents: Contents, result: Result) -> Status:

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import threading
 from pathlib import Path
 
@@ -22,7 +23,15 @@ from referee.web.names import short_names
 from tests.league.leagues import bot, command, enter, new_league, write
 from tests.league.test_grade import BASELINES, GRADE, TablesInThisProcess, bidder, league_of
 from tests.support import referee
-from tests.web.sites import TOO_WIDE, add_matches, from_disk, random_match, serving_folder, stored_run
+from tests.web.sites import (
+    SECRET_LOG,
+    TOO_WIDE,
+    add_matches,
+    from_disk,
+    random_match,
+    serving_folder,
+    stored_run,
+)
 
 CLASS = [f"cs101-2025-section-{section}-team-{team:02}" for section in "abc" for team in range(1, 11)]
 SHORT_MATCHES = ("--rule", "hand_sizes=1", "--table-size", 3, "--seed", 1, "--move-time", "30s", "--jobs", 1)
@@ -84,10 +93,15 @@ def test_a_gauntlet_leads_with_its_opponents(page, no_processes):
 @pytest.mark.slow
 def test_a_grading_leads_with_the_labels_and_keeps_aliases(page, no_processes):
     league_of("--no-sandbox", **{"the-sharp-team": "sharp", "the-cheats": "illegal"})
+    command("league invite league the-absent")
     command("league set league --anonymous")
     teams = json.loads(command(f"{GRADE} {BASELINES} --max-matches 60")[0])["teams"]
     with serving_folder(Path("grades")) as address:
         page.goto(address)
+        (absent,) = (team for team in teams if team["status"] == "no entry")
+        teams.remove(absent)
+        expect(page.locator("#not-graded li")).to_have_text(f"No entry: {absent['alias']}")
+        assert "the-absent" not in page.content()
         for team in teams:
             expect(page.locator(f"[data-name='{team['alias']}'] .rating")).to_have_text(
                 team["reached"] or "none"
@@ -97,19 +111,25 @@ def test_a_grading_leads_with_the_labels_and_keeps_aliases(page, no_processes):
         assert "the-cheats" not in page.content() + page.request.get(f"{address}table.json").text()
         assert page.request.get(f"{address}api/matches/1/remarks").json()["seats"] == []
         assert fits_a_phone(page)
+        best = next(team for team in teams if team["reached"])
+        page.click(f"[data-name='{best['alias']}'] .name")
+        expect(page.locator("#grade h2")).to_have_text(f"Reached {best['reached']}")
+        assert "Rank" not in page.inner_text("main")
 
 
 @pytest.mark.slow
 def test_a_tuning_run_leads_with_its_values(page):
     choice = "os.environ['BID'] if turn['view']['phase'] == 'bid' else turn['legal'][0]"
     write("mine.py", bot(f"play(lambda turn: move(turn, move={choice}))"))
-    line = ("tune", "mine.py", "--param", "BID=0:1:1", "--max-matches", 40, *SHORT_MATCHES, "--out", "run")
-    data = json.loads(referee(*line, "--format", "json").stdout)
+    line = ("tune", Path("mine.py").absolute(), "--param", "BID=0:1:1", "--max-matches", 800, "--out", "run")
+    data = json.loads(referee(*line, *SHORT_MATCHES, "--format", "json").stdout)
     page.goto(from_disk(Path("run"), "index"))
     expect(page.locator("#variables h2")).to_contain_text(f"BID = {data['best']['BID']}")
     expect(page.locator("#variables circle")).to_have_count(8 * data["rounds"])
     expect(page.locator("#verdict")).to_contain_text(f"{data['confirmation']['matches']} matches")
-    assert str(Path.cwd()) not in page.content()
+    expect(page.locator(".verdict pre")).to_have_text("BOT,BID=0")
+    assert not any(str(Path.cwd()).encode() in file.read_bytes() for file in Path("run-site").rglob("*.*"))
+    assert " bots" not in page.inner_text(".heading") and "Head to head" not in page.inner_text("body")
     assert fits_a_phone(page)
 
 
@@ -252,3 +272,38 @@ def test_one_click_always_changes_the_theme(page, system):
     before = page.evaluate(background)
     page.click("#theme")
     assert page.evaluate(background) != before
+
+
+def test_search_ignores_case_and_accents(page):
+    page.goto(from_disk(stored_run("run", names=["Zoë", "Bjørn", "zed"], hand_sizes=1), "index"))
+    for typed, found in [("zoe", "Zoë"), ("ZOE\u0308", "Zoë"), ("jor", "Bjørn"), ("zéd", "zed")]:
+        page.fill("#search", typed)
+        expect(page.locator(".standings tbody .name:visible")).to_have_text([found])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["matches", "bots/3"])
+def test_lists_of_matches_follow_a_live_run(page, place):
+    folder = stored_run("run", hand_sizes=1)
+    with serving_folder(folder) as address, StoreWriter(folder) as store:
+        page.goto(address + place)
+        add_matches(store, 2)
+        expect(page.locator(".matches .number")).to_have_count(3)
+
+
+@pytest.mark.slow
+def test_a_folder_that_is_run_again_shows_nothing_of_the_earlier_run(page):
+    folder = stored_run("run", matches=5, names=["ann", "bob", "cy"], hand_sizes=1)
+    places = ("", "matches/1", "write-a-bot", "bots/1")
+    with serving_folder(folder) as address:
+        for place in reversed(places):
+            page.goto(address + place)
+        stored_run("next", "smartmatch", matches=2, version=1, names=["ann", "bob", "cy"], end="first")
+        shutil.rmtree(folder)
+        Path("next").rename(folder)
+        # It is a final, whose logs are not for this machine's readers, even before the server has looked.
+        assert SECRET_LOG not in page.request.get(f"{address}api/matches/1/remarks").text()
+        expect(page.locator(".brand")).to_contain_text("SmartMatch")
+        expect(page.locator("#latest .number")).to_have_text(["Match 2", "Match 1"])
+        assert not any("Oh Well" in page.request.get(address + place).text() for place in places)
+        assert page.request.get(f"{address}api/matches/1/remarks").json()["seats"] == []

@@ -13,8 +13,9 @@ import pytest
 from referee.cli.main import dispatch
 from referee.errors import BadInput
 from referee.league.entries import now
+from referee.runs import result
 from referee.store.reader import Store
-from referee.web import live, snapshot
+from referee.web import live
 from referee.web.pages import Site
 from tests.games.test_registry import referee, site  # noqa: F401
 from tests.league.leagues import bot, command, final_at_random, new_league, play_at_random, write
@@ -151,13 +152,13 @@ def test_a_student_installs_this_referee_and_its_plug_in_game_from_the_site(site
 
 
 def test_a_rename_in_the_middle_of_a_refresh_shows_one_name_or_the_other(league, monkeypatch):
-    standings_of = snapshot.standings_of
+    standings_of = result.standings_of
 
-    def renaming_first(store, **options):
+    def renaming_first(*arguments):
         league.rename("login-two", "renamed")
-        return standings_of(store, **options)
+        return standings_of(*arguments)
 
-    monkeypatch.setattr(snapshot, "standings_of", renaming_first)
+    monkeypatch.setattr(result, "standings_of", renaming_first)
     taken = live.LiveStandings(Site(league.folder), league).latest.snapshot
     assert {row.entrant.name for row in taken.standings.rows} == set(TEAMS)
 

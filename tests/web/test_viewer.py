@@ -1,6 +1,7 @@
 """What a replay shows and hides, and how it is steered, in headless Chromium."""
 
 import dataclasses
+import re
 from pathlib import Path
 
 import pytest
@@ -8,10 +9,12 @@ from playwright.sync_api import expect
 
 from referee.records.match import Forfeit
 from referee.records.replay import Replay, final_result
+from referee.records.review import Finding, Patterns, Review
+from referee.store.reviews import save_review
 from referee.store.writer import StoreWriter
 from tests.league.leagues import bot, write
-from tests.support import referee
-from tests.web.sites import first_match, from_disk, random_match, serving_folder, stored_run
+from tests.support import referee, wait_until
+from tests.web.sites import add_matches, first_match, from_disk, random_match, serving_folder, stored_run
 
 NOTE = "a long note " * 16
 
@@ -84,8 +87,8 @@ def test_notes_are_marked_and_the_buttons_stay_where_they_are(page, forfeited, w
     expect(page.locator("#marks a")).to_have_count(3)
     before = page.locator("#forward").bounding_box()
     page.keyboard.type("nn")
-    expect(page.locator("#counter")).to_have_text(f"{at + 1} / 60")
-    expect(page.locator("#asides .note")).to_have_text(NOTE)
+    expect(page.locator("#counter")).to_have_text(f"{at} / 60")
+    expect(page.locator("#asides .note")).to_contain_text(NOTE.strip())
     assert page.locator("#forward").bounding_box() == before
     controls, felt = (page.locator(part).bounding_box() for part in (".controls", "#felt"))
     assert controls["y"] + controls["height"] <= felt["y"]
@@ -159,3 +162,114 @@ def test_a_note_with_an_illegal_move_is_kept_and_a_traceback_names_the_bots_own_
         page.goto(f"{address}matches/1")
         expect(page.locator("#story")).to_contain_text("cheat on its illegal move: “bold”")
         expect(page.locator("#private")).to_contain_text('File "bot.py", line')
+
+
+def test_a_note_has_the_same_move_number_as_in_the_terminal(page, forfeited):
+    address, _, at = forfeited
+    page.goto(address)
+    note = page.locator("#story .note", has_text="a long note")
+    expect(note).to_have_attribute("data-move", str(at))
+    expect(note).to_have_attribute("href", f"#move={at}")
+
+
+def test_a_reviews_finding_is_shown_at_its_move_even_if_the_replay_was_seen_before(page):
+    folder = stored_run("run", hand_sizes=3)
+    seat = first_match(folder)[0].record.movers[5]
+    finding = Finding(1, seat, 5, 1, "<b>2C", "3C", 4.5, 4, 5, ["the seat's hand"])
+    review = Review(
+        "x", seat + 1, None, "oh-well", None, 1, Patterns(1, [], None, {}), "x", 9, True, [finding]
+    )
+    with serving_folder(folder) as address:
+        page.goto(f"{address}matches/1#move=5&seat={seat}")
+        save_review(folder, review)
+        wait_until(lambda: "3C is better" in page.request.get(f"{address}matches/1").text())
+        page.reload()
+        expect(page.locator("#asides .finding")).to_contain_text("chose <b>2C, but 3C is better by 4.50")
+        page.select_option("#seat", str((seat + 1) % 3))
+        expect(page.locator(".finding")).to_have_count(0)
+
+
+def test_the_address_keeps_up_with_fast_play(page):
+    page.goto(from_disk(stored_run("run")))
+    page.select_option("#speed", "10")
+    page.click("#play")
+    page.wait_for_url(re.compile(r"#move=[1-9]"))
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+
+
+def test_on_a_phone_marks_take_no_touch_and_a_tap_in_the_story_shows_the_table(browser, forfeited):
+    phone = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+    with browser.new_context(**phone) as context:
+        page = context.new_page()
+        page.goto(forfeited[0])
+        expect(page.locator("#marks a")).to_have_count(3)
+        assert not page.evaluate(
+            """[...byId("marks").children].map((mark) => mark.getBoundingClientRect())
+            .some((box) => document.elementFromPoint(box.x + box.width / 2, box.y + 2).matches("a"))"""
+        )
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
+        expect(page.locator("#felt")).not_to_be_in_viewport()
+        page.tap("#story .bad")
+        expect(page.locator("#counter")).to_have_text("7 / 60")
+        expect(page.locator("#felt")).to_be_in_viewport(ratio=0.9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("game", "players"), [("oh-well", 7), ("hearts", 4), ("smartmatch", 5)])
+def test_the_table_keeps_its_height_for_the_whole_match(page, game, players):
+    rules = {"end": "first"} if game == "smartmatch" else {"target": 25}
+    page.goto(from_disk(stored_run("run", game, players, **rules)))
+    for width, height in [(360, 640), (800, 1100), (1280, 720), (1920, 1080)]:
+        page.set_viewport_size({"width": width, "height": height})
+        page.reload()
+        heights = page.evaluate("frames.slots.map((_, at) => (show(at), byId('felt').offsetHeight))")
+        assert len(set(heights)) == 1, (width, set(heights))
+
+
+def test_a_custom_deck_has_its_own_colours_and_whole_amounts(page):
+    write(
+        "deck.toml",
+        """colors = ["orange", "turquoise", "mahogany"]
+amounts = [5, 1000, 25000, 100000, 250000, 999999]
+bags = ["orange-5", "turquoise-25000", "mahogany-999999"]
+dragons = ["draw", "extra"]""",
+    )
+    folder = stored_run("run", "smartmatch", 2, deck="deck.toml")
+    page.goto(from_disk(folder))
+    for width in (360, 1280):
+        page.set_viewport_size({"width": width, "height": 720})
+        shown = page.evaluate(
+            """frames.slots.flatMap((_, at) => (show(at), [...document.querySelectorAll(".other")]
+            .map((one) => {
+              const box = one.getBoundingClientRect();
+              const next = one.nextSibling?.matches(".card") && one.nextSibling.getBoundingClientRect();
+              const edge = next?.top === box.top ? next.left : box.right;
+              const words = [...one.querySelectorAll("b, .pip")].filter((word) => word.checkVisibility());
+              return {
+                color: one.title.split("-")[0] || one.textContent,
+                paint: getComputedStyle(one).backgroundColor,
+                isBadge: one.matches(".named"),
+                isCut: words.map((word) => word.getBoundingClientRect())
+                  .some((word) => word.left < box.left || word.right > edge + 0.5),
+              };
+            })))"""
+        )
+        assert (
+            len({(one["color"], one["paint"]) for one in shown}) == len({one["paint"] for one in shown}) == 3
+        )
+        assert any(one["isBadge"] for one in shown)
+        assert not any(one["isCut"] for one in shown), width
+
+
+def test_a_note_on_every_move_does_not_bury_a_forfeit(page):
+    folder = stored_run("run", matches=0, hand_sizes="9,9")
+    with StoreWriter(folder) as store:
+        forfeit = Forfeit(random_match(store.settings, 1, (1, 2, 3)).movers[50], "crash", 50, "crashed")
+        add_matches(store, 1, notes=dict.fromkeys(range(50), "thinking"), forfeits=[forfeit])
+    with serving_folder(folder) as address:
+        page.goto(f"{address}matches/1")
+        expect(page.locator("#marks a")).to_have_count(51)
+        expect(page.locator("#story .ahead .mark:visible")).to_have_text([re.compile("forfeits")])
+        page.keyboard.press("f")
+        expect(page.locator("#asides .bad")).to_be_visible()
+        expect(page.locator("#counter")).to_have_text("50 / 60")

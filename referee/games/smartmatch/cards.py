@@ -61,8 +61,8 @@ class Deck:
         self.colors = list(colors)
         self.cards = list(cards)
         self.order = {card: index for index, card in enumerate(cards)}
-        paints = paints_for(colors)
-        self.faces = {card: face(card, paints) for card in cards}
+        self.paints = paints_for(colors)
+        self.faces = {card: face(card, self.paints) for card in cards}
         self.wild = frozenset(filter(is_wild, cards))
         self.plain_color = {card: card.split("-")[0] for card in cards if card not in self.wild}
         by_color = {color: {card for card in cards if card.startswith(f"{color}-")} for color in colors}

@@ -264,7 +264,9 @@ class SmartMatchState(State):
             seats.append(SeatScene(faces, {"cards": str(len(hand))}, tags))
         top = self._pile[-1]
         named = self._color if top in self._deck.wild else None
-        pile = Pile("pile", self._deck.faces[top], len(self._pile), named)
+        pile = Pile(
+            "pile", self._deck.faces[top], len(self._pile), named, self._deck.paints.get(named or "", "")
+        )
         return Scene(self._caption(), seats, [Pile("stock", None, len(self._stock)), pile])
 
     def _has_called(self, seat: int) -> bool:

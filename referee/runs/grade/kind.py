@@ -1,6 +1,6 @@
 """A grading as a kind of run. Only taking in entries needs the league."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -34,6 +34,8 @@ class Grade(Kind):
     plan = GradePlan
     title = "grading"
     template = "runs/grade/page.html"
+    bot_template = "runs/grade/bot.html"
+    is_ranked = False
     may_end_early = is_of_teams = True
 
     def __init__(self, league: Path = Path("LEAGUE"), *, reveals: bool = False) -> None:
@@ -114,10 +116,16 @@ class GradeResult(Result):
         return text.grading_blocks(self.grading)
 
     def page(self) -> dict[str, Any]:
-        teams = self.grading.teams
+        teams, absent = self.grading.teams, defaultdict(list)
+        for row in plan_of(self.store).teams:
+            if not row["bot"] and row["status"] != "removed":
+                absent[row["status"]].append(row.get("alias") or row["team"])
         return {
             "grading": self.grading,
             "teams": [(team, text.team_data(team)) for team in teams],
             "reached": Counter(team.reached for team in teams if team.is_finished),
             "warnings": self.warnings,
+            # Sorted, as the roster's order would undo an alias.
+            "not_graded": sorted((status, sorted(names)) for status, names in absent.items()),
+            "result_in_words": text.result_in_words,
         }

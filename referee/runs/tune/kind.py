@@ -1,11 +1,10 @@
 """A tuning as a kind of run."""
 
-import re
 import shlex
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
+from referee.bots.syntax import with_variables
 from referee.errors import BadInput
 from referee.output import charts
 from referee.output.blocks import Block, Code, Grid, numbers
@@ -30,6 +29,7 @@ class Tune(Kind):
     plan = TunePlan
     title = "tuning run"
     template = "runs/tune/page.html"
+    is_ranked = False
     may_end_early = is_one_program = True
 
     def __init__(self) -> None:
@@ -117,9 +117,7 @@ class TuneResult(Result):
             "conclusion": text.conclusion(tuning),
             "warnings": text.warnings(tuning),
             "first_forfeit": self.first_forfeit,
-            "spec": shlex.quote(
-                re.sub(f"^{re.escape(str(Path.home()))}/", "~/", tuning.spec)
-            ),  # pages are shared
+            "spec": with_variables("BOT", tuning.best),  # its own would show a path
             "searches": [(parameter, _search_chart(tuning, parameter)) for parameter in tuning.parameters],
             **(self.check.page() if self.check else {"verdict": None}),
         }

@@ -42,35 +42,53 @@ class Account {
     this.#use(token);
   }
 
-  // For a token that the server does not know. Other tabs keep theirs.
+  // For a token that the server does not know. A newer one, which another tab has stored, takes its place.
   forget() {
-    this.signIn(null, false);
+    for (const kind of ["sessionStorage", "localStorage"]) {
+      if (stored(kind, this.#tokenKey) === this.token) stored(kind, this.#tokenKey, null);
+    }
+    this.#use(this.#storedToken());
   }
 
   signOut() {
     stored("localStorage", this.#stampKey, `${Date.now()} ${Math.random()}`);
-    this.forget();
+    this.signIn(null, false);
   }
 }
 
 const account = new Account();
 
+const ANSWER_MS = 20_000;
+const TRANSFER_MS = 150_000; // a little over the time that the server gives an upload
+
+// For an answer that is not the referee's own.
+function proxysRefusal(status) {
+  if (status === 413) return "A proxy in front of the league refused that as too large (413). Make it smaller, or ask the organiser to raise the proxy's limit.";
+  if (status >= 500) return `The league's server did not answer its proxy (${status}). It may be down or busy.`;
+  return `Something on the way to the league refused the request (${status}). Reload the page, or ask the organiser.`;
+}
+
 // A token goes in a header, never a cookie or an address, so no other site can make use of it.
 // An answer that arrives after the token has changed becomes an error that `isStale`.
-async function api(path, options, read) {
+// An error has a `status` only if the referee itself refused, and `isRefusal` if anything did.
+async function api(path, { patience = ANSWER_MS, ...options }, read) {
   const { token } = account;
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const silence = new AbortController();
+  const timer = setTimeout(() => silence.abort(), patience);
   let response, body;
   try {
-    response = await fetch(new URL(`${page.dataset.section ?? ""}api/${path}`, siteRoot), { ...options, headers });
-    body = await (response.ok ? read(response) : response.json().catch(() => ({})));
+    response = await fetch(new URL(path, siteRoot), { ...options, headers, signal: silence.signal });
+    body = await (response.ok ? read(response) : response.json().catch(() => null));
   } catch {
     response = null;
   }
+  clearTimeout(timer);
   if (token !== account.token) throw Object.assign(new Error("You have signed out."), { isStale: true });
-  if (!response) throw new Error("The server cannot be reached. Try again shortly.");
+  if (!response) throw new Error(silence.signal.aborted ? `The server gave no answer in ${patience / 1000} s.` : "The server cannot be reached.");
   if (response.ok) return body;
-  throw Object.assign(new Error(body.error ?? `The server answered ${response.status}.`), { status: response.status });
+  if (body?.schema) throw Object.assign(new Error(body.error), { status: response.status, isRefusal: true });
+  throw Object.assign(new Error(proxysRefusal(response.status)), { isRefusal: response.status < 500 });
 }
 
 const apiJson = (path, options = {}) => api(path, options, (response) => response.json());
@@ -79,7 +97,7 @@ function downloadButton(label, path, filename) {
   const button = element("button", "", label);
   button.onclick = async () => {
     try {
-      const href = URL.createObjectURL(await api(path, {}, (response) => response.blob()));
+      const href = URL.createObjectURL(await api(path, { patience: TRANSFER_MS }, (response) => response.blob()));
       Object.assign(element("a"), { href, download: filename }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
       button.textContent = label;
@@ -89,3 +107,14 @@ function downloadButton(label, path, filename) {
   };
   return button;
 }
+
+async function findOwnRow() {
+  ownName = null;
+  markRows();
+  const team = account.token && (await apiJson("api/team").catch(() => null));
+  if (!team) return;
+  ownName = team.alias ?? team.team;
+  markRows();
+}
+
+if ("league" in page.dataset && byId("live")) account.watch(findOwnRow);

@@ -30,6 +30,7 @@ function drawCard(face) {
   card.classList.toggle("worded-pip", !isKnown || !face.symbol);
   if (face.paint && !isKnown) card.style.setProperty("--ink-of-card", face.paint);
   card.style.setProperty("--letters", face.label.length);
+  card.style.setProperty("--pip-letters", card.lastChild.textContent.length);
   card.role = "img";
   card.title = card.ariaLabel = face.card;
   return card;
@@ -41,11 +42,11 @@ class Felt {
     this.frames = frames;
     const { names, fullNames, pieces, drawn } = frames.match;
     root.classList.toggle("bare", !drawn);
-    const scenes = names.map((_, seat) => frames.scene(frames.fullestHand(seat), null));
-    this.fullestHands = scenes.map((scene, seat) => scene.seats[seat].hand);
+    this.fullest = frames.fullestScene();
     const plays = (slots) => names.some((_, seat) => pieces[slots[Frames.SHARED + seat * Frames.PER_SEAT + 3]]);
     root.classList.toggle("tricks", frames.slots.some(plays));
-    root.classList.toggle("long-labels", this.fullestHands.flat().some((face) => face?.label.length > 2));
+    root.classList.toggle("long-labels", this.fullest.longestLabel > 2);
+    root.classList.toggle("longer-labels", this.fullest.longestLabel > 5);
     root.classList.toggle("crowded", names.length > 5);
     this.seats = names.map((name, seat) => {
       const [figures, tags, hand] = ["figures", "tags", "hand"].map((part) => element("div", part));
@@ -57,8 +58,9 @@ class Felt {
     });
   }
 
-  // Seats the viewer at the bottom, and keeps room for each largest hand so that nothing jumps.
-  arrange(viewer) {
+  // Seats the viewer at the bottom, and keeps room for the most that each part will show, so that nothing jumps.
+  // `mostTags` are the longest `extraTags` that `draw` will be given.
+  arrange(viewer, mostTags = this.seats.map(() => [])) {
     const players = this.seats.length;
     const seating = SEATING[players] ?? inOneRow(players);
     this.root.style.setProperty("--reach", Math.max(...seating.map(([, x]) => x)));
@@ -68,22 +70,22 @@ class Felt {
       spot.style.setProperty("--x", x);
       spot.style.setProperty("--y", y);
     });
-    this.seats.forEach(({ box, hand, tags }, seat) => {
-      box.style.minHeight = "";
-      tags.replaceChildren();
-      hand.replaceChildren(...this.fullestHands[seat].map(drawCard));
-      box.style.minHeight = `${box.offsetHeight}px`;
-    });
+    const parts = [this.root.querySelector("#caption"), ...this.seats.map(({ box }) => box)];
+    for (const part of parts) part.style.minHeight = "";
+    this.draw(this.fullest, null, mostTags, []);
+    const heights = parts.map((part) => Math.ceil(part.getBoundingClientRect().height));
+    parts.forEach((part, at) => (part.style.minHeight = `${heights[at]}px`));
   }
 
   // `extraTags` are by seat. The figures of the `forfeited` seats are a stand-in's.
   draw(scene, toMove, extraTags, forfeited) {
     this.root.querySelector("#caption").textContent = scene.caption;
-    const piles = scene.piles.map(({ label, top, count, named_color: color }) => {
+    const piles = scene.piles.map(({ label, top, count, named_color: color, named_paint: paint }) => {
       const pile = element("div", "pile", drawCard(top), element("span", "label", count === null ? label : `${label} ${count}`));
       pile.classList.toggle("empty-pile", count === 0);
       pile.classList.toggle("deep", count > 1);
       if (color) pile.append(element("span", `named ${INKS.includes(color) ? color : "other"}`, color));
+      if (color && paint && !INKS.includes(color)) pile.lastChild.style.setProperty("--ink-of-card", paint);
       return pile;
     });
     this.root.querySelector("#piles").replaceChildren(...piles);

@@ -58,13 +58,25 @@ class Frames {
       const hidden = viewer !== null && viewer !== seat && !(first in excepted);
       return { hand: hand.map((card) => (hidden ? null : this.card(card))), figures, tags, played: this.card(played) };
     });
-    const piles = values[3].map(([label, top, count, named_color]) => ({ label, top: this.card(top), count, named_color }));
+    const piles = values[3].map(([label, top, count, named_color, named_paint]) => ({ label, top: this.card(top), count, named_color, named_paint }));
     return { caption: values[2], piles, seats };
   }
 
-  // The frame in which this seat holds the most cards.
-  fullestHand(seat) {
-    const size = (frame) => this.match.pieces[this.slots[frame][Frames.SHARED + seat * Frames.PER_SEAT]].length;
-    return this.slots.reduce((best, _, frame) => (size(frame) > size(best) ? frame : best), 0);
+  // A scene that never was: each part of it is the largest that the match has in that place.
+  fullestScene() {
+    const { pieces, names } = this.match;
+    const largest = (slot, size) => {
+      const values = [...new Set(this.slots.map((slots) => slots[slot]))].map((piece) => pieces[piece]);
+      return values.reduce((best, value) => (size(value) > size(best) ? value : best));
+    };
+    const [count, letters] = [(value) => value.length, (value) => String(value).length];
+    const seats = names.map((_, seat) => {
+      const first = Frames.SHARED + seat * Frames.PER_SEAT;
+      const hand = largest(first, count).map((card) => this.card(card));
+      return { hand, figures: largest(first + 1, letters), tags: largest(first + 2, letters), played: null };
+    });
+    const held = new Set(names.flatMap((_, seat) => this.slots.flatMap((slots) => pieces[slots[Frames.SHARED + seat * Frames.PER_SEAT]])));
+    const longestLabel = Math.max(0, ...[...held].map((card) => this.card(card)?.label.length ?? 0));
+    return { caption: largest(2, letters), piles: this.scene(0, null).piles, seats, longestLabel };
   }
 }

@@ -5,6 +5,7 @@
 const page = document.documentElement;
 const POLL_MS = 2000;
 const byId = (id) => document.getElementById(id);
+let ownName = null;
 
 // Storage throws where a browser's settings forbid it.
 function stored(kind, key, value) {
@@ -33,10 +34,21 @@ function withLocalTimes(text) {
   return text.replace(/(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d) UTC/g, (_, day, time) => inLocalTime(`${day}T${time}Z`));
 }
 
-function filterRows() {
-  const wanted = byId("search")?.value.trim().toLowerCase() ?? "";
+// Whatever the case and the accents: "zoe" finds Zoë, and "bjorn" Bjørn.
+const LETTERS = new Intl.Collator("en", { sensitivity: "base" });
+function includesLetters(name, part) {
+  const [whole, wanted] = [name, part].map((text) => text.normalize("NFKD").replace(/\p{M}/gu, ""));
+  return !wanted || whole.split("").some((_, at) => !LETTERS.compare(whole.slice(at, at + wanted.length), wanted));
+}
+
+// Hides the rows that the search leaves out, and marks the row of the team that is signed in.
+function markRows() {
+  const wanted = byId("search")?.value.trim() ?? "";
   const rows = [...document.querySelectorAll("tr[data-name]")];
-  for (const row of rows) row.hidden = !row.dataset.name.toLowerCase().includes(wanted);
+  for (const row of rows) {
+    row.hidden = !includesLetters(row.dataset.name, wanted);
+    row.ariaCurrent = row.dataset.name === ownName ? "true" : null;
+  }
   if (byId("none-found")) byId("none-found").hidden = rows.some((row) => !row.hidden);
 }
 
@@ -55,8 +67,10 @@ function patch(shown, fresh) {
 function update(live, html) {
   const focused = live.contains(document.activeElement) && document.activeElement.closest("a");
   const [href, panel] = focused ? [focused.href, focused.closest("section, .heading") ?? live] : [];
-  patch(live, new DOMParser().parseFromString(html, "text/html").getElementById("live"));
-  filterRows();
+  const fresh = new DOMParser().parseFromString(html, "text/html");
+  if (fresh.documentElement.dataset.run !== page.dataset.run) return location.reload(); // the folder was run again
+  patch(live, fresh.getElementById("live"));
+  markRows();
   if (!focused || (focused.isConnected && focused.href === href)) return;
   const moved = [...panel.querySelectorAll("a")].find((link) => link.href === href);
   (moved ?? Object.assign(panel, { tabIndex: -1 })).focus({ preventScroll: true });
@@ -70,6 +84,7 @@ async function keepLive(live) {
     let trouble = "";
     try {
       const response = await fetch(location.pathname, { signal: AbortSignal.timeout(5 * POLL_MS) });
+      if (response.status === 404 && (await response.text()).includes(" data-run=")) return location.reload();
       if (!response.ok) throw new Error(response.statusText);
       const html = await response.text();
       const selection = getSelection();
@@ -97,7 +112,7 @@ addEventListener("DOMContentLoaded", () => {
   const root = new URL(page.dataset.root, location.href);
   for (const spot of document.querySelectorAll(".own-address")) spot.textContent = root.href;
   for (const spot of document.querySelectorAll(".with-times")) spot.textContent = withLocalTimes(spot.textContent);
-  addEventListener("input", (event) => event.target.id === "search" && filterRows());
-  addEventListener("pageshow", filterRows);
+  addEventListener("input", (event) => event.target.id === "search" && markRows());
+  addEventListener("pageshow", markRows);
   if (byId("live")) keepLive(byId("live"));
 });

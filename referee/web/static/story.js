@@ -1,4 +1,4 @@
-// The story of a match: a link for each line so far, and for every note and forfeit, even those to come.
+// The story of a match: a link for each line so far, and for marks that are still to come.
 "use strict";
 
 class Story {

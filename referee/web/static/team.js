@@ -4,17 +4,25 @@
 const STATUS_WORDS = { waiting: "Waiting for its check", checking: "Being checked", failed: "Failed" };
 const DELAYED =
   "The league's machine could not check this yet, and will try again. It may lack your language: ask the organiser.";
+const FAILS_NEW_LIMITS = "This version passed before. The organiser has since changed the limits, and it fails under the new ones.";
+const UNCONFIRMED = "The upload was not confirmed. If it is not listed below, send it again.";
+const REPLAY = /^#back=((?:final\/)?matches\/\d+#[\w=&]*)$/; // that sent its reader here to sign in
 const CHECK_POLL_MS = 1000;
 const IDLE_POLL_MS = 5000; // for a deadline that passes or moves, and uploads from elsewhere
 let uploadBytes = Infinity;
 let shownEntries = "";
 let nextLook;
-let isUnreachable = false; // as the message says
+let outcome = {}; // of what the user last did. It stays until they do something else
+let trouble = ""; // with the latest look at the server
 
-function say(text, isBad = false) {
-  isUnreachable = false;
-  byId("message").textContent = withLocalTimes(text);
-  byId("message").className = isBad ? "bad" : "";
+function drawMessage() {
+  byId("message").textContent = withLocalTimes([outcome.text, trouble].filter(Boolean).join("\n"));
+  byId("message").className = outcome.isBad || trouble ? "bad" : "";
+}
+
+function say(text, isBad = false, isAboutDeadline = false) {
+  outcome = { text, isBad, isAboutDeadline };
+  drawMessage();
 }
 
 // A class and a label. Only the entry in play is green.
@@ -25,6 +33,12 @@ function statusOf(entry, inPlay) {
   return [entry.status, STATUS_WORDS[entry.status]];
 }
 
+const link = (text, href, kind = "") => Object.assign(element("a", kind, text), { href });
+
+function ratingOf({ rating, margin }) {
+  return `rating ${Math.round(rating) + 0}${margin === null ? "" : ` ±${Math.round(margin)}`}`.replace("-", "−");
+}
+
 function drawEntry(entry, inPlay, isOpen) {
   const [kind, label] = statusOf(entry, inPlay);
   const steps = entry.steps.map(({ name, status, detail }) => {
@@ -32,18 +46,20 @@ function drawEntry(entry, inPlay, isOpen) {
     return element("li", status, `${name} `, detail ? element(tag, "", detail) : "");
   });
   if (entry.delayed) steps.push(element("li", "skip", DELAYED));
-  const actions = element("p", "row", downloadButton("Download source", `entries/${entry.id}/source`, entry.filename));
-  if (entry.id === inPlay) actions.append(Object.assign(element("a", "button", "See its record"), { href: `bots/${entry.id}` }));
+  if (entry.fails_new_limits) steps.unshift(element("li", "fail", `${FAILS_NEW_LIMITS} `, link("See the limits.", "write-a-bot")));
+  const actions = element("p", "row", downloadButton("Download source", `api/entries/${entry.id}/source`, entry.filename));
+  if (entry.id === inPlay || entry.rating) actions.append(link("See its record", `bots/${entry.id}`, "button"));
   const summary = element(
     "summary",
     "",
     element("b", "", `v${entry.version}`),
     element("bdi", "name", entry.filename),
     element("small", "", entry.imported ? "from the course system" : inLocalTime(entry.received)),
+    entry.rating ? element("b", "rating", ratingOf(entry.rating)) : "",
     element("span", `status ${kind}`, label),
   );
   const details = element("details", "panel entry", summary, element("ol", "checks", ...steps), actions);
-  return Object.assign(details, { id: `entry-${entry.id}`, open: isOpen });
+  return Object.assign(details, { id: `entry-${entry.id}`, open: isOpen, status: entry.status });
 }
 
 function drawGrade(grade) {
@@ -70,9 +86,15 @@ function drawTeam(team) {
   byId("final").querySelector("a").href = `final/bots/${team?.in_final}`;
   drawGrade(team?.grade);
   const entries = team?.entries ?? [];
+  const rated = entries.filter((entry) => entry.rating);
+  byId("progress").hidden = rated.length < 2;
+  byId("progress").querySelector("a").href = `bots/${rated[0]?.id}#versions`;
   if (shownEntries === (shownEntries = JSON.stringify([entries, team?.in_play]))) return;
   const focused = document.activeElement.closest(".entry")?.id;
-  const isOpen = (entry, at) => byId(`entry-${entry.id}`)?.open ?? !at;
+  const isOpen = (entry, at) => {
+    const shown = byId(`entry-${entry.id}`);
+    return (entry.fails_new_limits && shown?.status !== entry.status) || (shown?.open ?? !at);
+  };
   byId("entries").replaceChildren(...entries.map((entry, at) => drawEntry(entry, team.in_play, isOpen(entry, at))));
   byId(focused)?.querySelector("summary").focus({ preventScroll: true });
 }
@@ -82,19 +104,24 @@ async function refresh() {
   if (!account.token) return;
   let wait = CHECK_POLL_MS;
   try {
-    const team = await apiJson("team");
+    const team = await apiJson("api/team");
+    if (REPLAY.test(location.hash)) return location.replace(location.hash.match(REPLAY)[1]);
     uploadBytes = team.upload_bytes;
     drawTeam(team);
-    if (isUnreachable) say("");
+    trouble = "";
+    if (outcome.isAboutDeadline && !team.closed) outcome = {};
     if (!team.entries.some((entry) => ["waiting", "checking"].includes(entry.status))) wait = IDLE_POLL_MS;
     const untilClosing = new Date(team.closes_at) - Date.now();
     if (untilClosing > 0) wait = Math.min(wait, untilClosing + 100);
   } catch (error) {
     if (error.isStale) return;
-    if (error.status === 401) account.forget();
-    say(error.message, true);
-    isUnreachable = error.status !== 401;
+    if (error.status === 401) {
+      account.forget();
+      return account.token || say(error.message, true);
+    }
+    trouble = `${error.message} This page keeps trying.`;
   }
+  drawMessage();
   clearTimeout(nextLook);
   nextLook = setTimeout(refresh, wait);
 }
@@ -117,11 +144,11 @@ async function upload(chosen) {
   for (const [path, file] of files) form.append("file", file, path);
   say("Uploading…");
   try {
-    const entry = await apiJson("entries", { method: "POST", body: form });
+    const entry = await apiJson("api/entries", { method: "POST", body: form, patience: TRANSFER_MS });
     say(`Received as version ${entry.version} at ${inLocalTime(entry.received)}.`);
   } catch (error) {
     if (error.isStale) return;
-    say(error.status ? error.message : "The upload was not confirmed. If it is not listed below, send it again.", true);
+    say(error.isRefusal ? error.message : `${error.message} ${UNCONFIRMED}`, true, error.status === 403);
   }
   await refresh();
 }
@@ -151,6 +178,7 @@ byId("sign-in").onsubmit = (event) => {
 byId("sign-out").onclick = () => account.signOut();
 
 account.watch(() => {
+  trouble = "";
   say("");
   drawTeam(null);
   byId("sign-in").hidden = Boolean(account.token);

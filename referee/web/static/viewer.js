@@ -5,8 +5,12 @@ const match = JSON.parse(byId("match").textContent);
 const frames = new Frames(match);
 const felt = new Felt(byId("felt"), frames);
 const sheet = new Sheet(frames);
-const story = new Story(byId("story").querySelector("ol"), frames, addressOf, jump);
+const story = new Story(byId("story").querySelector("ol"), frames, addressOf, jumpAndLook);
+const PLACE = `${page.dataset.section ?? ""}matches/${match.number}`;
+const API = `${page.dataset.section ?? ""}api/matches/${match.number}`;
 const MOVE_MS = 700;
+const ADDRESS_MS = 350; // browsers refuse a flood of changes to the address
+const FEW_NOTES = 10; // more would bury the forfeits and findings, so they are then kept in the background
 const sectionStarts = [...frames.slots.keys()].filter((frame) => frames.lines(frame, null).some((line) => line.startsWith("# ")));
 
 let shownFrame = 0;
@@ -14,7 +18,7 @@ let viewer = null;
 let player = null;
 let notes = []; // each with its `seat`, `at` and `note`
 let marks = [];
-let addressTimer;
+let addressTimer = null;
 
 // A forfeit's reason, a note, stderr and even a move's text can name cards that other seats cannot see.
 const maySee = (seat) => viewer === null || viewer === seat;
@@ -28,8 +32,7 @@ function ordinal(place) {
   return place + (["th", "st", "nd", "rd"][place] ?? "th");
 }
 
-function tagsOf(seat, hasForfeited) {
-  const isOver = shownFrame === frames.last;
+function tagsOf(seat, hasForfeited, isOver) {
   const tags = hasForfeited ? [element("span", "tag lost", isOver ? "forfeited" : "forfeited; a stand-in plays")] : [];
   if (isOver) {
     const [place, score] = [match.places[seat], match.scores[seat]];
@@ -38,38 +41,36 @@ function tagsOf(seat, hasForfeited) {
   return tags;
 }
 
-// Notes and forfeits, on the slider and in the story.
+// Forfeits, a review's findings and notes. Each is at the position that its bot saw, so it has the terminal's number.
 function drawMarks() {
-  const ofForfeits = match.forfeits.map(({ seat, at, reason }) => {
-    const text = `${match.names[seat]} forfeits${maySee(seat) ? `: ${reason}` : "."}`;
-    return { frame: frames.byMove[at], kind: "bad", text };
-  });
-  const ofNotes = notes.filter(({ seat }) => maySee(seat)).map(({ seat, at, note }) => {
-    // The stored move is then the stand-in's.
-    if (match.micros[at] === null) return { frame: frames.byMove[at], kind: "", text: `${match.names[seat]} on its illegal move: “${note}”` };
-    return { frame: frames.after(at), kind: "", text: `${match.names[seat]}: “${note}”`, note };
-  });
-  marks = [...ofForfeits, ...ofNotes].sort((one, other) => one.frame - other.frame);
+  const mark = (kind, { seat, at }, words) => ({ frame: frames.byMove[at], kind, text: `${match.names[seat]} ${words}` });
+  const visible = (list) => list.filter(({ seat }) => maySee(seat));
+  // After a forfeit, the stored move is the stand-in's.
+  const moveAt = (at) => (match.micros[at] === null ? "its illegal move" : match.pieces[match.moves[at]]);
+  marks = [
+    ...match.forfeits.map((one) => mark("bad", one, `forfeits${maySee(one.seat) ? `: ${one.reason}` : "."}`)),
+    ...visible(match.findings).map((one) => mark("finding", one, one.words)),
+    ...visible(notes).map((one) => mark("note", one, `on ${moveAt(one.at)}: “${one.note}”`)),
+  ].sort((one, other) => one.frame - other.frame);
   const ticks = marks.map(({ frame, kind, text }) => {
     const tick = Object.assign(element("a", kind), { href: addressOf(frame), title: text, ariaLabel: text, tabIndex: -1 });
     tick.style.setProperty("--at", `${(100 * frames.movesMade[frame]) / match.moves.length}%`);
     return tick;
   });
   byId("marks").replaceChildren(...ticks);
+  document.querySelector(".viewer").classList.toggle("many-notes", visible(notes).length > FEW_NOTES);
   story.write(viewer, marks);
   for (const part of document.querySelectorAll("[data-only-seat]")) part.hidden = !maySee(Number(part.dataset.onlySeat));
   show(shownFrame);
 }
 
 function drawAsides() {
-  const here = marks.filter((mark) => mark.frame === shownFrame);
-  const asides = here.filter((mark) => !("note" in mark)).map(({ kind, text }) => element("p", kind, text));
+  const asides = marks.filter((mark) => mark.frame === shownFrame).map(({ kind, text }) => element("p", kind, text));
   const move = frames.movesMade[shownFrame] - 1;
   const [mover, micros] = [match.movers[move], match.micros[move]];
   if (frames.after(move) === shownFrame && maySee(mover)) {
     const time = micros === null ? "by a stand-in" : `in ${(micros / 1000).toFixed(micros < 10_000 ? 2 : 0)} ms`;
-    const said = here.filter((mark) => mark.note).map(({ note }) => element("q", "note", note));
-    asides.push(element("p", "", nameOf(mover), ": ", element("code", "", match.pieces[match.moves[move]]), ` ${time} `, ...said));
+    asides.push(element("p", "", "Last move: ", nameOf(mover), ", ", element("code", "", match.pieces[match.moves[move]]), ` ${time}`));
   }
   byId("asides").replaceChildren(...asides);
 }
@@ -78,7 +79,7 @@ function show(frame) {
   shownFrame = Math.max(0, Math.min(frames.last, frame));
   const [made, isClosing] = [frames.movesMade[shownFrame], frames.closings.has(shownFrame)];
   const forfeited = match.forfeits.filter(({ at }) => frames.byMove[at] <= shownFrame).map(({ seat }) => seat);
-  const tags = match.names.map((_, seat) => tagsOf(seat, forfeited.includes(seat)));
+  const tags = match.names.map((_, seat) => tagsOf(seat, forfeited.includes(seat), shownFrame === frames.last));
   byId("felt").classList.toggle("over", shownFrame === frames.last);
   felt.draw(frames.scene(shownFrame, viewer), isClosing ? null : match.movers[made], tags, forfeited);
   sheet.draw(shownFrame);
@@ -88,11 +89,13 @@ function show(frame) {
   byId("counter").textContent = `${made} / ${match.moves.length}`;
   const address = addressOf(shownFrame);
   byId("counter").href = address;
-  // Browsers refuse a flood of changes to the address.
-  clearTimeout(addressTimer);
-  if (shownFrame || viewer !== null || location.hash) {
-    addressTimer = setTimeout(() => history.replaceState(null, "", address), 150);
-  }
+  if (byId("signed-out")) byId("signed-out").querySelector("a").hash = `back=${PLACE}${address}`;
+  if (shownFrame || viewer !== null || location.hash) addressTimer ??= setTimeout(writeAddress, ADDRESS_MS);
+}
+
+function writeAddress() {
+  addressTimer = null;
+  history.replaceState(null, "", addressOf(shownFrame));
 }
 
 function setPlaying(isPlaying) {
@@ -114,10 +117,21 @@ function jump(frame) {
   show(frame);
 }
 
+// On a narrow screen, the table may be far from what was tapped.
+function jumpAndLook(frame) {
+  jump(frame);
+  byId("felt").scrollIntoView({ block: "nearest" });
+}
+
+function arrangeTable() {
+  const hasForfeited = (seat) => match.forfeits.some((forfeit) => forfeit.seat === seat);
+  felt.arrange(viewer, match.names.map((_, seat) => tagsOf(seat, hasForfeited(seat), true)));
+}
+
 function seeAs(seat) {
   viewer = /^\d+$/.test(seat) && Number(seat) < match.names.length ? Number(seat) : null;
   byId("seat").value = viewer ?? "";
-  felt.arrange(viewer);
+  arrangeTable();
   drawMarks();
 }
 
@@ -134,7 +148,7 @@ function drawRemarks(seats) {
     const file = `match-${match.number}-seat-${seat}.msgpack`;
     const title = element("summary", "", element("bdi", "name", match.fullNames[seat]), element("small", "", `seat ${seat}: stderr and input`));
     const log = stderr ? element("pre", "", stderr) : element("p", "hint", "It wrote nothing to stderr.");
-    const input = downloadButton("Download what it was sent", `matches/${match.number}/seats/${seat}/input`, file);
+    const input = downloadButton("Download what it was sent", `${API}/seats/${seat}/input`, file);
     const command = element("code", "", `referee debug --input ${file} --bot BOT`);
     const details = element("details", "panel entry", title, log, element("p", "row", input, command));
     details.open = seats.length === 1 || match.forfeits.some((forfeit) => forfeit.seat === seat);
@@ -152,7 +166,7 @@ async function showOwnRemarks() {
     if (!account.token) return;
   }
   try {
-    drawRemarks((await apiJson(`matches/${match.number}/remarks`)).seats);
+    drawRemarks((await apiJson(`${API}/remarks`)).seats);
   } catch (error) {
     if (!error.isStale) byId("private").replaceChildren(element("p", "hint", error.message));
   }
@@ -174,6 +188,7 @@ addEventListener("keydown", (event) => {
   if (event.key === "Tab") cameByTab = true;
   if (event.altKey || event.ctrlKey || event.metaKey) return;
   if (cameByTab && event.target.matches(event.key === " " ? "select, button, summary" : "pre, .scroll")) return;
+  const forfeits = marks.filter(({ kind }) => kind === "bad").map(({ frame }) => frame);
   const stride = event.shiftKey ? 10 : 1;
   const action = {
     ArrowLeft: () => jump(shownFrame - stride),
@@ -184,6 +199,7 @@ addEventListener("keydown", (event) => {
     End: () => jump(frames.last),
     n: () => jump(marks.find((mark) => mark.frame > shownFrame)?.frame ?? shownFrame),
     p: () => jump(marks.findLast((mark) => mark.frame < shownFrame)?.frame ?? shownFrame),
+    f: () => jump(forfeits.find((frame) => frame > shownFrame) ?? forfeits[0] ?? shownFrame),
     " ": () => setPlaying(player === null),
   }[event.key.length === 1 ? event.key.toLowerCase() : event.key];
   if (!action) return;
@@ -197,7 +213,7 @@ addEventListener("hashchange", () => {
   byId("felt").scrollIntoView({ block: "nearest" });
 });
 addEventListener("resize", () => {
-  felt.arrange(viewer);
+  arrangeTable();
   show(shownFrame);
 });
 
