@@ -28,7 +28,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from referee.games import load_game
-from referee.league import service, unpacking
+from referee.league import service, uploads
 from referee.league.entries import LeagueLimits
 from referee.records.match import MatchRecord
 from referee.records.settings import Settings
@@ -59,7 +59,7 @@ def make_league(folder):
     sha256 = None
     for team in range(BOTS):
         entry = league.receive(f"team {team}", "bot.py", SOURCE, may_be_new=True)
-        sha256 = sha256 or unpacking.unpack(league, entry, folder)[0]
+        sha256 = sha256 or uploads.unpack(league, entry, folder)[0]
         league.set_status(entry, "passed", (), sha256)
     played = [random_match(settings, board, rng) for board in range(1, BOARDS + 1)]
     with StoreWriter(folder) as store:

@@ -19,7 +19,7 @@ import trio
 from referee.bots.build.cache import use_cache_of
 from referee.bots.snapshots import keep_folder
 from referee.errors import BadInput, HostFault, RefereeError, errors_in
-from referee.league import unpacking
+from referee.league import uploads
 from referee.league.entries import Entry
 from referee.league.register import Register
 from referee.records.settings import Settings
@@ -121,7 +121,7 @@ async def _unpack_and_check(
     """Unpack and check in a table process, so that the server reads nothing that a team has sent."""
     use_cache_of(folder, scratch)
     try:
-        sha256, notes = await table.run_blocking(lambda: unpacking.unpack(Register(folder), entry, scratch))
+        sha256, notes = await table.run_blocking(lambda: uploads.unpack(Register(folder), entry, scratch))
     except BadInput as error:
         return [Step(1, "unpacks", "fail", _for_the_team(str(error), folder))], None
     bot = scratch / "bots" / sha256

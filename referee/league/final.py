@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from referee.errors import BadInput, HostFault
-from referee.league import unpacking
+from referee.league import uploads
 from referee.league.service import League
 from referee.league.status import team_rows
 from referee.output.gradebook import Row, gradebook_cells, where_the_gradebook_is, write_gradebook
@@ -94,7 +94,7 @@ def begin_final(
             )
         folder.chmod(0o700)  # it will hold the seed and every team's source
         for entry in entries:
-            unpacking.provide(league, entry, folder)
+            uploads.provide(league, entry, folder)
         wanted = matches or math.ceil(league.limits.matches_per_bot * len(entries) / settings.players)
         total = round_up_evenly(settings, len(entries), wanted, say if matches else None)
         plan = FinalPlan(matches=total, teams=teams, league=str(league.folder.absolute()))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from referee.bots.spec import resolve_bots
 from referee.errors import BadInput
-from referee.league import unpacking
+from referee.league import uploads
 from referee.league.course.marks import Mark
 from referee.league.final import with_copies
 from referee.league.service import League
@@ -150,7 +150,7 @@ def take_entries(league: League, store: StoreWriter) -> None:
             f"entry of {', '.join(entry.team for entry in new)}. Grade in a new folder."
         )
     for entry in entries:
-        unpacking.provide(league, entry, store.folder)
+        uploads.provide(league, entry, store.folder)
     # Ids are public, so they follow no order of the teams.
     for number, entry in enumerate(random.sample(new, len(new)), stored[-1].id + 1):
         store.add_entrant(replace(entry.entrant(), id=number))

@@ -6,7 +6,7 @@ from collections import deque
 import trio
 
 from referee.games import Luck
-from referee.league import unpacking
+from referee.league import uploads
 from referee.league.checking import Backoff
 from referee.league.entries import Entry
 from referee.league.matchmaking import Matchmaker
@@ -123,7 +123,7 @@ class LeagueMatches(MatchSource):
         """Make sure that its files are where the tables look for them."""
         if entry.id not in self._provided:
             try:
-                await trio.to_thread.run_sync(unpacking.provide, self._league, entry, self._league.folder)
+                await trio.to_thread.run_sync(uploads.provide, self._league, entry, self._league.folder)
             except Exception:
                 self.benched.setdefault(entry.id, Backoff())
                 raise

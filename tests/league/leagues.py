@@ -11,7 +11,7 @@ from unittest import mock
 
 from referee.cli.main import dispatch
 from referee.games import find_game
-from referee.league import final, service, unpacking
+from referee.league import final, service, uploads
 from referee.league.entries import LeagueLimits
 from referee.league.host import hosting
 from referee.records.settings import Limits, Settings
@@ -58,7 +58,7 @@ def new_league(teams="", *, sandbox=False, python=None, **limits):
 def enter(league, team, source=GOOD):
     """As if it had passed its check, which takes a second that most tests can do without."""
     entry = league.receive(team, "bot.py", source, may_be_new=True)
-    entry = league.set_status(entry, "passed", (), unpacking.unpack(league, entry, league.folder)[0])
+    entry = league.set_status(entry, "passed", (), uploads.unpack(league, entry, league.folder)[0])
     return entry
 
 

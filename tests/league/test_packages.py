@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import trio
 
-from referee.league import unpacking
+from referee.league import uploads
 from referee.league.checking import check_entry
 from referee.league.service import League
 from tests.build.index import index  # noqa: F401
@@ -93,5 +93,5 @@ def test_an_upload_of_an_earlier_release_unpacks_to_the_hash_that_it_had():
     entry = league.set_status(
         league.receive("a", "a.zip", data, may_be_new=True), "passed", (), as_0_2_hashed_it
     )
-    unpacking.provide(league, entry, league.folder)
+    uploads.provide(league, entry, league.folder)
     assert names_in(league.folder / entry.entrant().path) == ["bot.py", "größe.txt"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from referee.errors import BadInput
-from referee.league import unpacking
+from referee.league import uploads
 from referee.league.entries import Refusal
 from referee.league.submitting import LocalLeague, pack, send
 from referee.system import isolation
@@ -19,7 +19,7 @@ from tests.sources.making import names_in, write, write_tar, write_zip
 
 def unpacked(league, path):
     entry = league.receive("ann", path.name, path.read_bytes(), may_be_new=True)
-    return names_in(Path("out/bots", unpacking.unpack(league, entry, Path("out"))[0]))
+    return names_in(Path("out/bots", uploads.unpack(league, entry, Path("out"))[0]))
 
 
 @pytest.mark.parametrize(("name", "archive"), [("a.zip", write_zip), ("a.tar.gz", write_tar)])
