@@ -12,6 +12,7 @@ from referee.records.replay import final_result
 from tests.games.high_card import HighCard, HighCardState
 from tests.games.support import finished
 from tests.games.test_registry import HIGH_CARD, install, referee
+from tests.web.sites import serving
 
 RUN = ["run", "--game", "high-card", "--bots", "sample:random", "sample:random", "--matches", 4, "--jobs", 1]
 VIEW = '"stakes": self.stakes}'
@@ -150,3 +151,16 @@ def test_a_change_that_escapes_the_fingerprint_is_not_called_an_alteration(insta
     )
     said = referee("verify", "run", status=1).stdout
     assert "the game high-card has probably changed" in said and "altered" not in said
+
+
+@pytest.mark.slow
+def test_a_games_bug_in_a_served_page_is_that_line_too(installer):
+    installer(
+        edited("    def start(", "    def describe(self, e, n):\n        return e['x']\n\n    def start(")
+    )
+    referee(*RUN, "--out", "run")
+    with serving("run") as client:
+        answer = client.get("matches/1")
+        assert client.get("").status_code == 200
+    assert answer.status_code == 500
+    assert "The game high-card has a bug: describe (high_card.py, line " in answer.text
