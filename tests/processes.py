@@ -16,7 +16,7 @@ SHORT = ["--rule", "hand_sizes=3"]  # a match of four decisions a seat
 
 
 def write_bot(name, source):
-    """A bot in the current folder, which can import `plain`, and shares that folder's files with its test."""
+    """A bot in the current folder, which can import `plain`. With --trust, it can write there too."""
     path = Path(name).absolute()
     path.write_text(f"import os, sys; sys.path.append({str(BOTS)!r}); os.chdir({os.getcwd()!r})\n{source}")
     return path
@@ -67,6 +67,14 @@ class Background:
                 if process.environ().get("TEST_MARK") == self._mark:
                     found.append(process)
         return found
+
+    def has_marked(self, name):
+        """Whether a confined bot has made this file in its temporary folder."""
+        for process in self.alive():
+            with contextlib.suppress(psutil.Error, KeyError):
+                if Path(process.environ()["TMPDIR"], name).exists():
+                    return True
+        return False
 
     def tables(self):
         found = []

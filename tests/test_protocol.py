@@ -51,7 +51,7 @@ def test_the_referee_sends_those_bytes_and_accepts_those_replies():
     replies = [data for direction, _, data in transcript() if direction == "from bot"]
     write_bot("me.py", RECITER.format(replies=replies))
     command = re.search(r"^referee (run --bots me\.py.*)$", PROTOCOL, re.MULTILINE)[1]
-    referee(*shlex.split(command), "--out", "run")
+    referee(*shlex.split(command), "--trust", "--out", "run")
     assert Path("heard").read_bytes() == b"".join(data for way, _, data in transcript() if way == "to bot")
     assert exported("run")[0]["forfeits"] == []
 

@@ -9,7 +9,7 @@ import itertools
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -207,9 +207,17 @@ def origin_of(run_folder: Path, key: str) -> Origin:
     )
 
 
-def places(run_folder: Path) -> list[str]:
-    """Where the bots were found, so that a sandbox can hide the originals as well as the copies."""
-    return [os.fsdecode(record.read_bytes()) for record in (run_folder / "bots" / ORIGINS).glob("place-*")]
+def record_places(run_folder: Path, owner: str, paths: Iterable[Path | str]) -> None:
+    """Note where a bot's originals lie, so that they are hidden from the others as its snapshot is."""
+    (run_folder / "bots" / ORIGINS).mkdir(parents=True, exist_ok=True)
+    _record(run_folder, "place", owner).write_bytes(b"\0".join(map(os.fsencode, paths)))
+
+
+def places(run_folder: Path, owner: str | None = None, kind: str = "place") -> list[str]:
+    """Those of one owner, or of all."""
+    name = f"{kind}-*" if owner is None else _record(run_folder, kind, owner).name
+    records = (run_folder / "bots" / ORIGINS).glob(name)
+    return [os.fsdecode(path) for record in records for path in record.read_bytes().split(b"\0") if path]
 
 
 def _record(run_folder: Path, kind: str, key: str) -> Path:

@@ -15,7 +15,7 @@ from referee.bots.layout import ENTRY_RECORD, require_runnable
 from referee.bots.manifest import MANIFEST, MAX_NAME
 from referee.bots.neighbours import gather
 from referee.bots.size_limits import SizeLimits
-from referee.bots.snapshots import keep_file, keep_listing, record_origin, staging
+from referee.bots.snapshots import keep_file, keep_listing, record_origin, record_places, staging
 from referee.bots.stored import SAMPLES, files_in, sample_path, watch
 from referee.bots.syntax import Spec, can_start, parse_spec
 from referee.errors import BadInput, HostFault, suggest
@@ -34,6 +34,7 @@ class FoundBot:
     place: Path | None = None  # where it lies, to tell it from another of the same name
     top: Path | None = None  # the folder that its snapshot begins at
     revision: git.Revision | None = None
+    parts: tuple[Path, ...] = ()  # the files that go with a lone file or a command
 
 
 def resolve_bots(
@@ -86,6 +87,7 @@ class _Finder:
             raise BadInput(f"{shown}: no permission to use {where}. Check its owner and mode.") from None
         except OSError as error:
             raise HostFault(f"could not copy {shown} into {self.run_folder}: {error.strerror}.") from None
+        record_places(self.run_folder, spec, filter(None, [found.place, *found.parts]))
         if found.top and found.place:
             file = None if found.place == found.top else found.place
             venv = None if file and self.portable else venv_in(file.parent if file else found.top)
@@ -99,7 +101,6 @@ class _Finder:
             raise BadInput("a bot is missing here. Give a file, a folder, a zip, a command or sample:random.")
         values = [value for one in self.given if one.bot == spec for _, value in one.variables]
         if path := _path_of(spec):
-            record_origin(self.run_folder, str(path), place=path)
             return self._find_path(path, values, self.trust)
         if spec.startswith(git.PREFIX):
             return self._find_in_git(spec, values)
@@ -114,12 +115,12 @@ class _Finder:
         if Path(revision.path).name.lower() == MANIFEST:
             revision = replace(revision, path=str(Path(revision.path).parent))
         repository = revision.repository
-        record_origin(self.run_folder, str(repository), place=repository)
         with staging(self.run_folder) as staged:
             top = staged / repository.name
             found = self._find_path(git.check_out(revision, top, values, self.limits), values, in_place=False)
         folder = found.top and Path(os.path.normpath(repository / os.path.relpath(found.top, top)))
-        return replace(found, place=repository / revision.path, top=folder, revision=revision)
+        history = (repository / ".git",)
+        return replace(found, place=repository / revision.path, top=folder, revision=revision, parts=history)
 
     def _find_path(self, path: Path, values: list[str], in_place: bool) -> FoundBot:
         run_folder, limits = self.run_folder, self.limits
@@ -145,7 +146,7 @@ class _Finder:
             sha256 = keep_file(file, run_folder)
             return FoundBot("file", f"bots/{sha256}/{file.name}", sha256, path.stem, path, top)
         sha256 = keep_listing({**files, ENTRY_RECORD: str(file.relative_to(top))}, run_folder)
-        return FoundBot("folder", f"bots/{sha256}", sha256, path.stem, path, top)
+        return FoundBot("folder", f"bots/{sha256}", sha256, path.stem, path, top, parts=tuple(files.values()))
 
     def _find_command(self, line: str) -> FoundBot:
         try:
@@ -173,7 +174,8 @@ class _Finder:
         module = words[words.index("-m") + 1 :][:1] if "-m" in words else []
         if module or not scripts:
             return FoundBot("command", folder, sha256, module[0] if module else Path(words[0]).stem)
-        return FoundBot("command", folder, sha256, Path(scripts[0]).stem, Path(folder, scripts[0]))
+        first, *others = (Path(folder, script) for script in scripts)
+        return FoundBot("command", folder, sha256, first.stem, first, parts=tuple(others))
 
 
 def _path_of(spec: str) -> Path | None:

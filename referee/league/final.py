@@ -92,7 +92,6 @@ def begin_final(
                 "play. To seat a bot of your own (before the closing time): "
                 f"referee submit sample:heuristic --to {league.folder} --name house"
             )
-        folder.chmod(0o700)  # it will hold the seed and every team's source
         for entry in entries:
             uploads.provide(league, entry, folder)
         wanted = matches or math.ceil(league.limits.matches_per_bot * len(entries) / settings.players)

@@ -59,7 +59,6 @@ def begin_grading(
         if not league.in_play():
             status = command_for("league", Path("status"), league.folder)
             raise BadInput(f"{league.folder} has no entry in play to grade. To see why: {status}")
-        folder.chmod(0o700)  # it will hold the seed and every team's source
         plan = GradePlan(
             boards=boards or GradePlan.boards,
             baselines=len(bots),

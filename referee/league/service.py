@@ -16,6 +16,7 @@ from typing import Any
 
 import trio
 
+from referee.bots.build.cache import remember_run
 from referee.bots.snapshots import copy_snapshot, has_hash
 from referee.errors import BadInput, HostFault
 from referee.league import database, names, schema, uploads
@@ -38,7 +39,7 @@ from referee.text import count
 
 def create(folder: Path, settings: Settings, limits: LeagueLimits, anonymous: bool | None = None) -> "League":
     with new_folder(folder):
-        folder.chmod(0o700)  # it will hold the seed, the tokens and every team's source
+        remember_run(folder)
         (folder / uploads.UPLOADS).mkdir()
         with new_store(folder, replace(settings, duplicate=False).with_edition(), [], LeaguePlan()) as db:
             db.execute("PRAGMA journal_mode = WAL")
@@ -244,7 +245,6 @@ class League(Register):
             raise BadInput(f"{out} is inside the league. Name a folder outside it, best on another disk.")
         # The store gets its name last, so a backup that was cut short cannot pass for a whole one.
         with new_folder(out), explained(out / FILE_NAME), atomic_write(out / FILE_NAME) as draft:
-            out.chmod(0o700)
             draft.touch(0o600)
             with contextlib.closing(sqlite3.connect(draft)) as copy:
                 with database.transaction(self.folder) as db:

@@ -41,6 +41,7 @@ class Settings:
     duplicate: bool = True
     python: str | None = None
     sandbox: bool = False
+    trust: bool = False  # then, outside the sandbox, bots are not confined
     install: bool = True  # whether the packages that bots declare are installed
     edition: Edition | None = None  # of an outside game, unless it was stored before format 3
 
@@ -68,4 +69,5 @@ class Settings:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        return cls(**{"install": False, **data, "limits": Limits(**data["limits"])})
+        before_format_3 = {"install": False, "trust": not data.get("sandbox")}
+        return cls(**{**before_format_3, **data, "limits": Limits(**data["limits"])})

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import trio
 
+from referee.bots.build.cache import remember_run
 from referee.bots.build.prepare import MissingToolchain
 from referee.bots.notes import listed
 from referee.bots.spec import resolve_bots
@@ -27,8 +28,8 @@ from referee.store.database import require_run
 from referee.store.folders import locked, new_folder
 from referee.store.plans import Plan
 from referee.store.writer import StoreWriter
+from referee.system.confinement import check_machine
 from referee.system.resources import available_cores
-from referee.system.sandbox.bubblewrap import require_sandbox
 from referee.tables.bot_process import BotChanged
 from referee.tables.executor import Executor, LocalExecutor
 from referee.tables.table_process import obey_signals
@@ -46,6 +47,7 @@ class ExecutorOptions:
 
 
 def open_executor(settings: Settings, folder: Path, where: ExecutorOptions) -> contextlib.closing[Executor]:
+    remember_run(folder)
     if where.cluster is not None:
         if importlib.util.find_spec("distributed") is None:
             raise BadInput(
@@ -54,8 +56,8 @@ def open_executor(settings: Settings, folder: Path, where: ExecutorOptions) -> c
         from referee.tables.cluster.executor import ClusterExecutor
 
         return contextlib.closing(ClusterExecutor(where.cluster, settings, folder, where.jobs))
-    if settings.sandbox:
-        require_sandbox()
+    if warning := check_machine(settings):
+        print(warning, file=sys.stderr)
     cores = available_cores()
     tables = min(where.jobs or cores, MAX_TABLES_PER_CORE * cores)
     if where.jobs and tables < where.jobs:
@@ -145,7 +147,8 @@ def begin(
     """A new run whose bots all start."""
     settings = settings.with_edition()
     with new_folder(out) as folder:
-        entrants = resolve_bots(specs, folder, portable=settings.sandbox or where.cluster is not None)
+        portable = settings.sandbox or where.cluster is not None
+        entrants = resolve_bots(specs, folder, portable=portable, trust=settings.trust)
         with open_executor(settings, folder, where) as executor:
             require_starting(executor, entrants)
             with StoreWriter.create(folder, settings, entrants, plan) as store:

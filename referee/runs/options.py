@@ -8,6 +8,7 @@ from pathlib import Path
 from referee.errors import BadInput
 from referee.games import DEFAULT_GAME, Game, find_game
 from referee.records.settings import Limits, Settings
+from referee.system.process_tree import hide_argument
 
 FORMATS = ("table", "markdown", "csv", "json")
 USUAL_TABLE_SIZE = 4
@@ -75,7 +76,8 @@ def add_format(parser: argparse._ActionsContainer) -> None:
 
 
 def add_match_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("the match").add_argument
+    group = parser.add_argument_group("the match")
+    add = group.add_argument
     add("--game", default=DEFAULT_GAME, help=f"see `referee games` (default: {DEFAULT_GAME})")
     add("--rule", action="append", default=[], metavar="NAME=VALUE", help="a house rule; repeatable")
     add("--seed", metavar="TEXT", help="fixes every deal (default: 128 secret bits)")
@@ -85,7 +87,9 @@ def add_match_options(parser: argparse.ArgumentParser) -> None:
     add("--memory", type=size, default="1G", metavar="SIZE", help="per bot, children included (default: 1G)")
     add("--python", metavar="PATH", help="the interpreter or virtual environment for Python bots")
     add("--no-duplicate", action="store_true", help="play each board once, not once per rotation")
-    add("--sandbox", action="store_true", help="confine the bots with bubblewrap")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--sandbox", action="store_true", help="also hide your files from the bots, with bubblewrap")
+    add("--trust", action="store_true", help="do not confine the bots: they can do all that you can")
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -138,6 +142,7 @@ def settings_from(args: argparse.Namespace, game: Game, players: int) -> Setting
     seed = secrets.token_hex(16) if args.seed is None else args.seed
     if not seed or not seed.isprintable():
         raise BadInput("--seed needs some printable text. Leave it out for a secret, random seed.")
+    hide_argument(seed)
     return Settings(
         game=game.name,
         rules=game.rules,
@@ -147,6 +152,7 @@ def settings_from(args: argparse.Namespace, game: Game, players: int) -> Setting
         duplicate=not args.no_duplicate,
         python=find_python(args.python, on_this_machine=getattr(args, "cluster", None) is None),
         sandbox=args.sandbox,
+        trust=args.trust,
     )
 
 

@@ -14,6 +14,7 @@ from referee.errors import BadInput, HostFault
 from referee.store.schema import FILE_NAME, STARTING
 from referee.system.files import network_file_system
 from referee.system.locks import LockHeld, file_lock
+from referee.system.program import WRITTEN
 
 RESULTS = Path("results")
 
@@ -89,10 +90,13 @@ def new_folder(out: str | os.PathLike[str] | None) -> Iterator[Path]:
             raise BadInput(f"{folder} is read-only. Make it writable, or pass another folder with --out.")
         ignore_file = _hide_from_git(folder)
         try:
+            with contextlib.suppress(PermissionError):  # it is another user's, or on a disk with no modes
+                folder.chmod(0o700)  # it will hold the seed and every bot's source
             (folder / STARTING).touch()
             yield folder
         finally:
-            if not (folder / FILE_NAME).exists():
+            # What a bot wrote may say why it did not start.
+            if not (folder / FILE_NAME).exists() and not (folder / WRITTEN).exists():
                 _clear(folder, remove=made)
                 if ignore_file and list(RESULTS.iterdir()) == [ignore_file]:
                     ignore_file.unlink()
@@ -114,7 +118,7 @@ def _hide_from_git(folder: Path) -> Path | None:
 def _was_killed_while_starting(folder: Path) -> bool:
     """Whether it holds only what the referee puts there before the store."""
     names = {entry.name for entry in folder.iterdir()}
-    others = names - {STARTING, "bots", "uploads", "host.lock"}
+    others = names - {STARTING, WRITTEN, "bots", "uploads", "host.lock"}
     return STARTING in names and all(name.startswith((f".{FILE_NAME}.", "final-")) for name in others)
 
 

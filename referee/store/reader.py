@@ -55,7 +55,8 @@ class Store:
             self._use_plan(meta["plan"])
             self.created: str = meta["created"]
             # For the matches to come. A stored match has its own: see `settings_of`.
-            self.settings = Settings.from_data(meta["settings"])
+            never_trusted = {"trust": False} if self.kind == "league" else {}  # even one from before --trust
+            self.settings = Settings.from_data(meta["settings"] | never_trusted)
             self.earlier_settings = [
                 (int(last), Settings.from_data(data)) for last, data in meta.get("earlier_settings", [])
             ]

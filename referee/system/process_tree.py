@@ -7,6 +7,7 @@ A table process is one too, so what a dead bot leaves behind falls to the table,
 import contextlib
 import ctypes
 import os
+import re
 import signal
 import sys
 from collections.abc import Collection, Iterable
@@ -46,6 +47,15 @@ def read_proc(path: str) -> bytes:
             os.close(descriptor)
     except (FileNotFoundError, ProcessLookupError, PermissionError):
         return b""
+
+
+def hide_argument(secret: str) -> None:
+    """Blank it in this process's command line, which every other process can read."""
+    if fields := read_proc("/proc/self/stat").rpartition(b")")[2].split()[45:47]:
+        start, end = map(int, fields)
+        line, word = ctypes.string_at(start, end - start), os.fsencode(secret)
+        blanked = re.sub(rb"(?<=[\0=])%b(?=\0)" % re.escape(word), b"x" * len(word), line)
+        ctypes.memmove(start, blanked, len(blanked))
 
 
 def threads_of(pid: int) -> list[str]:

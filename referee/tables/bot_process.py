@@ -14,7 +14,7 @@ import trio
 
 from referee.errors import BadInput, HostFault
 from referee.records.settings import Settings
-from referee.system import cpu_affinity, process_tree
+from referee.system import confinement, cpu_affinity, process_tree
 from referee.system.program import Program, in_working_copy
 from referee.system.sandbox import bubblewrap
 from referee.tables.pausing import Pauser, resting
@@ -40,7 +40,7 @@ class BotProcess:
         self._starting: bubblewrap.StartingSandbox | None = None
         self.overran: BotFault | None = None  # set if it was killed for what it used
         cpu_affinity.unpin()
-        self._files = contextlib.ExitStack()  # its working copy
+        self._files = contextlib.ExitStack()  # its working copy and its shared memory
         self._spawn(program)
         self.pauser = Pauser(self._group, settings.limits.move_ms)
 
@@ -75,16 +75,16 @@ class BotProcess:
             self._starting = bubblewrap.spawn_sandbox(program, self._memory_mb, stdin, stdout, stderr)
             return self._starting.process
         program = self._files.enter_context(in_working_copy(program))
-        return subprocess.Popen(
-            program.argv,
-            cwd=program.cwd,
+        return confinement.start(
+            program,
+            self._files,
+            _become_a_bot,
             env={**os.environ, **program.env},
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
             pass_fds=self._inherited,
             start_new_session=True,
-            preexec_fn=_become_a_bot,
         )
 
     async def wait_for_sandbox(self) -> None:

@@ -1,5 +1,6 @@
 """A bot's side of the protocol, across matches and across the processes that play them."""
 
+import signal
 from collections.abc import Callable
 
 import msgpack
@@ -125,6 +126,7 @@ class Player:
             return None, ""
         process.close()
         status, log = process.exit_status(), process.take_log()
-        if status is not None and status > 0 and isinstance(self._program, Program):
+        has_failed = status is not None and (status > 0 or status == -signal.SIGABRT)
+        if has_failed and isinstance(self._program, Program):
             log = with_advice(log, self._program.advice)
         return status, log

@@ -25,7 +25,7 @@ MAX_LEAVING = 32
 MAX_TESTED_WAITING = 2
 MAX_MATCHES_PER_PROCESS = 1024
 MAX_IDLE_SECONDS = 60.0
-_FILES_PER_PROCESS = 3
+_FILES_PER_PROCESS = 4
 _FILES_KEPT_FREE = 256  # for the bots that play or leave, and for starting sandboxes
 
 
@@ -107,9 +107,15 @@ class BotPool:
         while self._leaving:
             await trio.sleep(0.002)
 
+    def stop_all(self) -> None:
+        for player in self._players():
+            player.stop()
+
     def pids(self) -> set[int]:
-        players = [*self.playing, *self._leaving, *(member.player for member in self._waiting)]
-        return {player.process.pid for player in players if player.process}
+        return {player.process.pid for player in self._players() if player.process}
+
+    def _players(self) -> list[Player]:
+        return [*self.playing, *self._leaving, *(member.player for member in self._waiting)]
 
     def count_moves(self) -> int:
         """Since this was last called."""

@@ -7,7 +7,7 @@ from time import monotonic
 
 import trio
 
-from referee.bots.build.prepare import BuildError, prepare
+from referee.bots.build.prepare import BuildError, prepare_for
 from referee.errors import BadInput
 from referee.records.entrant import Entrant
 from referee.records.settings import Settings
@@ -24,11 +24,7 @@ REPORT_EVERY_SECONDS = 0.5
 async def build(table: Table, entrant: Entrant, folder: Path, settings: Settings) -> Program | BadInput:
     """The bot's program, or the BuildError that is its own fault."""
     try:
-        return await table.run_blocking(
-            lambda: prepare(
-                entrant, folder, python=settings.python, sandbox=settings.sandbox, install=settings.install
-            )
-        )
+        return await table.run_blocking(lambda: prepare_for(entrant, folder, settings))
     except BuildError as error:
         return error
 

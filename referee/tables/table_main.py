@@ -27,7 +27,7 @@ async def _do(table: Table, job: Callable[..., Awaitable[object]], arguments: tu
 
 
 async def _serve(jobs: Inbox, send: Callable[[object], None]) -> None:
-    async with trio.open_nursery() as nursery:
+    async with contextlib.AsyncExitStack() as at_the_end, trio.open_nursery() as nursery:
 
         async def stop_when_told() -> None:
             with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
@@ -35,6 +35,7 @@ async def _serve(jobs: Inbox, send: Callable[[object], None]) -> None:
                 nursery.cancel_scope.cancel()
 
         table = Table(send, nursery)
+        at_the_end.callback(table.pool.stop_all)  # which keeps what they wrote, and removes their copies
         nursery.start_soon(stop_when_told)
         nursery.start_soon(table.keep_watch)
         # Reading goes on during a job, as the end of this pipe is how we learn that the parent died.

@@ -113,12 +113,13 @@ async def check(
     """
 
     def take(folder: Path) -> tuple[Entrant, Path]:
-        [entrant] = resolve_bots([spec], folder, portable=settings.sandbox or bool(as_entry), limits=as_entry)
+        portable = settings.sandbox or bool(as_entry)
+        [entrant] = resolve_bots([spec], folder, portable=portable, trust=settings.trust, limits=as_entry)
         if as_entry:
             return unpack(pack(entrant, folder), entrant, folder / "sent"), folder / "sent"
         return entrant, folder
 
-    with scratch_folder(sandbox=settings.sandbox) as scratch:
+    with scratch_folder(settings) as scratch:
         with notes.collected() as records:
             entrant, folder = await table.run_blocking(lambda: take(folder or scratch))
             program = await build(table, entrant, folder, settings)

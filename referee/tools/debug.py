@@ -13,7 +13,7 @@ from typing import Literal, Protocol
 import msgpack
 import trio
 
-from referee.bots.build.prepare import prepare
+from referee.bots.build.prepare import prepare_for
 from referee.bots.snapshots import origin_of
 from referee.bots.spec import resolve_bots
 from referee.bots.stored import pack, require_unchanged, runs_in_place, unpack
@@ -100,14 +100,8 @@ def explain_illegal(settings: Settings, record: MatchRecord, at: int, move: str)
 
 
 def program_for(spec: str, scratch: Path, settings: Settings) -> tuple[Entrant, Program]:
-    [entrant] = resolve_bots([spec], scratch, portable=settings.sandbox)
-    return entrant, _prepared(entrant, scratch, settings)
-
-
-def _prepared(entrant: Entrant, folder: Path, settings: Settings) -> Program:
-    return prepare(
-        entrant, folder, python=settings.python, sandbox=settings.sandbox, install=settings.install
-    )
+    [entrant] = resolve_bots([spec], scratch, portable=settings.sandbox, trust=settings.trust)
+    return entrant, prepare_for(entrant, scratch, settings)
 
 
 def recorded_program(entrant: Entrant, run: Path, scratch: Path, settings: Settings) -> tuple[str, Program]:
@@ -130,7 +124,7 @@ def recorded_program(entrant: Entrant, run: Path, scratch: Path, settings: Setti
     if runs_in_place(entrant) or not os.access(run, os.W_OK):
         entrant, run = unpack(pack(entrant, run), entrant, scratch), scratch
     remark = "This is the run's copy of it. To try it as it is now, name it with --bot."
-    return remark * (entrant.kind != "sample"), _prepared(entrant, run, settings)
+    return remark * (entrant.kind != "sample"), prepare_for(entrant, run, settings)
 
 
 class Observer(Protocol):
@@ -162,7 +156,7 @@ async def feed(
 ) -> Ending:
     """Send the inputs until the bot fails or, without `on_difference`, makes another move than recorded.
 
-    Only the sandbox and the memory limit of `settings` apply.
+    Only the confinement and the memory limit of `settings` apply.
     """
     unclocked = Limits(move_ms=None, start_ms=None, memory_mb=settings.limits.memory_mb)
     listener = _Listener(program, dataclasses.replace(settings, limits=unclocked), observer)

@@ -11,11 +11,14 @@ from pathlib import Path
 import referee
 from referee.bots.build.cache import cache_root
 from referee.records.entrant import Entrant
+from referee.system.program import TEMPORARY
 from referee.system.sandbox.mounts import BOT_FOLDER, SCRATCH
 
 # Where a bot's copy runs from: the cache or the run's folder once that is hidden, or the sandbox.
 _HASHED = r"(?:…|<cache>|<league>)(?:/[\w.-]+){0,3}?/[0-9a-f]{32,64}(?:/bot)?"
-_BOTS_COPY = re.compile(rf"(?:{_HASHED}|(?:…|{SCRATCH})(?:/referee-\w+)?{BOT_FOLDER.removeprefix(SCRATCH)})/")
+_BOTS_COPY = re.compile(
+    rf"(?:{_HASHED}|(?:…|{SCRATCH})(?:/{TEMPORARY}\w+)?{BOT_FOLDER.removeprefix(SCRATCH)})/"
+)
 
 
 class PathHider:

@@ -153,11 +153,11 @@ def test_a_missing_toolchain_is_named(monkeypatch):
 def test_many_at_once_build_once():
     build = f"echo built >> {Path.cwd()}/count; sleep 0.3; echo echo hello > a.sh"
     write("bot", {"bot.toml": f'build = "{build}"\nrun = "sh a.sh"'})
-    script = "from tests.sources.making import says; print(says('bot', run='other'))"
+    script = "from tests.sources.making import says; print(says('bot', run='other', trust=True))"
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
     with ThreadPoolExecutor(5) as pool:
         other = pool.submit(subprocess.check_output, [sys.executable, "-c", script], env=environment)
-        assert list(pool.map(lambda n: says("bot", run=f"run{n % 2}"), range(4))) == ["hello"] * 4
+        assert list(pool.map(lambda n: says("bot", run=f"run{n % 2}", trust=True), range(4))) == ["hello"] * 4
     assert other.result() == b"hello\n"
     assert Path("count").read_text() == "built\n"
 
@@ -179,14 +179,13 @@ def test_a_build_is_stopped_at_the_time_limit():
 
 
 def test_a_builds_daemon_is_killed():
-    referee(
-        "check", build_that_leaves_a_daemon("until [ -s $DAEMON ]; do sleep 0.05; done; exit 1"), status=1
-    )
+    bot = build_that_leaves_a_daemon("until [ -s $DAEMON ]; do sleep 0.05; done; exit 1")
+    referee("check", bot, "--trust", status=1)
     assert not psutil.pid_exists(daemon())
 
 
 def test_a_build_does_not_outlive_a_killed_referee():
-    bots = [build_that_leaves_a_daemon(), "sample:random", "sample:random"]
+    bots = [build_that_leaves_a_daemon(), "sample:random", "sample:random", "--trust"]
     with subprocess.Popen([*REFEREE, "run", "--bots", *bots], stderr=subprocess.DEVNULL) as run:
         try:
             pid = daemon()

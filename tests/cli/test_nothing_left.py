@@ -19,7 +19,7 @@ if os.fork() == 0:
     os.setsid()
     if os.fork():
         os._exit(0)
-    open("settled", "w").close()
+    open(os.environ["TMPDIR"] + "/settled", "w").close()
 time.sleep(60)
 """
 
@@ -52,7 +52,7 @@ def test_nothing_is_left_behind(arguments, end, status, monkeypatch):
     monkeypatch.setenv("TMPDIR", os.path.abspath("temporary"))
     Path("hello").write_bytes(msgpack.packb({"type": "hello"}))
     with Background(*arguments, write_bot("clinger.py", CLINGER), stdin=subprocess.DEVNULL) as command:
-        wait_until(Path("settled").exists)
+        wait_until(lambda: command.has_marked("settled"))
         end(command.process.pid)
         command.finish(status, seconds=30)
         command.require_all_gone()

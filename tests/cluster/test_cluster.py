@@ -252,6 +252,23 @@ def test_a_task_that_runs_twice_delivers_each_match_once(cluster):
         assert len(play([executor], three_of(write_bot("plain.py")), matches=3)) == 3
 
 
+def test_a_worker_confines_its_bots_and_hides_the_clients_files(cluster):
+    here = Path.cwd()
+    tries = f"""
+def opens(name, mode):
+    try:
+        return bool(open(os.path.join({str(here)!r}, name[::-1]), mode))
+    except PermissionError:
+        return False
+names = [("eton", "r"), ("eton", "w"), ("etilqs.nur/tuo", "r"), ("yp.lavir", "r")]
+play(lambda turn: move(turn, note=str([opens(*one) for one in names])))"""
+    Path("note").touch()
+    bots = [write_bot("prying.py", tries), write_bot("rival.py"), "sample:random"]
+    referee("run", "--bots", *bots, "--matches", 1, "--out", "out", "--cluster", cluster.address, *SHORT)
+    notes = {move["note"] for match in exported("out") for move in match["moves"] if "note" in move}
+    assert notes == {"[True, False, False, False]"}
+
+
 def test_limits_and_the_sandbox_hold_on_a_worker(cluster):
     need("bwrap")
     secret = cluster.folder / "scheduler.json"
@@ -334,7 +351,7 @@ def test_no_bot_outlives_the_client(cluster, number, status):
         cluster.address,
         *SHORT,
     ]
-    with running("run", "--bots", *bots, *options) as client:
+    with running("run", "--bots", *bots, *options, "--trust") as client:
         held = held_processes()
         client.send_signal(number)
         assert client.wait(60) == status
@@ -350,14 +367,14 @@ def test_a_match_arrives_while_its_sitting_goes_on(cluster):
         arrived.append(record.number)
         Path("gate").unlink(missing_ok=True)
 
-    with executor_on(cluster) as executor:
+    with executor_on(cluster, dataclasses.replace(SETTINGS, trust=True)) as executor:
         trio.run(executor.play, Sitting(entrants, [Fixture(n, n, (0, 1, 2)) for n in (1, 2)]), open_the_gate)
     assert arrived == [1, 2]
 
 
 def test_a_run_outlives_its_workers_and_its_scheduler(cluster, tmp_path):
     bots = [write_gated_bot("gated.py"), "sample:random", write_bot("plain.py")]
-    options = ["--bots", *bots, "--matches", 10, "--no-duplicate", *SHORT]
+    options = ["--bots", *bots, "--matches", 10, "--no-duplicate", "--trust", *SHORT]
     with (
         Cluster(tmp_path / "frail") as frail,
         running("run", *options, "--out", "out", "--cluster", frail.address) as client,

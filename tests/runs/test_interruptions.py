@@ -37,10 +37,12 @@ def test_a_polite_stop_prints_the_table_and_how_to_go_on(number):
 
 def test_an_interrupted_match_is_not_scored():
     bot = write_bot(
-        "hangs.py", "import time\nfrom plain import *\nplay(lambda t: open('asked', 'w') and time.sleep(60))"
+        "hangs.py",
+        "import time\nfrom plain import *\n"
+        "play(lambda t: open(os.environ['TMPDIR'] + '/asked', 'w') and time.sleep(60))",
     )
     with Background("run", "--bots", bot, PLAIN, PLAIN, "--move-time", "none", "--out", "run") as run:
-        wait_until(Path("asked").exists)
+        wait_until(lambda: run.has_marked("asked"))
         run.process.send_signal(signal.SIGINT)
         run.finish(status=130, seconds=10)
     assert exported("run") == []
@@ -55,7 +57,7 @@ def stall_in_the_second_match(turn):
     return time.sleep(60) if open("begun").read() == "++" else move(turn)
 play(stall_in_the_second_match, at=1)
 """
-    bots = [write_bot("once.py", source), PLAIN, PLAIN]
+    bots = [write_bot("once.py", source), PLAIN, PLAIN, "--trust"]
     with Background("run", "--bots", *bots, *SHORT, "--move-time", "none", "--jobs", 1, "--out", "run"):
         wait_until(lambda: Path("begun").exists() and Path("begun").read_text() == "++")
         assert wait_until(lambda: stored_matches("run"), seconds=5) == 1
@@ -108,11 +110,11 @@ def test_a_killed_tables_matches_are_played_again_and_its_bots_cleared():
 
 
 def test_a_folder_that_a_kill_left_before_the_first_match_can_be_used_again():
-    slow = write_bot("slow.py", "import time; open('loading', 'w'); time.sleep(60)")
+    slow = write_bot("slow.py", "import time; open(os.environ['TMPDIR'] + '/loading', 'w'); time.sleep(60)")
     with Background("run", "--bots", slow, PLAIN, PLAIN, "--start-time", "60s", "--out", "run") as run:
-        wait_until(Path("loading").exists)
+        wait_until(lambda: run.has_marked("loading"))
         run.process.kill()
-    assert "give the same command again" in referee("resume", "run", status=2).stderr
+    assert "give it again" in referee("resume", "run", status=2).stderr
     again = ["run", "--bots", *[PLAIN] * 3, "--matches", 1, *SHORT, "--out", "run"]
     Path("run/notes.txt").touch()
     assert "not empty" in referee(*again, status=2).stderr

@@ -74,9 +74,8 @@ plain.play()"""
 
 def test_no_process_sees_a_board_twice_or_the_seed_and_the_record_tells_what_it_was_sent():
     bot = write_bot("recorder.py", RECORDER)
-    referee(
-        "run", "--bots", bot, PLAIN, PLAIN, *SHORT, "--matches", 30, "--seed", "secret-seed", "--out", "run"
-    )
+    flags = [*SHORT, "--matches", 30, "--seed", "secret-seed", "--trust"]
+    referee("run", "--bots", bot, PLAIN, PLAIN, *flags, "--out", "run")
     expected, board_of = {}, {}
     with Store(Path("run")) as store:
         for record in store.matches():

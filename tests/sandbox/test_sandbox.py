@@ -16,9 +16,15 @@ from referee.bots.build import commands
 from referee.bots.build.prepare import BuildError
 from referee.errors import HostFault
 from referee.runs.options import find_python
-from referee.system.sandbox.bubblewrap import exit_status, kernel_memory, require_sandbox, spawn_sandbox
-from referee.system.sandbox.seccomp import compiled_filter
-from referee.system.sandbox.system_tools import cure_for
+from referee.system.sandbox.bubblewrap import (
+    compiled_filter,
+    cure_for,
+    exit_status,
+    kernel_memory,
+    require_sandbox,
+    spawn_sandbox,
+)
+from tests.sandbox.users import as_nobody
 from tests.sources.making import (
     FIRST_LEGAL,
     SHORT_MATCH,
@@ -32,27 +38,12 @@ from tests.sources.making import (
 )
 from tests.support import BOTS, REFEREE, ROOT, exported, need, referee, wait_until
 
-NOBODY = 65534
 SECRET = "decoy-7f3a"
 
 
 @pytest.fixture(autouse=True)
 def a_working_sandbox():
     need_sandbox()
-
-
-def as_nobody():
-    """A prefix for a command. In a private view of the files, nobody can reach our Python and this folder."""
-    needed = {Path(path).resolve() for path in (sys.prefix, sys.base_prefix, ROOT, ".")}
-    closed = {parent for path in needed for parent in path.parents if not parent.stat().st_mode & 0o001}
-    command = ["bwrap", "--dev-bind", "/", "/", "--die-with-parent"]
-    for folder in sorted(closed):
-        command += ["--tmpfs", folder]
-    for path in sorted(needed):
-        command += ["--dir", path.parent, "--bind", path, path]
-    for path in (Path(), *Path().rglob("*")):
-        os.chown(path, NOBODY, NOBODY)
-    return [*command, "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 
 
 @pytest.mark.parametrize("who", ["no sandbox", "this user", "an ordinary user"])

@@ -1,5 +1,6 @@
 """Making bots' files, and running what `prepare` makes of them."""
 
+import contextlib
 import io
 import os
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 from referee.bots.build.prepare import prepare
 from referee.bots.spec import resolve_bots
 from referee.errors import HostFault
+from referee.system import confinement
 from referee.system.program import in_working_copy
 from referee.system.sandbox.bubblewrap import require_sandbox, spawn_sandbox
 from tests.support import need, unavailable
@@ -57,7 +59,7 @@ def make_venv(folder, **modules):
 
 def program_of(spec, *, python=None, sandbox=False, run="run", trust=False, **options):
     [entrant] = resolve_bots([str(spec)], Path(run), portable=sandbox, trust=trust)
-    return prepare(entrant, Path(run), python=python, sandbox=sandbox, **options)
+    return prepare(entrant, Path(run), python=python, sandbox=sandbox, trust=trust, **options)
 
 
 def output_of(program, *, sandbox=False):
@@ -68,8 +70,9 @@ def output_of(program, *, sandbox=False):
             starting.process.wait()
         else:
             streams = {"stdin": nothing, "stdout": output, "stderr": output}
-            with in_working_copy(program) as copy:
-                subprocess.run(copy.argv, cwd=copy.cwd, env=os.environ | copy.env, **streams)
+            with contextlib.ExitStack() as files:
+                copy = files.enter_context(in_working_copy(program))
+                confinement.start(copy, files, env=os.environ | copy.env, **streams).wait()
         output.seek(0)
         return output.read().strip()
 

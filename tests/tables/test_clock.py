@@ -70,14 +70,14 @@ def test_a_stall_of_the_referee_is_not_charged(stall):
         """import os, time
 from plain import move, play
 def wait_for_the_test(turn):
-    open("thinking", "w").close()
+    open(os.environ["TMPDIR"] + "/thinking", "w").close()
     while not os.path.exists("go"):
         time.sleep(0.005)
     return move(turn)
 play(wait_for_the_test, at=1)""",
     )
     with Background("run", "--bots", bot, PLAIN, PLAIN, *SHORT, "--matches", 1, "--out", "run") as run:
-        everyone = wait_until(lambda: Path("thinking").exists() and run.alive())
+        everyone = wait_until(lambda: run.has_marked("thinking") and run.alive())
         if stall == "ctrl-z":
             os.killpg(run.process.pid, signal.SIGTSTP)
             wait_until(lambda: all(table.status() == psutil.STATUS_STOPPED for table in run.tables()))

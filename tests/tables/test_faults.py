@@ -125,7 +125,7 @@ def test_the_others_hear_of_a_forfeit_and_are_placed_among_themselves():
         "play(on_turn)",
     )
     bots = [listener, PLAIN, BOTS / "exits.py", BOTS / "illegal.py"]
-    referee("run", "--bots", *bots, "--matches", 1, "--out", "run")
+    referee("run", "--bots", *bots, "--trust", "--matches", 1, "--out", "run")
     (match,) = exported("run")
     gone = sorted(forfeit["seat"] for forfeit in match["forfeits"])
     assert [match["seats"][seat] in ("exits", "illegal") for seat in gone] == [True, True]

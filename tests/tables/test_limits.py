@@ -103,7 +103,7 @@ def test_a_bot_runs_freely_after_the_end_and_may_save_its_state_before_it_exits(
         "import time\nfrom plain import play\nended = []\nplay(on_end=lambda: ended.append(1))\n"
         "time.sleep(0.3)\nopen('saved', 'w').write(str(len(ended)))",
     )
-    play_against_plain(bot, *SHORT, "--move-time", "100ms")
+    play_against_plain(bot, *SHORT, "--move-time", "100ms", "--trust")
     assert Path("saved").read_text() == "1"
 
 

@@ -29,7 +29,8 @@ plain.play(lambda turn: plain.move(turn, note=str(os.getpid())), on_end=on_end)
 @contextlib.contextmanager
 def table_of(bots, *, tables=1, move_ms=30_000):
     """Gives the executor, and a function that plays (board, seats) and gives each match's process ids."""
-    settings = Settings("oh-well", load_game(hand_sizes=[1]).rules, 3, "seed", Limits(move_ms, 0, 60_000))
+    limits = Limits(move_ms, 0, 60_000)
+    settings = Settings("oh-well", load_game(hand_sizes=[1]).rules, 3, "seed", limits, trust=True)
     entrants = resolve_bots([str(write_bot("bot.py", TELLS_ITS_ID))] * bots, Path.cwd(), portable=False)
 
     def play(*matches):

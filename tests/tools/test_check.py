@@ -43,7 +43,7 @@ def heard(*kinds):
 
 
 def test_a_sound_bot_passes_at_each_size_that_the_rules_allow():
-    report = checked(write_bot("diarist.py", DIARIST + "plain.play()"), "--rule", "hand_sizes=11")
+    report = checked(write_bot("diarist.py", DIARIST + "plain.play()"), "--rule", "hand_sizes=11", "--trust")
     assert list(report) == ["schema", "bot", "passed", "steps", "slowest_move_ms", "peak_memory_mb"]
     names = ["builds", "starts", "handshake", TABLE, "legal play at a table of 4", SEVERAL, UNKNOWN]
     assert [(step["number"], step["name"], step["status"]) for step in report["steps"]] == [
@@ -122,7 +122,7 @@ plain.play()"""
 
 def test_a_slow_bot_has_its_matches_cut_short_and_still_hears_each_whole_story():
     bot = write_bot("slow.py", DIARIST + "plain.play(lambda turn: time.sleep(0.03) or plain.move(turn))")
-    report = checked(bot, "--table-size", 3, "--rule", "hand_sizes=17", "--play-time", "10ms")
+    report = checked(bot, "--table-size", 3, "--rule", "hand_sizes=17", "--play-time", "10ms", "--trust")
     assert report["steps"][3]["detail"] == "2 moves, cut short by --play-time"
     assert report["slowest_move_ms"] >= 25
     cards, stories = [], []
@@ -135,7 +135,7 @@ def test_a_slow_bot_has_its_matches_cut_short_and_still_hears_each_whole_story()
 
 def test_like_takes_a_runs_settings_but_not_its_seed():
     bot = write_bot("diarist.py", DIARIST + "plain.play()")
-    flags = [*SHORT, "--move-time", "7s", "--memory", "700M"]
+    flags = [*SHORT, "--move-time", "7s", "--memory", "700M", "--trust"]
     referee("run", "--bots", bot, PLAIN, PLAIN, "--matches", 1, "--seed", "secret", "--out", "run", *flags)
     hello, seeds = heard("hello")[0], {start["seed"] for start in heard("start")}
     os.remove("heard")

@@ -46,7 +46,7 @@ def said(*arguments, **options):
 
 
 def test_a_seats_bytes_are_those_that_its_bot_read():
-    flags = [*SHORT, "--move-time", "20ms", "--time-bank", "60s", "--no-duplicate"]
+    flags = [*SHORT, "--move-time", "20ms", "--time-bank", "60s", "--no-duplicate", "--trust"]
     bots = [f"it={write_bot('recorder.py', RECORDER)}", PLAIN, BOTS / "exits.py"]
     referee("run", "--bots", *bots, "--matches", 12, "--jobs", 1, "--out", "run", *flags)
     heard = []

@@ -16,23 +16,44 @@ from pathlib import Path
 
 import psutil
 
+from referee.system.files import atomic_write
 from referee.system.locks import LockHeld, file_lock
 
 _LEAGUES_CACHE, _LINK = "build-cache", ".cache"
 MAX_BYTES = 4 << 30
 MAX_IDLE_DAYS = 30
 _MIN_IDLE_SECONDS = 3600
+_RUNS, _FOLDERS_REMEMBERED = "runs.json", 50
 
 
 def cache_root(run_folder: Path | None = None) -> Path:
     """The user's cache, unless this run's folder uses a league's."""
     if run_folder and (link := run_folder / "bots" / _LINK).is_dir():
         return link.resolve()
+    return make_cache(user_cache())
+
+
+def user_cache() -> Path:
     if chosen := os.environ.get("REFEREE_CACHE"):
-        return make_cache(Path(chosen).expanduser().resolve())
+        return Path(chosen).expanduser().resolve()
     import platformdirs
 
-    return make_cache(platformdirs.user_cache_path("referee").resolve())
+    return platformdirs.user_cache_path("referee").resolve()
+
+
+def remember_run(folder: Path) -> None:
+    """Note the folder that it lies in, so that the bots of later runs are kept out of it."""
+    with contextlib.suppress(OSError), file_lock(make_cache(user_cache())):
+        around = dict.fromkeys([str(folder.resolve().parent), *filter(os.path.isdir, folders_with_runs())])
+        with atomic_write(user_cache() / _RUNS) as draft:
+            draft.write_text(json.dumps(list(around)[:_FOLDERS_REMEMBERED]))
+
+
+def folders_with_runs() -> list[str]:
+    try:
+        return list(json.loads((user_cache() / _RUNS).read_text()))
+    except (OSError, ValueError):
+        return []
 
 
 def use_cache_of(league: Path, run_folder: Path) -> None:

@@ -22,7 +22,7 @@ from referee.bots.build.cache import open_to_all, size_of
 from referee.bots.build.toolchains import Toolchain
 from referee.bots.size_limits import SizeLimits
 from referee.errors import BadInput, HostFault
-from referee.system import process_tree
+from referee.system import confinement, process_tree
 from referee.system.program import Program
 from referee.system.sandbox.bubblewrap import kernel_memory, spawn_sandbox
 from referee.text import printable, printable_lines
@@ -92,7 +92,9 @@ def ask_about_source(tool: Toolchain, words: list[str], cwd: Path, env: dict[str
     """What a compiler prints of the files that a source draws in. If that fails, its build will say why."""
     with tempfile.TemporaryFile() as answer:
         with contextlib.suppress(BuildError, HostFault):
-            command = Program([tool.find().path, *words], str(cwd), {**os.environ, **(env or {})})
+            command = Program(
+                [tool.find().path, *words], str(cwd), {**os.environ, **(env or {})}, trusted=True
+            )
             _run(command, "", 20, _memory_overrun, answer)
         answer.seek(0)
         return os.fsdecode(answer.read(4 << 20))
@@ -129,10 +131,11 @@ def _run(
     overrun: Callable[[int], str],
     stdout: IO[bytes] | None = None,
 ) -> None:
+    files = contextlib.ExitStack()
     try:
-        process = subprocess.Popen(
-            command.argv,
-            cwd=command.cwd,
+        process = confinement.start(
+            command,
+            files,
             env=command.env,
             stdin=subprocess.DEVNULL,
             stdout=stdout or subprocess.PIPE,
@@ -141,7 +144,7 @@ def _run(
         )
     except (FileNotFoundError, PermissionError) as error:
         raise BuildError(f"{what} could not start {printable(command.argv[0])}: {error.strerror}.") from None
-    with process:
+    with files, process:
         output = process.stdout or process.stderr
         assert output is not None
         try:

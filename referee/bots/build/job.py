@@ -22,7 +22,7 @@ from referee.bots.manifest import Command
 from referee.bots.notes import listed
 from referee.records.entrant import Entrant
 from referee.system.files import atomic_write
-from referee.system.program import Advice, Program
+from referee.system.program import OWN_TEMPORARY, TEMPORARY, Advice, Program, moved
 from referee.system.sandbox.mounts import SYSTEM_PATH
 from referee.text import printable
 
@@ -53,6 +53,7 @@ class Job:
     python: str | None  # as --python gave it
     sandbox: bool
     install: bool
+    trust: bool = False
     is_in_place: bool = False
     seconds: float = commands.BUILD_SECONDS
     folder: Path = Path("build")  # in the cache. It holds `root`, `out` and a `tmp` that is not kept
@@ -140,7 +141,7 @@ class Job:
         """Run a package tool with the host's settings. `cwd` must hold no settings of the bot's."""
         argv = self._tool(words, cwd) if words[0] in TOOLS else words
         env = {**os.environ, **env, "PATH": self._path(os.environ.get("PATH", ""), self.tools)}
-        program = Program(argv, str(cwd), env, writable=[str(folder)], network=True)
+        program = Program(argv, str(cwd), env, writable=[str(folder)], trusted=True)  # none of the bot runs
         commands.fetch(program, f"Fetching the packages of {self.entrant.name}")
 
     def refuse(self, what: str, cure: str) -> None:
@@ -160,7 +161,7 @@ class Job:
         """All on this machine that can change a build of it."""
         env = self.program([], Path(), Path(), Path()).env
         return [
-            self.sandbox,
+            [self.sandbox, self.trust],
             env,
             [tool.version for tool in self.tools],
             [one.ingredients(self) for one in self.languages],
@@ -184,6 +185,7 @@ class Job:
 
     def _run(self, command: Command | Sequence[str], workspace: Path, root: Path, cwd: Path) -> None:
         program = self.program(self.command(command, cwd), cwd, root, workspace)
+        program = moved(program, OWN_TEMPORARY, str(workspace / "tmp"))
         commands.build(program, self.sandbox, self.seconds, f"Building {self.entrant.name}")
         for folder in {cwd, workspace / "tmp"} | ({self.out} if workspace == self.folder else set()):
             if folder.resolve() != folder or not folder.is_dir():  # we go on to work in them
@@ -301,7 +303,8 @@ class Job:
         if workspace:
             passed = [*_FOR_EVERY_BUILD, "PATH", *(name for one in self.languages for name in one.variables)]
             host = {name: host[name] for name in passed if name in host}
-            env = host | {"NO_COLOR": "1"} | ({} if self.sandbox else {"TMPDIR": str(workspace / "tmp")})
+            own = dict.fromkeys(() if self.sandbox else ("TMPDIR", "XDG_CACHE_HOME"), str(workspace / "tmp"))
+            env = host | own | {"NO_COLOR": "1"}
         else:
             env = {name: host.get(name, value) for name, value in ENVIRONMENT_DEFAULTS.items()}
             env["REFEREE_BOT"] = "1"
@@ -311,22 +314,32 @@ class Job:
             for name, value in language.environment(self, root).items():
                 rest = env.get(name, host.get(name)) if name.endswith("PATH") else None
                 env[name] = value + os.pathsep + rest if rest else value
-        readable = dict.fromkeys([*self.readable, *(part for tool in tools for part in tool.readable)])
+        parts = (part for tool in tools for part in tool.readable)
+        readable = dict.fromkeys([*self.readable, *parts, *([] if self.sandbox else self._own_files())])
         return Program(
             *(argv, str(cwd), env),
             readable=list(readable),
             writable=[str(workspace)] if workspace else [],
-            hidden=self._secrets() if self.sandbox else [],
+            hidden=[] if self.trust else sorted(set(map(os.path.realpath, self._secrets()))),
+            trusted=self.trust,
             advice=list(dict.fromkeys(self.advice)),
         )
 
-    def _secrets(self) -> list[str]:
-        # The folders above may hold other runs, or be the league that this is a part of.
-        above = (
-            one for one in self.run_folder.parents if one.name == "results" or any(one.glob("*.sqlite*"))
-        )
-        folders = [self.run_folder, *above, self.cache, os.path.expanduser("~")]
-        return [*map(str, folders), *snapshots.places(self.run_folder)]
+    def _own_files(self) -> list[str]:
+        """What a confined bot reads outside its snapshot, even if that lies in another bot's folder."""
+        own = [] if self.entrant.commit else snapshots.places(self.run_folder, self.entrant.spec)
+        named = [value for _, value in self.entrant.variables if os.path.isabs(value)]
+        return [*own, *named, *[self.entrant.path] * (self.entrant.kind == "command")]
+
+    def _secrets(self) -> list[Path | str]:
+        """What no bot may read, confined or sandboxed, and then what only one of the two must be told."""
+        run, above = self.run_folder, self.run_folder.parents
+        secrets: list[Path | str] = [run, self.cache, cache.user_cache(), *snapshots.places(run)]
+        if self.sandbox:
+            secrets += [os.path.expanduser("~"), *snapshots.places(run, kind="repository")]
+            return secrets + [one for one in above if one.name == "results" or any(one.glob("*.sqlite*"))]
+        # Confinement hides every run that lies beside a hidden path, or above it.
+        return secrets + [Path(one, TEMPORARY) for one in ["results", *cache.folders_with_runs()]]
 
 
 def _holds(program: Path, sources: list[str]) -> bool:

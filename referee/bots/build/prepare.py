@@ -7,6 +7,7 @@ The template merges the two, and each process of the bot starts in its own copy 
 import contextlib
 import json
 import os
+import re
 import shlex
 import shutil
 from dataclasses import replace
@@ -26,11 +27,13 @@ from referee.bots.notes import listed, log
 from referee.bots.size_limits import SizeLimits
 from referee.errors import BadInput, HostFault
 from referee.records.entrant import Entrant
-from referee.system.program import Program, moved, with_advice
+from referee.records.settings import Settings
+from referee.system import confinement
+from referee.system.program import WRITTEN, Program, moved, with_advice
 from referee.system.sandbox.mounts import BOT_FOLDER
 from referee.text import printable
 
-__all__ = ["BuildError", "MissingToolchain", "prepare", "settle_versions"]
+__all__ = ["BuildError", "MissingToolchain", "prepare", "prepare_for", "settle_versions"]
 
 _RESULT = "tmp/result.json"
 _NO_FILE = r"FileNotFound|NoSuchFile|ENOENT|[Nn]o such file"
@@ -46,6 +49,7 @@ def prepare(
     *,
     python: str | None,
     sandbox: bool,
+    trust: bool = False,
     install: bool = True,
     build_seconds: float = BUILD_SECONDS,
 ) -> Program:
@@ -58,7 +62,11 @@ def prepare(
     job = None
     try:
         layout = layout or find_layout(files)
-        job = Job(entrant, run_folder, files, layout, python, sandbox, install, in_place, build_seconds)
+        trust = trust and not sandbox
+        job = Job(
+            entrant, run_folder, files, layout, python, sandbox, install, trust, in_place, build_seconds
+        )
+        job.advice += [] if sandbox or trust else confinement.ADVICE
         program = _command(job) if entrant.kind == "command" else _built(job)
     except MissingToolchain as error:
         raise MissingToolchain(f"{entrant.name} {error}") from None
@@ -75,7 +83,14 @@ def prepare(
     env = program.env | dict(entrant.variables)
     if (lent := program.env.get("PYTHONPATH")) and env["PYTHONPATH"] != lent:
         env["PYTHONPATH"] += os.pathsep + lent
-    return replace(program, env=env, pinned={} if sandbox else stored.pinned_files(entrant, run_folder))
+    pinned = {} if sandbox else stored.pinned_files(entrant, run_folder)
+    kept_in = run_folder / WRITTEN / re.sub(r"^\.|[^\w.,=@#+-]", "_", entrant.name)[:60]
+    return replace(program, env=env, pinned=pinned, kept_in=str(kept_in))
+
+
+def prepare_for(entrant: Entrant, run_folder: Path, settings: Settings) -> Program:
+    python, sandbox, trust = settings.python, settings.sandbox, settings.trust
+    return prepare(entrant, run_folder, python=python, sandbox=sandbox, trust=trust, install=settings.install)
 
 
 def settle_versions(entrant: Entrant, run_folder: Path, python: str | None) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from referee.bots.build.toolchains import Toolchain
 from referee.bots.file_kinds import Listing, source_text, unix_text
 from referee.bots.languages.base import Language
+from referee.system.program import OWN_TEMPORARY
 from referee.system.sandbox.mounts import SCRATCH
 
 if TYPE_CHECKING:
@@ -83,4 +84,6 @@ class Java(Language):
         if words[0] != "java":
             return None
         is_tuned = any(word.startswith("-X") for word in words)
-        return [JAVA.find().path, *_QUIET, *(() if is_tuned else _SMALL), *words[1:]]
+        # It does not read TMPDIR.
+        temporary = [] if job.sandbox or job.trust else [f"-Djava.io.tmpdir={OWN_TEMPORARY}"]
+        return [JAVA.find().path, *_QUIET, *temporary, *(() if is_tuned else _SMALL), *words[1:]]

@@ -39,8 +39,9 @@ def execute(args: argparse.Namespace) -> int:
         can_differ = not kind_of(store).is_one_program and len(copies.unchecked) < len(copies.entrants)
         runs_bots = can_differ and not args.no_run
         if runs_bots:
-            where = "in the sandbox" if store.settings.sandbox else "with no sandbox, as the run did"
-            say(f"Asking {count(len(copies.entrants), 'bot')} the same questions, {where}.")
+            outside = "unconfined" if store.settings.trust else "confined"
+            where = "in the sandbox" if store.settings.sandbox else outside
+            say(f"Asking {count(len(copies.entrants), 'bot')} the same questions, {where}, as in the run.")
             with progress_bar(copies.bots_to_run, counted=False) as bar:
                 copies.compare_choices(args.jobs or available_cores(), bar.update)
         help = HelpAudit(store)

@@ -36,7 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--quiet", action="store_true", help="show only the message at which it stops")
     add("--all", action="store_true", help="go on past each move that differs, and list them all")
     add("--python", metavar="PATH", help="the interpreter for a Python bot (default: the run's)")
-    add("--sandbox", action=argparse.BooleanOptionalAction, help="confine the bot (default: as in the run)")
+    add("--sandbox", action=argparse.BooleanOptionalAction, help="use the sandbox (default: as in the run)")
+    add("--trust", action=argparse.BooleanOptionalAction, help="do not confine it (default: as in the run)")
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -114,10 +115,14 @@ def _limits_in(hello: Input) -> Limits:
 
 
 def _overridden(settings: Settings, args: argparse.Namespace) -> Settings:
+    if args.sandbox and args.trust:
+        raise BadInput("Pass --sandbox or --trust, not both.")
+    sandbox = settings.sandbox and not args.trust if args.sandbox is None else args.sandbox
     return dataclasses.replace(
         settings,
         python=options.find_python(args.python, on_this_machine=True) or settings.python,
-        sandbox=settings.sandbox if args.sandbox is None else args.sandbox,
+        sandbox=sandbox,
+        trust=settings.trust and not sandbox if args.trust is None else args.trust,
     )
 
 
@@ -171,7 +176,7 @@ async def _feed(
     def note_difference(sent: Input, move: str) -> None:
         differences.append(f"  move {sent.at}: {compact(move)} where the record has {compact(sent.recorded)}")
 
-    with scratch_folder(sandbox=settings.sandbox) as scratch:
+    with scratch_folder(settings) as scratch:
         name, remark, program = await table.run_blocking(find_bot)
         _say(f"Feeding {name} {what}, with no clock.", remark)
         ending = await debug.feed(

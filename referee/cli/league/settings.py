@@ -26,7 +26,9 @@ _ANONYMOUS = "show aliases in public, not names (default: once there is a roster
 def add_actions(action: common.AddAction) -> None:
     create = action("create", _create, "make a league, in a new folder")
     create.add_argument("--table-size", type=options.positive, metavar="N", help="default: 4")
-    create.add_argument("--no-sandbox", action="store_true", help="run entries unconfined, as you")
+    create.add_argument(
+        "--no-sandbox", action="store_true", help="only confine entries: they can read your files"
+    )
     _add_quotas(create, LeagueLimits())
     options.add_match_options(create)
 
@@ -90,6 +92,8 @@ def _create(args: argparse.Namespace) -> int:
         raise BadInput(
             "Pass --sandbox or --no-sandbox, not both. A league has the sandbox unless told not to."
         )
+    if args.trust:
+        raise BadInput("A league always confines its entries. Leave out --trust.")
     args.sandbox = not args.no_sandbox
     game = options.game_from(args)
     settings = options.settings_from(args, game, args.table_size or options.usual_table_size(game))
@@ -107,12 +111,12 @@ def _create(args: argparse.Namespace) -> int:
             "Whoever guesses the seed can work out every hand, and its hash is public. Keep it hard to guess."
         )
     if args.no_sandbox:
-        say("There is no sandbox: an entry can read and do all that you can. Take code only from friends.")
-        return 0
-    from referee.system.sandbox.bubblewrap import require_sandbox
+        say("There is no sandbox: an entry can read all that you can. Take code only from friends.")
+    from referee.system.confinement import check_machine
 
     try:
-        require_sandbox()
+        if warning := check_machine(settings):
+            say(warning)
     except HostFault as error:
         say(printable_lines(f"The league will not play on this machine as it is. {error}"))
     return 0

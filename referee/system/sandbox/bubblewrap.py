@@ -33,10 +33,15 @@ from pathlib import Path
 
 from referee.errors import HostFault
 from referee.system.program import Program
-from referee.system.sandbox.mounts import BOT_FOLDER, SCRATCH, SYSTEM_PATH, mount_arguments
-from referee.system.sandbox.scratch import scratch_arguments
-from referee.system.sandbox.seccomp import compiled_filter
-from referee.system.sandbox.system_tools import ALLOW_NAMESPACES, cure_for, system_tool, unnamed_file
+from referee.system.sandbox.mounts import (
+    BOT_FOLDER,
+    SCRATCH,
+    SYSTEM_PATH,
+    mount_arguments,
+    scratch_arguments,
+    system_tool,
+)
+from referee.system.seccomp import compile_filter, sandbox_rules, unnamed_file
 from referee.text import printable
 
 SCRATCH_MB = 64
@@ -45,6 +50,11 @@ MAX_OPEN_FILES = 256
 _BYTES_PER_FILE = 1024
 _BYTES_PER_SOCKET = 256 * 1024  # with its buffer full
 _SETUP_SECONDS = 60
+ALLOW_NAMESPACES = (
+    "It needs bubblewrap 0.6 or later, and the right to make namespaces: sysctl user.max_user_namespaces "
+    "must be above 0. On Ubuntu 24.04, load the profile bwrap-userns-restrict from the package "
+    "apparmor-profiles. In Docker, start the container with --privileged. docs/sandbox.md has the commands."
+)
 _ENVIRONMENT = {"PATH": SYSTEM_PATH, "HOME": SCRATCH, "TMPDIR": SCRATCH, "USER": "bot", "LANG": "C.UTF-8"}
 
 
@@ -111,7 +121,7 @@ def spawn_sandbox(
     `memory_mb` only bounds the scratch folder. `workspace` is for builds: a writable folder, and its MiB.
     """
     if sys.platform != "linux":
-        raise HostFault("the sandbox needs Linux. Use a Linux machine, or run only bots that you trust.")
+        raise HostFault("the sandbox needs Linux. Use a Linux machine, or leave out --sandbox.")
     bwrap = shutil.which("bwrap")
     if bwrap is None:
         raise HostFault("the sandbox needs bwrap, which is not on PATH. Install it (apt install bubblewrap).")
@@ -152,6 +162,29 @@ def spawn_sandbox(
         # Our copies of descriptors start at 10, which fails with EINVAL under a limit that low.
         cure = cure_for("open files") if error.errno in (errno.EMFILE, errno.EINVAL) else ""
         raise HostFault(f"could not start the sandbox: {error.strerror}. {cure}".strip()) from None
+
+
+@functools.cache
+def compiled_filter() -> bytes:
+    return compile_filter(sandbox_rules())
+
+
+def cure_for(complaint: str) -> str:
+    """What to do, given what bubblewrap or the system said."""
+    if "open files" in complaint:
+        limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        return (
+            f"The limit of {limit:,} open files is too low. Raise it (ulimit -n 4096), or use fewer --jobs."
+        )
+    if "setpriv" in complaint:
+        return "Root may not change user in it, as under Ubuntu's AppArmor profile. Run as an ordinary user."
+    if "source path" in complaint or "cp:" in complaint:
+        return (
+            "A file that the bot needs has gone. If the build cache was deleted, start again to rebuild it."
+        )
+    if "Resource temporarily unavailable" in complaint:
+        return "The limit on processes is too low. Raise it (ulimit -u), or use fewer --jobs."
+    return ALLOW_NAMESPACES
 
 
 def _await_confinement(

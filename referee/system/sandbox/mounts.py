@@ -1,9 +1,19 @@
-"""The file system that a sandboxed bot sees, as arguments for bubblewrap."""
+"""The file system that a sandboxed bot sees, as arguments for bubblewrap.
 
+Its writable folders are in memory, and of a fixed size. bubblewrap 0.7 and later size them itself. For an
+older one we mount them first, in a mount namespace that only this sandbox has.
+"""
+
+import functools
 import glob
 import os
+import re
+import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
+from referee.errors import HostFault
 from referee.system.program import Program
 
 SCRATCH = "/tmp"
@@ -13,10 +23,11 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _SYSTEM = (
     "/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec "
     "/usr/include /usr/share /usr/local/bin /usr/local/lib /usr/local/lib64 /usr/local/include "
-    "/usr/local/share/perl* /etc/alternatives /etc/ld.so.cache /etc/java* /etc/crypto-policies "
+    "/usr/local/share/perl* /etc/alternatives /etc/ld.so.cache /etc/java* /etc/crypto-policies /etc/R "
     # Not Maven's settings.xml, which may hold passwords.
     "/etc/maven/m2.conf /etc/m2.conf /etc/maven/logging"
 )
+_MOUNT_POINT = "/sys"  # every Linux has it, and bubblewrap needs nothing from it
 
 
 def mount_arguments(program: Program, scratch: list[str]) -> list[str]:
@@ -71,3 +82,40 @@ def _devices() -> list[str]:
     for name, target in links.items():
         arguments += ["--symlink", target, f"/dev/{name}"]
     return arguments
+
+
+def scratch_arguments(bwrap: str, folders: dict[str, int], *, is_root: bool) -> tuple[list[str], list[str]]:
+    """The command that must go before bubblewrap, if any, and its arguments. `folders` have their bytes."""
+    arguments: list[str] = []
+    if _has_size_option(bwrap):
+        for folder, size in folders.items():
+            arguments += ["--perms", "0777", "--size", str(size), "--tmpfs", folder]
+        return [], arguments
+    mount = [system_tool("mount", "mount"), "-n", "-t", "tmpfs", "tmpfs"]
+    steps = [[*mount, _MOUNT_POINT, "-o", "size=4k"]]
+    for number, (folder, size) in enumerate(folders.items()):
+        place = f"{_MOUNT_POINT}/{number}"
+        steps += [[system_tool("mkdir", "coreutils"), place]]
+        steps += [[*mount, place, "-o", f"nosuid,nodev,mode=0777,size={size}"]]
+        # With --dir first, as --bind would make the parents for their owner alone.
+        arguments += ["--dir", folder, "--bind", place, folder]
+    unshare = [system_tool("unshare", "util-linux"), "--mount", "--propagation", "private"]
+    if not is_root:  # mounting needs root in name, which the bot must not keep
+        unshare.append("--map-root-user")
+        arguments += ["--uid", str(os.getuid()), "--gid", str(os.getgid())]
+    script = " && ".join([*map(shlex.join, steps), 'exec "$@"'])
+    return [*unshare, system_tool("bash", "bash"), "--norc", "-p", "-c", script, "sandbox"], arguments
+
+
+@functools.cache
+def _has_size_option(bwrap: str) -> bool:
+    done = subprocess.run(
+        [bwrap, "--size", "1", "--version"], stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    return b"--size" not in done.stderr and not re.match(rb"bubblewrap 0\.[0-6]\.", done.stdout)
+
+
+def system_tool(name: str, package: str) -> str:
+    if path := shutil.which(name, path="/usr/bin:/bin"):
+        return path
+    raise HostFault(f"the sandbox needs {name} in /usr/bin. Install it (apt install {package}).")

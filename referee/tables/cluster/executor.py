@@ -5,6 +5,7 @@ plays there. One that starts elsewhere is kept off that worker; one that starts 
 """
 
 import contextlib
+import functools
 import os
 import secrets
 import signal
@@ -20,6 +21,7 @@ import trio
 
 from referee.bots.build.job import ENVIRONMENT_DEFAULTS
 from referee.bots.build.prepare import settle_versions
+from referee.bots.snapshots import places
 from referee.bots.stored import pack
 from referee.errors import HostFault
 from referee.records.entrant import Entrant
@@ -79,6 +81,10 @@ class ClusterExecutor:
             self.close()
             raise
 
+    @functools.cached_property
+    def _hidden(self) -> list[str]:
+        return [str(self._folder.absolute()), *places(self._folder)]
+
     @property
     def tables(self) -> int:
         offered: Counter[orders.Machine] = Counter()
@@ -115,7 +121,7 @@ class ClusterExecutor:
                 files = {bot: await self._upload(answer.worker, sitting.entrants[bot]) for bot in answer.bots}
             rest = replace(sitting, fixtures=list(left.values()))
             blamed = {number for number, bot in bots.items() if bot.blame}
-            order = orders.Order(self._run, self._settings, self._environment, rest, blamed)
+            order = orders.Order(self._run, self._settings, self._environment, self._hidden, rest, blamed)
             match answer := await self._link.ask(workers, order, files, tick_off):
                 case None | orders.NeedsFiles():
                     losses += answer is None or bool(files)
@@ -158,6 +164,9 @@ class ClusterExecutor:
         if self._link.is_lost:
             raise HostFault(f"Lost the Dask scheduler at {self._address}. No bot forfeits for it.\n{_GO_ON}")
         found = {worker: self._link.findings.get(worker) for worker in self._link.threads}
+        for machine in found.values():
+            if isinstance(machine, orders.Machine) and machine.warning:
+                self._say_once(f"{machine.name}: {machine.warning}")
         unfit = {worker: reason for worker, reason in found.items() if isinstance(reason, str)}
         reasons = dict(unfit)
         for bot in bots.values():

@@ -16,6 +16,7 @@ class Order:
     run: str  # tables are kept warm for orders with the same value
     settings: Settings
     environment: dict[str, str]  # set for every bot
+    hidden: list[str]  # the run and its bots' originals, as a worker may share the client's disk
     sitting: Sitting
     blamed: set[int]  # bots that start nowhere: they are not tried, and forfeit
 
@@ -26,6 +27,7 @@ class Machine:
 
     name: str
     cores: tuple[int, ...]
+    warning: str | None  # of what it cannot confine
 
 
 @dataclass

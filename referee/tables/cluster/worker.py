@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import io
 import os
-import shutil
 import socket
 import sys
 import tempfile
@@ -20,13 +19,14 @@ from distributed import get_worker
 
 import referee
 from referee.bots.build import cache
-from referee.bots.snapshots import versions_of
+from referee.bots.snapshots import record_places, versions_of
 from referee.bots.stored import unpack
 from referee.errors import BadInput, RefereeError
 from referee.records.entrant import Entrant
+from referee.system.confinement import check_machine
 from referee.system.files import atomic_write
+from referee.system.program import TEMPORARY, remove_all_but_written
 from referee.system.resources import allowed_cores, available_cores, claim_core
-from referee.system.sandbox.bubblewrap import require_sandbox
 from referee.tables.cluster import orders
 from referee.tables.executor import LocalExecutor
 from referee.tables.orders import Deliver
@@ -44,11 +44,10 @@ async def probe(version: str, packed_settings: bytes) -> orders.Machine | str:
     settings = orders.decode(packed_settings)
     try:
         await asyncio.to_thread(settings.unchanged_game)
-        if settings.sandbox:
-            await asyncio.to_thread(require_sandbox)
+        warning = await asyncio.to_thread(check_machine, settings)
     except (RefereeError, OSError) as error:
         return str(error)
-    return orders.Machine(socket.gethostname(), _cores())
+    return orders.Machine(socket.gethostname(), _cores(), warning)
 
 
 def carry_out(envelope: io.BytesIO, files: Mapping[int, bytes]) -> None:
@@ -115,7 +114,8 @@ class _WarmTable:
     """A table, its waiting bots and a folder for their files, kept from one sitting of a run to the next."""
 
     def __init__(self, order: orders.Order, scratch: Path) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="referee-", dir=scratch))
+        self._folder = Path(tempfile.mkdtemp(prefix=TEMPORARY, dir=scratch))
+        record_places(self._folder, "the client", order.hidden)
         self._executor = LocalExecutor(order.settings, self._folder, available_cores(), order.environment)
         self._here: dict[Entrant, Entrant] = {}  # the client's entrants, with this machine's paths
         self._install = order.settings.install
@@ -162,7 +162,7 @@ class _WarmTable:
         if not at_once:
             trio.run(self._executor.finish)
         self._executor.close()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        remove_all_but_written(self._folder)
 
 
 _idle: dict[_WarmTable, tuple[str, threading.Timer]] = {}  # with its run, and the timer that closes it

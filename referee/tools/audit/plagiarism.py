@@ -87,7 +87,7 @@ class CopyAudit:
         self, jobs: int, on_bot: Callable[[], object], length: tuple[int, int] = THOROUGH
     ) -> None:
         """This runs the bots, in the sandbox if the run used it. Call `compare_contents` first."""
-        with scratch_folder(sandbox=self._settings.sandbox) as scratch:
+        with scratch_folder(self._settings) as scratch:
             probes = [Probe(bot, self._folder, *length) for bot in (*self._files, *self._baselines)]
             probes += [
                 Probe(bot, scratch, *(BRIEF if bot.kind == "sample" else length))

@@ -28,8 +28,10 @@ async def play_with_person(
     table: Table, specs: Sequence[str], settings: Settings, seat: int
 ) -> tuple[list[str], MatchRecord | None]:
     """A table's job. Gives the names by seat, and the match unless the person left it."""
-    with scratch_folder(sandbox=settings.sandbox) as scratch:
-        entrants = await table.run_blocking(lambda: resolve_bots(specs, scratch, portable=settings.sandbox))
+    with scratch_folder(settings) as scratch:
+        entrants = await table.run_blocking(
+            lambda: resolve_bots(specs, scratch, portable=settings.sandbox, trust=settings.trust)
+        )
         bots = table.pool.playing
         for entrant in entrants:
             program = await build(table, entrant, scratch, settings)

@@ -94,7 +94,7 @@ class Python(Language):
         kit = python_kit(python.path, job.cache)
         if installed := job.packages.get(self):
             folders.append(str(installed / "site-packages"))
-        job.readable += [str(kit), *folders, *(python.readable if job.sandbox else ())]
+        job.readable += [str(kit), *folders, *python.readable]
         if job.find("pyproject.toml") or job.find("setup.py"):  # as if it were installed
             folders.insert(0, str(root / job.top / "src"))
         names = ", ".join(
