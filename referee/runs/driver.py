@@ -205,7 +205,7 @@ def play_and_print(run: Run, kind: Kind, args: argparse.Namespace) -> int:
     store.set_plan(replace(store.plan, complete_to=max(store.plan.complete_to, source.complete_to())))
     is_over = source.is_over()
     result = kind.finish(store) if is_over else kind.result(store)
-    print(write(result, args.format), flush=True)
+    print(write(result, args.format, alone=result.stands_alone), flush=True)
     if not is_over:
         again = command_for("resume", store.folder)
         progress.say(f"Interrupted after {count(store.count(), 'match')}. To go on: {again}")

@@ -27,6 +27,8 @@ class Result:
     Use it while its store is open. From a PublicStore it goes on the web, and must show no path.
     """
 
+    stands_alone = False  # after play, its JSON has no standings
+
     def __init__(self, store: Store, exclude: Collection[str] = ()) -> None:
         self.store, self.exclude = store, exclude
         self.folder = None if isinstance(store, PublicStore) else store.folder  # to name in commands
@@ -95,16 +97,17 @@ class Result:
         return {}
 
 
-def write(result: Result, format: str, *, head_to_head: bool = False, stats: bool = False) -> str:
+def write(
+    result: Result, format: str, *, head_to_head: bool = False, stats: bool = False, alone: bool = False
+) -> str:
     """As a table, Markdown, CSV or JSON, with no final newline."""
     from referee.output.standings import further_tables
     from referee.output.standings_data import to_data, to_sheet
 
     statistics, has_more = result.statistics if stats else None, head_to_head or stats
     if format == "json":
-        return json.dumps(
-            to_data(result.standings, head_to_head, statistics) | result.data(), allow_nan=False
-        )
+        standings = {} if alone else to_data(result.standings, head_to_head, statistics)
+        return json.dumps(standings | result.data(), allow_nan=False)
     if format == "csv":
         return csv_grid(
             *(to_sheet(result.standings, head_to_head, statistics) if has_more else result.sheet())

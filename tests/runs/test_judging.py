@@ -52,11 +52,11 @@ def test_the_table_gives_the_verdict_and_counts_only_judged_matches():
         assert [(row["new"], row["verdict"]) for row in rows] == [("new", "undecided")]
 
 
-def test_a_gate_fails_a_bot_that_crashes_and_passes_a_copy_even_in_few_matches():
+def test_a_gate_fails_a_bot_that_crashes_and_passes_no_other_code_in_few_matches():
     with compared("crash", "crashes", require="no-worse") as store:
         assert result_of(store).judged.comparison.requirement_refuted
     with compared("copy", "new", require="no-worse", matches=9) as store:
-        assert result_of(store).judged.comparison.requirement_met
+        assert not result_of(store).judged.comparison.requirement_met
 
 
 def test_a_comparison_from_the_first_release_is_still_judged_by_match():

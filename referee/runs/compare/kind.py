@@ -65,6 +65,8 @@ class Compare(Kind):
 
 
 class CompareResult(Result):
+    stands_alone = True
+
     def __init__(self, store: Store, exclude: Collection[str], judged: ComparisonResult) -> None:
         super().__init__(store, exclude)
         self.judged, comparison = judged, judged.comparison

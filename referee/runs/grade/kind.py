@@ -94,6 +94,8 @@ class Grade(Kind):
 class GradeResult(Result):
     """A PublicStore leaves out the roster, and the teams that did not play."""
 
+    stands_alone = True
+
     def __init__(self, store: Store, exclude: Collection[str]) -> None:
         super().__init__(store, exclude)
         grading = grading_of(store)

@@ -71,6 +71,8 @@ class Tune(Kind):
 
 
 class TuneResult(Result):
+    stands_alone = True
+
     def __init__(self, store: Store, exclude: Collection[str], tuning: TuningResult) -> None:
         super().__init__(store, exclude)
         self.tuning, self.is_over = tuning, tuning.is_over
