@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import os
+import re
 import ssl
 import urllib.request
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -51,6 +53,14 @@ class _League(msgspec.Struct):
 
 def is_address(place: str) -> bool:
     return place.lower().startswith(("http://", "https://"))
+
+
+def with_scheme(place: str) -> str:
+    """Add the http:// that a browser would, unless a folder has this name. Never for a token's address."""
+    is_host = re.match(
+        r"(localhost|[\w-]+(\.[\w-]+)+|([\w.-]+|\[[\da-f:]+\]):\d+)(/|$)", place, re.IGNORECASE
+    )
+    return f"http://{place}" if is_host and not os.path.exists(place.partition("/")[0]) else place
 
 
 class Server:

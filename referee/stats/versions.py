@@ -6,11 +6,12 @@ replaced version has. So this is a second fit, over the versions together.
 
 from collections.abc import Collection, Sequence
 from itertools import groupby
-from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+
 from referee.records.entrant import Entrant
-from referee.stats.ranking import Standings, measure_noise
+from referee.stats.ranking import Standings
 from referee.stats.ratings import Fit
 from referee.stats.tally import Results, Tally
 
@@ -47,10 +48,17 @@ def rate_versions(
     )
     ids = [one.id for one in entrants if one.id not in retired] + [bot for _, bot in by_age[:MOST_VERSIONS]]
     fit = Fit(Tally(ids, results))
-    ratings = dict(zip((ids[at] for at in fit.rated), fit.ratings.tolist(), strict=True))
-    margins, _ = measure_noise(fit, range(len(ratings)))
-    zero = fmean([rating for bot, rating in ratings.items() if bot not in retired] or [0])
+    bots = [ids[at] for at in fit.rated]
+    if not bots:
+        return {}
+    is_base = np.array([bot not in retired for bot in bots])
+    is_base |= not is_base.any()  # until one in play has a match
+    weights = is_base / is_base.sum()
+    contrasts = np.eye(len(bots)) - weights
+    # As in the table, a version that is cut off from most of those bots has no interval.
+    is_linked = np.bincount(fit.islands, weights)[fit.islands] > 0.5
+    figures = zip(bots, contrasts @ fit.ratings, fit.noise(contrasts), is_linked, strict=True)
     return {
-        bot: VersionRating(rating - zero, margin)
-        for (bot, rating), margin in zip(ratings.items(), margins, strict=True)
+        bot: VersionRating(float(rating), noise.margin() if noise and linked else None)
+        for bot, rating, noise, linked in figures
     }

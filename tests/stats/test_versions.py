@@ -31,6 +31,8 @@ def results():
 def test_versions_that_never_met_a_bot_in_play_are_on_its_scale():
     rated = versions.rate_versions(BOTS, RETIRED, results())
     assert [rated[bot].rating for bot in range(9)] == pytest.approx(list(map(strength, range(9))), abs=40)
+    assert all(abs(one.rating - strength(bot)) < one.margin < 60 for bot, one in rated.items())
+    assert rated[0].margin > rated[7].margin
     assert sum(rated[bot].rating for bot in range(6, 9)) == pytest.approx(0, abs=1e-6)
 
 
@@ -44,3 +46,12 @@ def test_with_nothing_replaced_they_are_the_tables():
     assert versions.rate_versions(BOTS, (), results()) == {
         bot: pytest.approx(one) for bot, one in table.items()
     }
+
+
+def test_there_are_ratings_before_any_bot_in_play_has_played_and_none_before_any_match():
+    assert sorted(versions.rate_versions(BOTS, RETIRED, (row for row in results() if row[0] < 50))) == [
+        0,
+        1,
+        2,
+    ]
+    assert versions.rate_versions(BOTS, RETIRED, []) == {}
