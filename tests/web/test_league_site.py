@@ -12,6 +12,7 @@ import pytest
 
 from referee.cli.main import dispatch
 from referee.errors import BadInput
+from referee.league.client import with_scheme
 from referee.league.entries import now
 from referee.runs import result
 from referee.store.reader import Store
@@ -127,7 +128,8 @@ def test_a_check_at_home_has_the_leagues_present_limits(capsys):
         page = Page(client.get("write-a-bot").text).text
         assert "check mybot --like" in page and "--move-time 200ms" in page and "msgpack" in page
         assert "bot.toml" in client.get("docs/bots").text
-        assert dispatch(["check", "slow.py", "--like", f"{client.base_url}write-a-bot"]) == 1
+        as_typed = f"{client.base_url}write-a-bot".removeprefix("http://")
+        assert dispatch(["check", "slow.py", "--like", as_typed]) == 1
     assert "FAIL  legal play at a table of 3" in capsys.readouterr().out
 
 
@@ -168,3 +170,11 @@ def test_a_bug_in_a_refresh_does_not_stop_the_server(league, monkeypatch, caplog
         monkeypatch.setattr(live.LiveStandings, "_refresh", lambda self: 1 / 0)
         wait_until(lambda: "ZeroDivisionError" in caplog.text)
         assert "login-one" in client.get("").text
+
+
+def test_an_address_needs_no_scheme_and_a_folder_is_never_taken_for_one():
+    Path("spring.2031").mkdir()
+    for host in ("localhost", "lab-7:8000", "[::1]:8000/", "bots.example/spring/team"):
+        assert with_scheme(host) == f"http://{host}"
+    for other in ("spring", "spring.2031", "results/1.2", "../spring.old", "https://bots.example"):
+        assert with_scheme(other) == other

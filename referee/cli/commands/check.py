@@ -77,12 +77,12 @@ def _settings_like(args: argparse.Namespace) -> tuple[Settings, SizeLimits | Non
         if getattr(args, name) != default:
             flag = "--" + name.replace("_", "-")
             raise BadInput(f"--like takes the match options from {args.like}. Leave out {flag}, or --like.")
-    if args.like.lower().startswith(("http://", "https://")):
-        settings, most = _settings_of_server(args.like)
+    from referee.league import client, database, register, uploads
+
+    if client.is_address(address := client.with_scheme(args.like)):
+        settings, most = _settings_of_server(address)
         args.table_size = args.table_size or settings.players
         return settings, most
-    from referee.league import database, register, uploads
-
     if database.is_league(folder := find_run(args.like)):
         league = register.Register(folder)
         return league.settings(), uploads.size_limits(league.limits)
