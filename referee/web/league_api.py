@@ -62,12 +62,15 @@ class LeagueApi:
         ]
 
     def _shown(self, entry: Entry) -> dict[str, Any]:
-        data, shown = asdict(entry.receipt()), self._live.latest
+        data = asdict(entry.receipt())
         for step in data["steps"]:
-            step["detail"] = printable_lines(shown.site.hide_paths(step["detail"]))
-        rating = shown.snapshot.versions.get(entry.id)
+            step["detail"] = printable_lines(self._live.latest.site.hide_paths(step["detail"]))
+        return data
+
+    def _with_history(self, entry: Entry) -> dict[str, Any]:
+        rating = self._live.latest.snapshot.versions.get(entry.id)
         fails_now = entry.status == "failed" and entry.bot_sha256 is not None  # so it once passed
-        return data | {"rating": rating and rating._asdict(), "fails_new_limits": fails_now}
+        return self._shown(entry) | {"rating": rating and rating._asdict(), "fails_new_limits": fails_now}
 
     async def upload(self, request: Request) -> Response:
         team = await self._tokens.team(request)
@@ -159,7 +162,7 @@ class LeagueApi:
                     "grade": league.grade_of(team),
                     "upload_bytes": league.limits.upload_bytes,
                     "in_play": next((entry.id for entry in league.in_play() if entry.team == team), None),
-                    "entries": [self._shown(entry) for entry in league.entries_of(team)],
+                    "entries": [self._with_history(entry) for entry in league.entries_of(team)],
                 }
             )
 

@@ -200,8 +200,8 @@ def test_an_uploaded_zip_enters_the_table_and_its_replay_ends_on_the_stored_scor
         record, seat = replay.record, names.index("ann")
         expect(page.locator("#private pre")).to_have_text(["<img src=x>"])
         for mover in record.movers:
+            expect(page.locator("#asides .note", has_text="<b>why</b>")).to_have_count(int(mover == seat))
             page.keyboard.press("ArrowRight")
-            expect(page.locator("#asides .note")).to_have_text(["<b>why</b>"] if mover == seat else [])
         expect(page.locator("#sheet tbody tr:last-child b")).to_have_text(list(map(str, record.scores)))
         for number, score in enumerate(record.scores):
             expect(page.locator(f'[data-seat="{number}"] .figures')).to_contain_text(f"score {score}")

@@ -80,7 +80,8 @@ def test_an_upload_gets_a_receipt_that_its_team_alone_can_follow(client, league,
     assert (entry.filename, entry.sha256) == ("my_bot.py", hashlib.sha256(GOOD).hexdigest())
     assert client.get("api/" + response.headers["location"]).json() == as_json(entry)
     assert client.get(f"api/entries/{entry.id}/source").content == GOOD
-    assert client.get("api/team").json()["entries"] == [as_json(entry)]
+    listed = as_json(entry) | {"rating": None, "fails_new_limits": False}
+    assert client.get("api/team").json()["entries"] == [listed]
     for path in (f"api/entries/{entry.id}", f"api/entries/{entry.id}/source"):
         assert refusal(client.get(path, headers=bearer(tokens["bob"])))[0] == 404
         assert refusal(client.get(f"{path}?token={tokens['ann']}", headers={"Authorization": ""}))[0] == 401
