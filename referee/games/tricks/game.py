@@ -34,7 +34,8 @@ class TrickGame(Game):
 
     def match_phrase(self) -> str:
         if self.target:
-            return f"played to {count(self.target, 'point')}"
+            limit = f", over at most {count(self.rules['deals'], 'deal')}" if self.rules.get("deals") else ""
+            return f"played to {count(self.target, 'point')}{limit}"
         return f"played over {count(self.rules['deals'], 'deal')}" if "deals" in self.rules else ""
 
     def score_range(self, players: int) -> tuple[int, int] | None:

@@ -88,9 +88,12 @@ class TrickState(State):
 
     def is_over(self) -> bool:
         """After a deal: someone has the rule `target` and one seat leads, or the rule `deals` is reached."""
-        if "target" not in self.rules:
-            return bool(self.deal >= self.rules.get("deals", 1))
-        return max(self.scores) >= self.rules["target"] and self.result().places.count(1) == 1
+        target, deals = self.rules.get("target"), self.rules.get("deals")
+        if target is None:
+            return bool(self.deal >= (deals or 1))
+        if deals and self.deal >= deals:
+            return True
+        return max(self.scores) >= target and self.result().places.count(1) == 1
 
     def tally(self) -> dict[str, list[Any]]:
         """This deal's public figures by seat, for the view, the table and the `score` event."""
