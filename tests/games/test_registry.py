@@ -71,6 +71,11 @@ def test_a_game_with_only_the_required_methods_plays_with_every_sample_bot(site)
     assert "cannot search" in referee("replay", "--match", 1).stdout
 
 
+def test_play_shows_no_hand_in_a_game_that_has_none(site):
+    text = referee("play", "--game", "high-card", "--bots", "sample:random", input="1\n").stdout
+    assert "Your moves 1 2" in text and "Your hand" not in text
+
+
 def test_games_lists_all_that_load_and_names_the_broken(site):
     done = referee("games")
     assert "oh-well (the default): Oh Well, 3 to 7 players" in done.stdout

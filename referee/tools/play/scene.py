@@ -84,7 +84,8 @@ class Painter:
             for pile in scene.piles
         ]
         lines += ["  " + "   ".join(piles)] if piles else []
-        return lines + self.flow("  Your hand ", self._spaced(scene.seats[own_seat].hand))
+        hand = scene.seats[own_seat].hand
+        return lines + (self.flow("  Your hand ", self._spaced(hand)) if hand else [])
 
     def moves(self, moves: Sequence[str], hand: Sequence[Face | None]) -> list[str]:
         inked = {face.card: self.card(face) for face in hand if face and not face.filled}
