@@ -183,6 +183,10 @@ class State(ABC):
         """A sentence on how to type the moves that are legal now, if they need one."""
         return None
 
+    def move_label(self, move: str) -> str:
+        """The words on a legal move's button. If the move names a card, that card has been chosen."""
+        return move
+
     def read_move(self, typed: str) -> str:
         """The move that a person means by `typed`, legal or not."""
         typed = typed.strip()

@@ -1,6 +1,6 @@
 """Refereeing one match."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from time import monotonic
 from typing import Protocol
 
@@ -47,6 +47,7 @@ class Match:
         self._game = game
         self.state = game.start(players, self._luck)
         self._seated: list[Occupant | None] = list(occupants)  # None where a stand-in plays
+        self.after_move: Callable[[], None] | None = None
         self._told = [0] * players
         self._uncharged = [0.0] * players  # seconds waited for a seat, beyond its moves' charges
         self._waiting_since: dict[int, float] = {}
@@ -134,6 +135,8 @@ class Match:
             record.moves.append(move)
             record.movers.append(seat)
             state.apply(move)
+            if self.after_move:
+                self.after_move()
             if monotonic() > yield_at:
                 await trio.lowlevel.checkpoint()
                 yield_at = monotonic() + YIELD_EVERY_SECONDS

@@ -4,6 +4,7 @@ import ipaddress
 from collections.abc import Awaitable, Callable
 
 import trio
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -34,11 +35,15 @@ async def nobody(request: Request, site: Site) -> Owns:
     return lambda bot: False
 
 
-async def this_machine(request: Request, site: Site) -> Owns:
+def is_from_this_machine(headers: Headers) -> bool:
     """For a server on loopback. Checking Host stops a web page that points its own name at 127.0.0.1."""
-    host = request.headers.get("host", "")
+    host = headers.get("host", "")
     host = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    direct = is_loopback(host) and not any(name in request.headers for name in PROXY_HEADERS)
+    return is_loopback(host) and not any(name in headers for name in PROXY_HEADERS)
+
+
+async def this_machine(request: Request, site: Site) -> Owns:
+    direct = is_from_this_machine(request.headers)
     # A final or a grading holds many teams' remarks, and has no tokens to tell the teams apart.
     return lambda bot: direct and not (site.kind.is_of_teams or site.kind.takes_entries)
 

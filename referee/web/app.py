@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from pathlib import Path
 from urllib.parse import quote
 
 from starlette.applications import Starlette
@@ -121,16 +122,11 @@ class AuthorPages:
         self._live = live
         self._league = league
         self._pages = PageCache(CACHE_BYTES)
-        self._static = {
-            path.name: PreparedResponse(path.read_bytes(), MEDIA_TYPES[path.suffix])
-            for path in STATIC.iterdir()
-            if path.suffix in MEDIA_TYPES
-        }
         self.routes = [
             Route("/write-a-bot", self.write_a_bot),
             Route("/docs/{name}", self.document),
             Route("/kits/{language}.zip", self.kit),
-            Route("/static/{name}", self.static),
+            *static_routes(),
             *([Route("/team", self.team), Route("/install/{name}", self.wheel)] if league else []),
         ]
 
@@ -178,13 +174,20 @@ class AuthorPages:
 
         return await self._cached(request, make, MEDIA_TYPES[".zip"])
 
-    async def static(self, request: Request) -> Response:
-        if request.path_params["name"] not in self._static:
-            raise NoSuchPage("There is no such file.")
-        return self._static[request.path_params["name"]].answer(request)
-
     async def team(self, request: Request) -> Response:
         return await self._cached(request, self._site.team)
+
+
+def static_routes() -> list[Route]:
+    def route(path: Path) -> Route:
+        file = PreparedResponse(path.read_bytes(), MEDIA_TYPES[path.suffix])
+
+        async def answer(request: Request) -> Response:
+            return file.answer(request)
+
+        return Route(f"/static/{path.name}", answer)
+
+    return [route(path) for path in STATIC.iterdir() if path.suffix in MEDIA_TYPES]
 
 
 def _require_own_address(request: Request, page: int) -> None:

@@ -16,7 +16,7 @@ import operator
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from referee.games import Event, Face, Scene, ScoreSheet, SeatScene, SheetRow
+from referee.games import Event, Face, Game, Scene, ScoreSheet, SeatScene, SheetRow, State
 from referee.records.match import MatchRecord
 from referee.records.replay import Replay
 from referee.records.settings import Settings
@@ -106,16 +106,15 @@ def encode_match(settings: Settings, record: MatchRecord, names: Sequence[str]) 
         return _Encoder(settings, record, names, every_seat=True).encode()
 
 
-class _Encoder:
-    def __init__(
-        self, settings: Settings, record: MatchRecord, names: Sequence[str], every_seat: bool
-    ) -> None:
-        self._replay = Replay(settings, record)
-        self._state = self._replay.state
+class Recorder:
+    """The frames of a match as it is played. With a `seat`, they hold only what that seat is shown."""
+
+    def __init__(self, game: Game, state: State, names: Sequence[str], seat: int | None = None) -> None:
+        self._game = game
+        self._state = state
         self._names = names
-        self._every_seat = every_seat
-        self._checks_mover = not hasattr(self._state.scene, "hides_only_hands")
-        self._sheet_after = self._replay.game.running_sheet(settings.players)
+        self._seat = seat
+        self._sheet_after = game.running_sheet(state.players)
         self._bare = Scene("", [SeatScene([]) for _ in names])
         self._pieces = Pieces()
         self._frames: list[list[int]] = []
@@ -124,31 +123,24 @@ class _Encoder:
         self._shown: list[Hashable] = []
         self._starts = [0]  # by frame, the index of its first event; and last, the count of events told
 
-    def encode(self) -> dict[str, Any]:
-        state, record = self._state, self._replay.record
-        for _ in self._replay.steps():
-            self._add_position()
-        self._add_position()
-        for seat in range(state.players):
-            self._add_own_lines(seat)
-        sheet = self._sheet_after(state.events)
-        moves = list(map(self._pieces.index, record.moves))
+    def _events(self) -> list[Event]:
+        return self._state.events if self._seat is None else self._state.seen_by(self._seat)
+
+    def data(self) -> dict[str, Any]:
+        sheet = self._sheet_after(self._events())
         about = ("heading", "legend", "measure", "target")
         return {
-            "drawn": state.scene() is not None,
+            "drawn": self._state.scene(self._seat) is not None,
             "sheet": sheet and {key: getattr(sheet, key) for key in about},
-            "lowest_wins": self._replay.game.lowest_wins,
+            "lowest_wins": self._game.lowest_wins,
             "pieces": list(self._pieces.indices),
             "frames": self._frames,
             "closings": self._closings,
             "exceptions": self._exceptions,
-            "moves": moves,
-            "movers": record.movers,
-            "micros": record.micros,
         }
 
-    def _add_position(self) -> None:
-        events = self._state.events
+    def add_position(self) -> None:
+        events = self._events()
         sheet = self._pieces.sheet(self._sheet_after(events))
         if closing := self._state.closing_scene():
             opens_a_section = (
@@ -157,19 +149,41 @@ class _Encoder:
                 if any(line.startswith("# ") for line in self._lines([events[at]]))
             )
             self._closings.append(len(self._frames))
-            self._add_frame(sheet, next(opens_a_section, len(events)), closing)
-        self._add_frame(sheet, len(events), None)
+            self._add_frame(sheet, events[self._starts[-1] : next(opens_a_section, None)], closing)
+        self._add_frame(sheet, events[self._starts[-1] :], self._state.scene(self._seat) or self._bare)
 
-    def _add_frame(self, sheet: Hashable, end: int, closing: Scene | None) -> None:
-        """With the events up to `end`."""
-        state, pieces = self._state, self._pieces
-        lines = self._lines(state.events[self._starts[-1] : end])
-        slots = [sheet, lines, *pieces.scene(closing or state.scene() or self._bare)]
-        if self._checks_mover and not closing:
-            self._add_own_scenes(slots)
-        self._frames.append(pieces.changes(self._shown, slots))
+    def _add_frame(self, sheet: Hashable, events: Sequence[Event], scene: Scene) -> None:
+        slots = [sheet, self._lines(events), *self._pieces.scene(scene)]
+        self._frames.append(self._pieces.changes(self._shown, slots))
         self._shown = slots
-        self._starts.append(end)
+        self._starts.append(self._starts[-1] + len(events))
+
+    def _lines(self, events: Sequence[Event]) -> tuple[str, ...]:
+        describe, names = self._game.describe, self._names
+        return tuple([printable(line) for event in events for line in describe(event, names)])
+
+
+class _Encoder(Recorder):
+    """A stored match with all hands open, and the exceptions for each seat."""
+
+    def __init__(
+        self, settings: Settings, record: MatchRecord, names: Sequence[str], every_seat: bool
+    ) -> None:
+        self._replay = Replay(settings, record)
+        super().__init__(self._replay.game, self._replay.state, names)
+        self._every_seat = every_seat
+        self._checks_mover = not hasattr(self._state.scene, "hides_only_hands")
+
+    def encode(self) -> dict[str, Any]:
+        record = self._replay.record
+        for _ in itertools.chain(self._replay.steps(), ["the end"]):
+            self.add_position()
+            if self._checks_mover:
+                self._add_own_scenes(self._shown)
+        for seat in range(self._state.players):
+            self._add_own_lines(seat)
+        moves = list(map(self._pieces.index, record.moves))
+        return {**self.data(), "moves": moves, "movers": record.movers, "micros": record.micros}
 
     def _add_own_scenes(self, slots: list[Hashable]) -> None:
         for seat, exceptions in enumerate(self._exceptions):
@@ -178,7 +192,7 @@ class _Encoder:
                 if changes := self._pieces.changes(with_other_hands_hidden(slots, seat), own):
                     if not self._every_seat:
                         raise _HidesMoreThanHands
-                    exceptions[len(self._frames)] = changes
+                    exceptions[len(self._frames) - 1] = changes
 
     def _add_own_lines(self, seat: int) -> None:
         """For the frames with an event that this seat saw differently."""
@@ -187,7 +201,3 @@ class _Encoder:
         for frame in sorted({bisect.bisect_right(starts, event) - 1 for event in differing}):
             lines = self._pieces.index(self._lines(seen[starts[frame] : starts[frame + 1]]))
             self._exceptions[seat].setdefault(frame, []).extend((SHARED.index("lines"), lines))
-
-    def _lines(self, events: Sequence[Event]) -> tuple[str, ...]:
-        describe, names = self._replay.game.describe, self._names
-        return tuple([printable(line) for event in events for line in describe(event, names)])

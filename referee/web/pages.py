@@ -116,7 +116,7 @@ def _as_text(value: object) -> object:
 
 
 @functools.cache
-def _templates() -> jinja2.Environment:
+def page_templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.ChoiceLoader(
             [jinja2.PackageLoader("referee.web"), jinja2.PackageLoader("referee", "")]
@@ -185,7 +185,7 @@ class Site:
 
     def _render(self, template: str, place: str, **values: Any) -> str:
         return (
-            _templates()
+            page_templates()
             .get_template(template)
             .render(
                 title=f"{self.game.title} {'league' if self.section else self.kind.title}",

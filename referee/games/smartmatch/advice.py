@@ -63,6 +63,12 @@ def list_moves(legal: list[str]) -> list[str]:
     return listed
 
 
+def move_label(move: str, legal: list[str]) -> str:
+    color = move.removesuffix("!").partition(":")[2]
+    call = "call “last card”" if move.endswith("!") else "no call" if f"{move}!" in legal else ""
+    return ", ".join(filter(None, (color, call))) or move
+
+
 def read_move(typed: str, legal: list[str], deck: Deck) -> str:
     """Takes `red 20`, `r20!`, `20` if only one fits, `red 10 blue`, `bag blue`, `skip green` and `d`."""
     if typed.strip().lower() in legal:

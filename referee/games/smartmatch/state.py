@@ -244,6 +244,9 @@ class SmartMatchState(State):
         may_call = any(move.endswith("!") for move in self._legal)
         return "End a move with ! to make the call." if may_call else None
 
+    def move_label(self, move: str) -> str:
+        return advice.move_label(move, self._legal)
+
     def read_move(self, typed: str) -> str:
         return advice.read_move(typed, self._legal, self._deck)
 

@@ -1,12 +1,14 @@
-"""One match between a person at the terminal and some bots."""
+"""One match between a person and some bots."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import trio
 
 from referee.bots.spec import resolve_bots
 from referee.errors import BadInput
+from referee.games import Game
+from referee.records.entrant import Entrant
 from referee.records.match import Fixture, MatchRecord
 from referee.records.settings import Settings
 from referee.records.story import MAX_NAME_WIDTH
@@ -17,17 +19,21 @@ from referee.tables.table import Table
 from referee.tables.wire import BotFault
 from referee.text import printable
 from referee.tools.check import log_tail
-from referee.tools.play.person import Left, Person
+from referee.tools.play.person import Left, Person, TerminalPerson
 from referee.tools.scratch import scratch_folder
 
-PERSON = "human"
+Outcome = tuple[list[str], MatchRecord | None]  # the names by seat, and the match unless the person left it
 SECONDS_TO_EXIT = 2.0
 
 
 async def play_with_person(
-    table: Table, specs: Sequence[str], settings: Settings, seat: int
-) -> tuple[list[str], MatchRecord | None]:
-    """A table's job. Gives the names by seat, and the match unless the person left it."""
+    table: Table,
+    specs: Sequence[str],
+    settings: Settings,
+    seat: int,
+    sit_down: Callable[[Game, Sequence[Entrant], int], Person] = TerminalPerson,
+) -> Outcome:
+    """A table's job. `sit_down` is called once the bots have started."""
     with scratch_folder(settings) as scratch:
         entrants = await table.run_blocking(
             lambda: resolve_bots(specs, scratch, portable=settings.sandbox, trust=settings.trust)
@@ -38,24 +44,21 @@ async def play_with_person(
             if isinstance(program, BadInput):
                 raise program
             bots.append(Player(program, settings))
-        names = [printable(entrant.name, MAX_NAME_WIDTH) for entrant in entrants]
-        await _start_all(bots, names)
-        names.insert(seat, f"{PERSON} (you)" if PERSON in names else PERSON)
-        record = await _play(settings, bots, names, seat)
+        await _start_all(bots, [printable(entrant.name, MAX_NAME_WIDTH) for entrant in entrants])
+        game = settings.load_game()
+        person = sit_down(game, entrants, seat)
+        record = await _play(game, settings.seed, person, [*bots[:seat], person, *bots[seat:]])
         # A bot may want to save what it has learnt, but a person should not have to wait for it.
         with trio.move_on_after(SECONDS_TO_EXIT):
             async with trio.open_nursery() as nursery:
                 for bot in bots:
                     nursery.start_soon(bot.leave)
-        return names, record
+        return person.names, record
 
 
-async def _play(settings: Settings, bots: list[Player], names: list[str], seat: int) -> MatchRecord | None:
-    game = settings.load_game()
-    person = Person(game, names, seat)
-    occupants: list[Occupant] = [*bots[:seat], person, *bots[seat:]]
-    match = Match(game, settings.seed, Fixture(1, 1, tuple(range(len(names)))), occupants)
-    person.state = match.state
+async def _play(game: Game, seed: str, person: Person, occupants: Sequence[Occupant]) -> MatchRecord | None:
+    match = Match(game, seed, Fixture(1, 1, tuple(range(1, len(occupants) + 1))), occupants)
+    person.state, match.after_move = match.state, person.see_move
     record = None
     async with trio.open_nursery() as nursery:
         nursery.start_soon(person.keep_informed)
@@ -75,6 +78,13 @@ async def _start_all(bots: Sequence[Player], names: Sequence[str]) -> None:
     async with trio.open_nursery() as nursery:
         for bot, name in zip(bots, names, strict=True):
             nursery.start_soon(start, bot, name)
+
+
+def place_sentence(places: Sequence[int], seat: int) -> str:
+    place = places[seat]
+    if places.count(place) > 1:
+        return f"You share place {place} of {len(places)}."
+    return "You win." if place == 1 else f"You take place {place} of {len(places)}."
 
 
 def last_words(log: str) -> str:

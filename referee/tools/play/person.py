@@ -1,4 +1,4 @@
-"""A person's seat: it tells them what has happened, draws the table, and reads their move."""
+"""A person's seat, and how it is at a terminal: told what has happened, drawn, and asked for a move."""
 
 import sys
 from collections.abc import Sequence
@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import trio
 
 from referee.games import Event, Game, Result, State, View
+from referee.records.entrant import Entrant
 from referee.records.messages import Message
-from referee.records.story import narration, sheet_lines
+from referee.records.story import MAX_NAME_WIDTH, narration, sheet_lines
+from referee.tables.match import Occupant
 from referee.text import printable
 from referee.tools.play.scene import Painter, is_a_terminal
 
@@ -18,13 +20,14 @@ HELP = """Type a move and press Enter. Write a card as you would say it, or shor
   rules        shows the rules
   quit         leaves the match, as do Ctrl-D and Ctrl-C"""
 MAX_LINE = 1000
+PERSON = "human"
 
 
 class Left(Exception):
     """The person left before the end of the match."""
 
 
-class Person:
+class Person(Occupant):
     """An `Occupant` with no clock. Set `state` before play; only this seat's side of it is shown."""
 
     next_id = 1
@@ -33,10 +36,37 @@ class Person:
     is_running = True
     state: State
 
-    def __init__(self, game: Game, names: Sequence[str], seat: int) -> None:
+    def __init__(self, game: Game, opponents: Sequence[Entrant], seat: int) -> None:
         self._game = game
-        self._names = names
         self._seat = seat
+        self.names = [printable(entrant.name, MAX_NAME_WIDTH) for entrant in opponents]
+        self.names.insert(seat, f"{PERSON} (you)" if PERSON in self.names else PERSON)
+
+    def ask(self, events: list[Event], view: View, legal: list[str]) -> str | None:
+        return None
+
+    def tell(self, message: Message) -> None:
+        """The match is over."""
+
+    def see_move(self) -> None:
+        """Called after every seat's move."""
+
+    async def keep_informed(self) -> None:
+        """Runs beside the match."""
+
+    def take_log(self) -> str:
+        return ""
+
+    def stop(self) -> tuple[int | None, str]:
+        return None, ""
+
+    def refusal(self, move: str) -> str:
+        return printable(f"You {self.state.explain_to_person(printable(move, 60))}.")
+
+
+class TerminalPerson(Person):
+    def __init__(self, game: Game, opponents: Sequence[Entrant], seat: int) -> None:
+        super().__init__(game, opponents, seat)
         self._painter = Painter()
         self._told: list[str] = []
         self._status = ""
@@ -44,7 +74,7 @@ class Person:
     async def begin(self, start: Message) -> None:
         print(self._painter.fitted(printable(f"{self._game.title}. {self._game.summary}")))
         self._print_rules()
-        print(f"You are {self._names[self._seat]}, in seat {self._seat}, with no clock. For help, type ?")
+        print(f"You are {self.names[self._seat]}, in seat {self._seat}, with no clock. For help, type ?")
 
     def ask(self, events: list[Event], view: View, legal: list[str]) -> str | None:
         self._catch_up()
@@ -74,17 +104,11 @@ class Person:
                 case _ if (move := self.state.read_move(typed)) in legal:
                     return move
                 case _:
-                    print(self._refusal(move))
+                    print(self._painter.fitted(f"{self.refusal(move)} Try again."))
 
     def tell(self, message: Message) -> None:
         self._catch_up()
         self._print_sheet(Result(message["scores"], message["places"]))
-
-    def take_log(self) -> str:
-        return ""
-
-    def stop(self) -> tuple[int | None, str]:
-        return None, ""
 
     async def keep_informed(self) -> None:
         """While slow bots think, say whose turn it is, so that the screen does not look frozen."""
@@ -93,7 +117,7 @@ class Person:
             await trio.sleep(0.2)
             seat, events = self.state.to_move, len(self.state.events)
             if seat is not None and seat != self._seat and events == events_before:
-                self._set_status(f"  {self._names[seat]} is thinking...")
+                self._set_status(f"  {self.names[seat]} is thinking...")
             events_before = events
 
     def _set_status(self, text: str) -> None:
@@ -104,7 +128,7 @@ class Person:
     def _catch_up(self) -> None:
         """A line that has grown since it was told, such as an unfinished trick, is told again."""
         self._set_status("")
-        lines = self._game.narrate(self.state.seen_by(self._seat), self._names)
+        lines = self._game.narrate(self.state.seen_by(self._seat), self.names)
         pairs = enumerate(zip(lines, self._told, strict=False))
         known = next((index for index, (line, told) in pairs if line != told), len(self._told))
         for line in narration(lines[known:]):
@@ -116,7 +140,7 @@ class Person:
         if scene is None:
             lines = [printable(f"  {key}: {value}") for key, value in self.state.view(self._seat).items()]
         else:
-            lines = painter.table(scene, self._names, self._seat)
+            lines = painter.table(scene, self.names, self._seat)
         lines += painter.moves(self.state.list_moves(), scene.seats[self._seat].hand if scene else [])
         if hint := self.state.move_hint():
             lines.append(f"  {printable(hint)}")
@@ -133,13 +157,9 @@ class Person:
             print(printable(typed))  # as a terminal would have echoed it
         return typed
 
-    def _refusal(self, move: str) -> str:
-        why = self.state.explain_to_person(printable(move, 60))
-        return self._painter.fitted(printable(f"You {why}. Try again."))
-
     def _print_sheet(self, result: Result | None) -> None:
-        sheet = self._game.score_sheet(self.state.seen_by(self._seat), len(self._names))
-        print("", *sheet_lines(sheet, self._names, result), sep="\n")
+        sheet = self._game.score_sheet(self.state.seen_by(self._seat), len(self.names))
+        print("", *sheet_lines(sheet, self.names, result), sep="\n")
 
     def _print_rules(self) -> None:
         for sentence in self._game.how_to_play():

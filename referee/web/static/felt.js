@@ -36,17 +36,24 @@ function drawCard(face) {
   return card;
 }
 
+function ordinal(place) {
+  return place + (["th", "st", "nd", "rd"][place] ?? "th");
+}
+
+function tagsOf(match, seat, hasForfeited, isOver) {
+  const tags = hasForfeited ? [element("span", "tag lost", isOver ? "forfeited" : "forfeited; a stand-in plays")] : [];
+  if (isOver) {
+    const [place, score] = [match.places[seat], match.scores[seat]];
+    tags.push(element("span", `tag result ${place === 1 ? "won" : ""}`, `${ordinal(place)}, score ${score}`));
+  }
+  return tags;
+}
+
 class Felt {
   constructor(root, frames) {
     this.root = root;
-    this.frames = frames;
-    const { names, fullNames, pieces, drawn } = frames.match;
-    root.classList.toggle("bare", !drawn);
-    this.fullest = frames.fullestScene();
-    const plays = (slots) => names.some((_, seat) => pieces[slots[Frames.SHARED + seat * Frames.PER_SEAT + 3]]);
-    root.classList.toggle("tricks", frames.slots.some(plays));
-    root.classList.toggle("long-labels", this.fullest.longestLabel > 2);
-    root.classList.toggle("longer-labels", this.fullest.longestLabel > 5);
+    this.fit(frames);
+    const { names, fullNames } = frames.match;
     root.classList.toggle("crowded", names.length > 5);
     this.seats = names.map((name, seat) => {
       const [figures, tags, hand] = ["figures", "tags", "hand"].map((part) => element("div", part));
@@ -56,6 +63,18 @@ class Felt {
       const spot = root.querySelector(".centre").appendChild(element("div", `spot ${seatColor(seat)}`));
       return { box, figures, tags, hand, spot };
     });
+  }
+
+  // Chooses the layout for these frames. A match that is still being played needs it again as they grow.
+  fit(frames) {
+    const { root } = this;
+    const { names, pieces, drawn } = frames.match;
+    root.classList.toggle("bare", !drawn);
+    this.fullest = frames.fullestScene();
+    const plays = (slots) => names.some((_, seat) => pieces[slots[Frames.SHARED + seat * Frames.PER_SEAT + 3]]);
+    root.classList.toggle("tricks", frames.match.hasTricks || frames.slots.some(plays));
+    root.classList.toggle("long-labels", this.fullest.longestLabel > 2);
+    root.classList.toggle("longer-labels", this.fullest.longestLabel > 5);
   }
 
   // Seats the viewer at the bottom, and keeps room for the most that each part will show, so that nothing jumps.

@@ -28,19 +28,6 @@ function addressOf(frame) {
   return `#move=${frames.movesMade[frame]}${frames.closings.has(frame) ? "&end=1" : ""}${viewer === null ? "" : `&seat=${viewer}`}`;
 }
 
-function ordinal(place) {
-  return place + (["th", "st", "nd", "rd"][place] ?? "th");
-}
-
-function tagsOf(seat, hasForfeited, isOver) {
-  const tags = hasForfeited ? [element("span", "tag lost", isOver ? "forfeited" : "forfeited; a stand-in plays")] : [];
-  if (isOver) {
-    const [place, score] = [match.places[seat], match.scores[seat]];
-    tags.push(element("span", `tag result ${place === 1 ? "won" : ""}`, `${ordinal(place)}, score ${score}`));
-  }
-  return tags;
-}
-
 // Forfeits, a review's findings and notes. Each is at the position that its bot saw, so it has the terminal's number.
 function drawMarks() {
   const mark = (kind, { seat, at }, words) => ({ frame: frames.byMove[at], kind, text: `${match.names[seat]} ${words}` });
@@ -79,7 +66,7 @@ function show(frame) {
   shownFrame = Math.max(0, Math.min(frames.last, frame));
   const [made, isClosing] = [frames.movesMade[shownFrame], frames.closings.has(shownFrame)];
   const forfeited = match.forfeits.filter(({ at }) => frames.byMove[at] <= shownFrame).map(({ seat }) => seat);
-  const tags = match.names.map((_, seat) => tagsOf(seat, forfeited.includes(seat), shownFrame === frames.last));
+  const tags = match.names.map((_, seat) => tagsOf(match, seat, forfeited.includes(seat), shownFrame === frames.last));
   byId("felt").classList.toggle("over", shownFrame === frames.last);
   felt.draw(frames.scene(shownFrame, viewer), isClosing ? null : match.movers[made], tags, forfeited);
   sheet.draw(shownFrame);
@@ -125,7 +112,7 @@ function jumpAndLook(frame) {
 
 function arrangeTable() {
   const hasForfeited = (seat) => match.forfeits.some((forfeit) => forfeit.seat === seat);
-  felt.arrange(viewer, match.names.map((_, seat) => tagsOf(seat, hasForfeited(seat), true)));
+  felt.arrange(viewer, match.names.map((_, seat) => tagsOf(match, seat, hasForfeited(seat), true)));
 }
 
 function seeAs(seat) {
