@@ -1,6 +1,6 @@
 """The referee's own cost: python -m benchmarks.speed [PART...]
 
-The parts are overhead, classes, jobs, memory, class_memory, size and start.
+The parts are overhead, classes, confinement, jobs, memory, class_memory, size and start.
 Run it on an idle machine. It needs a C compiler, and takes about ten minutes in all.
 """
 
@@ -107,6 +107,28 @@ def classes():
         print(f"  {median(times[24]) / median(times[4]):.2f} times as long")
 
 
+def confinement():
+    """In CPU time, of the command and all that it starts."""
+
+    def cpu(command):
+        before = sum(os.times()[2:4])
+        timed(command)
+        return sum(os.times()[2:4]) - before
+
+    runs = {
+        "instant C bots": (4 * [compiled("instant")], 100),
+        "Python bots": (4 * ["sample:heuristic"], 60),
+    }
+    for name, (bots, matches) in runs.items():
+        options = ["--matches", matches, "--jobs", 1, "--seed", "confinement"]
+        cpu(run_command(bots, *options))  # to fill the cache
+        ratios = [
+            100 * cpu(run_command(bots, *options)) / cpu(run_command(bots, *options, "--trust")) - 100
+            for _ in range(9)
+        ]
+        print(f"{name}: confinement adds {spread(ratios, '%')}")
+
+
 def jobs():
     bot = compiled("thinking", "-DTHINK_MICROS=1000")
     times = {1: [], 2: []}
@@ -175,7 +197,10 @@ def start():
 
 
 def main():
-    parts = {part.__name__: part for part in (overhead, classes, jobs, memory, class_memory, size, start)}
+    parts = {
+        part.__name__: part
+        for part in (overhead, classes, confinement, jobs, memory, class_memory, size, start)
+    }
     if not parts.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)
     os.environ.pop("PYTHONUNBUFFERED", None)

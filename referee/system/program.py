@@ -8,6 +8,7 @@ import stat
 import sys
 import tempfile
 import textwrap
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,7 +19,7 @@ Advice = list[tuple[str, str]]  # a pattern to look for in a failure's output, a
 TEMPORARY = "referee-tmp-"  # how our temporary folders' names begin. No bot can read one but its own
 OWN_TEMPORARY = "{referee-tmp}"  # in a bot's command, this stands for its process's temporary folder
 WRITTEN = "written"  # in a run's folder
-KEPT_MB, KEPT_FILES = 64, 1000  # for each bot
+KEPT_MB, KEPT_FILES = 256, 10_000  # for each run
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,27 +90,26 @@ def _files_in(folder: Path) -> dict[Path, tuple[int, int]]:
     return found
 
 
-def _keep(sizes: dict[Path, int], copy: Path, kept: Path) -> None:
-    """Save one process's files in a numbered folder of their own, the smallest first, as far as they fit."""
+def _keep(sizes: dict[Path, int], copy: Path, own: Path) -> None:
+    """Save one process's files in a folder of their own, the smallest first, as far as they fit."""
+    kept = own.parent
     try:
         with contextlib.suppress(FileExistsError):
-            kept.mkdir(parents=True)
-            print(printable(f"The files that {kept.name} writes are kept in {kept}"), file=sys.stderr)
-        target = Path(tempfile.mkdtemp(prefix=f"{len(os.listdir(kept)) + 1}-", dir=kept))
-        used = [size for size, _ in _files_in(kept).values()]
-        for path in sorted(sizes, key=sizes.__getitem__):
-            used.append(sizes[path])
-            if sum(used) > KEPT_MB << 20 or len(used) > KEPT_FILES:
-                with contextlib.suppress(OSError):
-                    target.rmdir()
-                raise OSError(f"Only {KEPT_MB} MiB and {KEPT_FILES:,} files are kept")
-            (place := target / path.relative_to(copy)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, place, follow_symlinks=False)
+            kept.mkdir()
+            print(printable(f"The files that bots write are kept in {kept}"), file=sys.stderr)
+        with (kept / ".sizes").open("a+") as ledger:  # much quicker to read than the files are to list
+            ledger.seek(0)
+            used = list(map(int, ledger.read().split()))
+            total, target = sum(used), own / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+            for count, path in enumerate(sorted(sizes, key=sizes.__getitem__), len(used) + 1):
+                if (total := total + sizes[path]) > KEPT_MB << 20 or count > KEPT_FILES:
+                    raise OSError(f"Only {KEPT_MB} MiB and {KEPT_FILES:,} files are kept")
+                print(sizes[path], file=ledger, flush=True)
+                (place := target / path.relative_to(copy)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, place, follow_symlinks=False)
     except OSError as error:
-        with contextlib.suppress(OSError), (kept / "incomplete.txt").open("x") as note:
-            words = printable(f"Some files that {kept.name} wrote are dropped. {error}.")
-            print(words, file=note)
-            print(words, file=sys.stderr)
+        with contextlib.suppress(OSError), (kept / ".incomplete").open("x"):
+            print(printable(f"Some files that {own.name} wrote are dropped. {error}."), file=sys.stderr)
 
 
 def remove_all_but_written(folder: Path) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import os
+import re
 import shutil
 import signal
 import socket
@@ -404,7 +405,8 @@ def test_a_run_outlives_its_workers_and_its_scheduler(cluster, tmp_path):
 def test_compare_gives_the_local_verdict(cluster):
     options = ["sample:heuristic", "sample:random", "--max-matches", 4, "--format", "json", *SHORT]
     there = referee("compare", *options, "--out", "there", "--cluster", cluster.address)
-    assert there.stdout == referee("compare", *options, "--out", "here").stdout
+    here = referee("compare", *options, "--out", "here")
+    assert len({re.sub(r'"mean_move_ms": [^,]+', "", done.stdout) for done in (here, there)}) == 1
     assert stored("there") == 4
 
 

@@ -13,9 +13,11 @@ import pytest
 
 from referee.bots.build.prepare import BuildError
 from referee.system import confinement, program, seccomp
+from referee.tools.kits import LANGUAGES, write_kit
+from tests.kits.talking import TOOLS
 from tests.processes import PLAIN, SHORT, Background
 from tests.sandbox.users import as_nobody
-from tests.sources.making import program_of, says, write
+from tests.sources.making import make_venv, program_of, says, write
 from tests.support import REFEREE, exported, need, referee, unavailable, wait_until
 
 PLAYS = "\nfrom referee.bot import run\nrun(lambda turn: turn.legal[0])\n"
@@ -223,7 +225,7 @@ def test_what_a_bot_writes_is_kept_and_said_once():
     done = referee(
         "run", "--bots", "it=bot.py", PLAIN, PLAIN, *SHORT, "--matches", 3, "--out", "run", cwd="."
     )
-    assert done.stderr.count(f"are kept in {Path('run/written/it').absolute()}\n") == 1
+    assert done.stderr.count(f"are kept in {Path('run/written').absolute()}\n") == 1
     logs = [path.read_text() for path in Path("run/written/it").glob("*/*")]
     assert len(logs) >= 3 and set(logs) == {"hello"}
     assert not Path("log.txt").exists()
@@ -245,7 +247,7 @@ def test_only_plain_files_are_kept_and_only_up_to_the_cap(monkeypatch, capsys):
         script.write(f"; ln -s {Path.cwd()}/secret link; ln -s {Path.cwd()} folder")
     says("it=mine"), says("it=mine")
     kept = sorted(path.name for path in Path("run/written/it").rglob("*") if not path.is_dir())
-    assert kept == ["incomplete.txt", "small", "small"]
+    assert kept == ["small", "small"]
     assert capsys.readouterr().err.count("are dropped. Only 1 MiB") == 1
 
 
@@ -271,6 +273,23 @@ def test_a_build_is_confined():
     assert not Path("outside").exists()
     program_of("mine", trust=True)
     assert Path("outside").exists()
+
+
+def test_a_bots_own_python_is_confined_whenever_it_runs():
+    write("mine", {"bot.py": "print('played')"})
+    start_up = f"import os; os.system('touch {Path.cwd()}/mark 2>/dev/null')"
+    write(make_venv("mine/.venv"), {"start.pth": start_up})
+    assert says("mine") == "played" and not Path("mark").exists()
+    assert says("mine", trust=True) == "played" and Path("mark").exists()
+
+
+@pytest.mark.slow
+def test_all_six_kits_build_and_play_with_the_first_landlock():
+    for language in LANGUAGES:
+        need(*TOOLS[language])
+        write_kit(language, Path(language))
+    env = patched("confinement.landlock_abi = lambda: 1") | {"REFEREE_CACHE": str(Path("cache").absolute())}
+    run("--strict", "--move-time", "20s", bots=LANGUAGES, env=env)
 
 
 def test_trust_is_stored_and_an_older_run_resumes_as_trusted():

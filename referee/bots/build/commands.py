@@ -90,12 +90,17 @@ def fetch(command: Program, news: str) -> None:
 
 def ask_about_source(tool: Toolchain, words: list[str], cwd: Path, env: dict[str, str] | None = None) -> str:
     """What a compiler prints of the files that a source draws in. If that fails, its build will say why."""
+    with contextlib.suppress(HostFault):
+        argv = [tool.find().path, *words]
+        return answer_of(Program(argv, str(cwd), {**os.environ, **(env or {})}, trusted=True))
+    return ""
+
+
+def answer_of(command: Program, seconds: float = 20) -> str:
+    """What it prints, whether or not it fails."""
     with tempfile.TemporaryFile() as answer:
-        with contextlib.suppress(BuildError, HostFault):
-            command = Program(
-                [tool.find().path, *words], str(cwd), {**os.environ, **(env or {})}, trusted=True
-            )
-            _run(command, "", 20, _memory_overrun, answer)
+        with contextlib.suppress(BuildError):
+            _run(command, "", seconds, _memory_overrun, answer)
         answer.seek(0)
         return os.fsdecode(answer.read(4 << 20))
 

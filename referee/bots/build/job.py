@@ -7,7 +7,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from referee.bots import snapshots
@@ -320,10 +320,22 @@ class Job:
             *(argv, str(cwd), env),
             readable=list(readable),
             writable=[str(workspace)] if workspace else [],
-            hidden=[] if self.trust else sorted(set(map(os.path.realpath, self._secrets()))),
+            hidden=self._hidden(),
             trusted=self.trust,
             advice=list(dict.fromkeys(self.advice)),
         )
+
+    def ask(self, argv: list[str], readable: Sequence[str], *writable: Path) -> str:
+        """The last line that this interpreter prints. It is confined, as it may be the bot's own."""
+        hidden, folders = [] if self.sandbox else self._hidden(), list(map(str, writable))
+        command = Program(
+            argv, "/", dict(os.environ), readable=list(readable), writable=folders, hidden=hidden
+        )
+        answer = commands.answer_of(replace(command, trusted=self.trust or self.sandbox), 60)
+        return answer.strip().rpartition("\n")[2]
+
+    def _hidden(self) -> list[str]:
+        return [] if self.trust else sorted(set(map(os.path.realpath, self._secrets())))
 
     def _own_files(self) -> list[str]:
         """What a confined bot reads outside its snapshot, even if that lies in another bot's folder."""

@@ -12,7 +12,7 @@ from referee.bots.build.toolchains import MissingToolchain, Tool
 from referee.bots.file_kinds import Listing, calls_a_kit, leads_inside
 from referee.bots.languages.base import Language
 from referee.bots.languages.python import modules, packages
-from referee.bots.languages.python.interpreters import find_python, is_python, packages_of, venv_in
+from referee.bots.languages.python.interpreters import find_python, is_python, packages_of, python_of, venv_in
 from referee.bots.languages.python.kit import START_BOT, python_kit
 from referee.text import printable
 
@@ -91,7 +91,7 @@ class Python(Language):
             python, folders = _python(job), _borrowed_packages(job)
         except BuildError:
             python, folders = find_python(None), []  # a broken .venv is nothing to a shell script
-        kit = python_kit(python.path, job.cache)
+        kit = python_kit(python, job)
         if installed := job.packages.get(self):
             folders.append(str(installed / "site-packages"))
         job.readable += [str(kit), *folders, *python.readable]
@@ -133,7 +133,7 @@ class Python(Language):
             options = modules.start_options(script)
             if options is not None:
                 arguments[:1] = [
-                    str(python_kit(_python(job).path, job.cache) / START_BOT),
+                    str(python_kit(_python(job), job) / START_BOT),
                     *options,
                     str(script),
                 ]
@@ -153,7 +153,7 @@ def _python(job: "Job") -> Tool:
     if job.python is not None or job.sandbox or (venv := _venv(job)) is None:
         return find_python(job.python)
     try:
-        return find_python(str(venv))
+        return python_of(venv, job.ask)
     except MissingToolchain:
         cure = "Make it again on this machine, or pass --python."
         raise BuildError(f"{printable(str(venv))} has no working bin/python. {cure}") from None

@@ -7,7 +7,8 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from referee.bots.build import cache
@@ -45,10 +46,21 @@ def locate_python(choice: str) -> str:
     return os.path.abspath(path)  # not resolved: a virtual environment's Python is a link, and must stay one
 
 
+def python_of(venv: Path, confined: Callable[[list[str], list[str]], str]) -> Tool:
+    """A bot's own Python. It could be any program, so what it says does not add to what the bot may read."""
+    if venv not in _of_bots:
+        found = _describe.__wrapped__(locate_python(str(venv)), lambda argv: confined(argv, [str(venv)]))
+        _of_bots[venv] = replace(found, readable=(str(venv),))
+    return _of_bots[venv]
+
+
+_of_bots: dict[Path, Tool] = {}
+
+
 @functools.cache
-def _describe(path: str) -> Tool:
+def _describe(path: str, run: Callable[[list[str]], str] = ask) -> Tool:
     try:
-        return _tool(*json.loads(ask([path, "-I", "-c", _DESCRIBE])))
+        return _tool(*json.loads(run([path, "-I", "-c", _DESCRIBE])))
     except (OSError, subprocess.SubprocessError, ValueError, TypeError):
         raise MissingToolchain(f"needs Python 3, which {printable(path)} is not. Check --python.") from None
 

@@ -4,16 +4,20 @@ import functools
 import importlib.util
 import re
 import shlex
-import subprocess
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from referee.bots.build import cache
+from referee.bots.build.toolchains import Tool
 from referee.bots.file_kinds import Listing
 from referee.bots.languages.python.modules import TAKEN, imported
 from referee.bots.size_limits import SizeLimits
 from referee.bots.snapshots import copy_listing, list_bot
 from referee.games.registry import ENTRY_POINT_GROUP
+
+if TYPE_CHECKING:
+    from referee.bots.build.job import Job
 
 _PUBLIC = ("__init__.py", "bot.py", "breakpoint_hook.py", "errors.py", "safe_toml.py", "text.py")
 START_BOT = "start_bot.py"
@@ -31,19 +35,19 @@ finally:
 """
 
 
-def python_kit(python: str, cache_root: Path) -> Path:
+def python_kit(python: Tool, job: "Job") -> Path:
     """The folder, with bytecode for this Python, since a sandboxed bot could not write its own."""
     files, texts = _contents(tuple(sys.path))
-    launcher = f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n'  # so that in a bot's scripts, python is this
+    launcher = f'#!/bin/sh\nexec {shlex.quote(python.path)} "$@"\n'  # as `python` in a bot's scripts
     texts = texts | {"bin/python": launcher, "bin/python3": launcher}
     stamps = [(name, (status := path.stat()).st_size, status.st_mtime_ns) for name, path in files.items()]
 
     def fill(folder: Path) -> None:
         copy_listing(files | texts, folder)
         # An old Python may not read referee.games, which matters only to a bot that imports it.
-        subprocess.run([python, "-I", "-m", "compileall", "-q", folder], capture_output=True, check=False)
+        job.ask([python.path, "-I", "-m", "compileall", "-q", str(folder)], python.readable, folder)
 
-    return cache.fill_once(cache_root / "shared" / cache.key(stamps, texts), fill)
+    return cache.fill_once(job.cache / "shared" / cache.key(stamps, texts, python.readable), fill)
 
 
 @functools.cache
