@@ -255,7 +255,9 @@ def test_a_folder_bot_with_a_venv_helpers_and_weights_is_edited_while_its_run_go
     )
     write("bot", {"bot.py": source, "helper.py": "NAME = 'helper'", "weights.bin": "0.5"})
     make_venv("bot/.venv", library="NAME = 'library'")
-    referee("run", "--bots", "bot", "bot", "bot", "--matches", 1, "--strict", "--out", "out", *SHORT_MATCH)
+    referee(
+        "run", "--bots", *["bot"] * 3, "--trust", "--matches", 1, "--strict", "--out", "out", *SHORT_MATCH
+    )
     assert Path("bot/helper.py").read_text() == "half an edit"
     os.mkdir("elsewhere")
     shutil.move("out", "elsewhere/moved")

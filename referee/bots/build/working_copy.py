@@ -21,7 +21,7 @@ MAX_TOP_ENTRIES = 2000  # with more, even links take too long
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 ADVICE: Advice = [
     (
-        "(?i)read-only file system|readonly database|EROFS|permission denied|EACCES",
+        "(?i)read-only file system|readonly database|EROFS|EACCES|permission denied(?!: '/(?!.*/_bot/))",
         f"A bot can change only about {COPIED_BYTES >> 20} MiB and {COPIED_ENTRIES} of the files that it "
         "came with. Open a large file only for reading, and write to a new one.",
     ),
