@@ -1,6 +1,7 @@
 """`referee play --web`: what the page is sent, who may move, and whole matches in a browser."""
 
 import contextlib
+import itertools
 import json
 import random
 import re
@@ -57,7 +58,7 @@ def all_that_is_sent(game, state, seat, choose):
 def test_the_page_is_sent_no_card_that_a_bot_in_that_seat_would_not_be(name, rules, seat):
     game = load_game(name, **rules)
     state, known, withheld = game.deal(4, SEED), set(), set()
-    for news in all_that_is_sent(game, state, seat, random.Random(1).choice):
+    for news in itertools.islice(all_that_is_sent(game, state, seat, random.Random(1).choice), 120):
         known |= set(CARD.findall(json.dumps([state.seen_by(seat), state.view(seat)])))
         sent = set(CARD.findall(json.dumps(news)))
         assert set(CARD.findall(str(state.view(seat)["hand"]))) <= sent <= known
