@@ -18,8 +18,9 @@ _NEVER_A_BOTS = re.compile(
     r"|env|env\..*|envrc|netrc|npmrc|pypirc|ssh|aws|azure|gnupg|docker|kube|secrets?|.*_history"  # secrets
     r"|cache|.*_cache|coverage|hypothesis|ipynb_checkpoints|gradle|venv|direnv|tox|nox)"  # tools' own
 )
+_MARKS_OF_A_RUN = ("run.sqlite", ".referee-starting", ORIGINS, f"bots/{ORIGINS}")
 # An environment, a tool's cache (Cargo's target), or a run, whose store holds its seed.
-_MARKS_OF_GENERATED = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "run.sqlite", ORIGINS, f"bots/{ORIGINS}")
+_MARKS_OF_GENERATED = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", *_MARKS_OF_A_RUN)
 
 
 def is_never_a_bots(name: str) -> bool:

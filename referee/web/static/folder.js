@@ -8,7 +8,9 @@ const NEVER_A_BOTS = new RegExp(
     String.raw`|env|env\..*|envrc|netrc|npmrc|pypirc|ssh|aws|azure|gnupg|docker|kube|secrets?|.*_history` +
     String.raw`|cache|.*_cache|coverage|hypothesis|ipynb_checkpoints|gradle|venv|direnv|tox|nox))$`,
 );
-const MARKS_OF_GENERATED = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "run.sqlite", ".origins", "bots/.origins"];
+const MARKS_OF_GENERATED = [
+  "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "run.sqlite", ".referee-starting", ".origins", "bots/.origins",
+];
 const MANIFEST = /(^|\/)bot\.toml(\.txt)?$/i;
 const TOML_STRING = String.raw`"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`;
 
