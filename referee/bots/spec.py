@@ -169,13 +169,25 @@ class _Finder:
                 "Give its folder, with the command as run in a bot.toml."
             )
         folder, files = os.getcwd(), files_in(line, Path())
-        sha256 = watch(files, Path(folder), line, self.run_folder)
         scripts = [word for word in files if language_of(word)] or files
         module = words[words.index("-m") + 1 :][:1] if "-m" in words else []
+        mains = [name.replace(".", "/") + ending for name in module for ending in (".py", "/__main__.py")]
+        used = self._used_by([*filter(language_of, scripts), *filter(os.path.isfile, mains)], line)
+        code = [os.path.relpath(path) for path in used if is_source(path)]
+        sha256 = watch([*files, *code], Path(folder), line, self.run_folder)
         if module or not scripts:
-            return FoundBot("command", folder, sha256, module[0] if module else Path(words[0]).stem)
+            name = module[0] if module else Path(words[0]).stem
+            return FoundBot("command", folder, sha256, name, parts=tuple(used))
         first, *others = (Path(folder, script) for script in scripts)
-        return FoundBot("command", folder, sha256, first.stem, first, parts=tuple(others))
+        return FoundBot("command", folder, sha256, first.stem, first, parts=(*others, *used))
+
+    def _used_by(self, scripts: list[str], line: str) -> list[Path]:
+        """What a command's scripts import or name. It may read these even if another bot has them too."""
+        theirs = (word for one in self.given if one.bot != line for word in (one.bot, *one.bot.split()))
+        rivals = [path for word in theirs if (path := _path_of(word))]
+        entries = (Path(os.path.abspath(script)) for script in scripts)
+        listings = (gather(entry, [], rivals, self.limits, portable=False)[1] for entry in entries)
+        return [path for listing in listings for path in listing.values()]
 
 
 def _path_of(spec: str) -> Path | None:

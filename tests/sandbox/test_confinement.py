@@ -197,6 +197,13 @@ def test_a_run_elsewhere_is_hidden(tmp_path_factory):
     assert worked() == {"weights"}
 
 
+@pytest.mark.parametrize("twin", ["mine", "mine/bot.py"])
+def test_a_command_reads_its_own_files_though_another_bot_has_them_too(twin):
+    uses = "import pathlib, strategy\npathlib.Path(__file__).with_name('weights.json').read_text()"
+    write(".", {"mine/bot.py": uses + PLAYS, "mine/strategy.py": "", "mine/weights.json": "[1]"})
+    run("--strict", bots=[f"{sys.executable} mine/bot.py --deep", twin, "sample:random"])
+
+
 def test_a_seed_that_was_typed_is_not_in_the_command_line():
     parent = "open(f'/proc/{os.getppid()}/stat').read().split()[3]"
     line = f"open('/proc/%s/cmdline' % {parent}).read()"

@@ -11,6 +11,7 @@ from referee.bots.size_limits import SizeLimits
 from referee.bots.spec import resolve_bots
 from referee.bots.stored import require_unchanged
 from referee.errors import BadInput
+from referee.store.folders import new_folder
 from tests.sources.making import names_in, output_of, write
 
 RUN = Path("run")
@@ -95,6 +96,22 @@ def test_a_copy_leaves_out_what_is_not_the_bot():
     os.mkfifo("bot/pipe")
     os.symlink("..", "bot/lib/loop")
     assert names_in(RUN / one("bot").path) == kept
+
+
+def test_the_run_that_is_starting_is_not_part_of_the_bot_around_it():
+    write(".", {"bot.py": ""})
+    with new_folder(None) as run:
+        assert names_in(run / resolve_bots(["."], run)[0].path) == ["bot.py"]
+
+
+@pytest.mark.parametrize("line", ["python3 bot.py --deep", "python3 -m bot"])
+def test_a_command_has_changed_if_what_its_script_imports_has(line):
+    write(".", {"bot.py": "import strategy", "strategy.py": "DEPTH = 1"})
+    bot = one(line)
+    require_unchanged(bot, RUN)
+    write(".", {"strategy.py": "DEPTH = 2"})
+    with pytest.raises(BadInput, match=r"strategy\.py"):
+        require_unchanged(bot, RUN)
 
 
 def test_runs_inside_a_bots_folder_are_not_part_of_it():
