@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -36,6 +37,7 @@ def referee(*arguments, status=0, **options):
         done = _run_here(arguments)
     assert done.returncode == status, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     assert "\nTraceback" not in "\n" + done.stderr, done.stderr
+    done.stderr = re.sub(r"(?m)^Waiting for .* to start\.\.\.\n", "", done.stderr)  # on a busy machine
     return done
 
 

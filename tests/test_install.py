@@ -37,7 +37,8 @@ def test_an_installed_referee_runs_its_samples_and_writes_its_kits_and_pages(ori
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]
     if origin == "wheel":
         call(*pip, "wheel", *offline, "--wheel-dir", "dist", source)
-        (package,) = (wheel.absolute().as_uri() for wheel in Path("dist").glob("*.whl"))
+        # Earlier manuals name the extra `web`, which is now part of the plain install.
+        (package,) = (f"{wheel}[web]" for wheel in Path("dist").glob("*.whl"))
     else:
         need("git")
         author = [
@@ -51,8 +52,7 @@ def test_an_installed_referee_runs_its_samples_and_writes_its_kits_and_pages(ori
         for step in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "All of it"]):
             call("git", *step, cwd=source)
         package = f"git+{source.as_uri()}"
-    # Earlier manuals name the extra `web`, which is now part of the plain install.
-    call(*pip, "install", *offline, "--target", "staged", f"referee[web] @ {package}")
+    call(*pip, "install", *offline, "--target", "staged", package)
     shutil.rmtree(source)
     (metadata,) = importlib.metadata.distributions(path=["staged"])
     always = {re.match(r"[\w-]+", need)[0] for need in metadata.requires if "extra ==" not in need}

@@ -4,13 +4,13 @@ import json
 import os
 import pty
 import re
+import shutil
 import struct
 import subprocess
 import termios
 
 import pytest
 
-from tests.processes import write_bot
 from tests.support import BOTS, REFEREE, exported, referee
 
 
@@ -43,9 +43,9 @@ def test_a_terminal_gets_the_plan_a_bar_the_first_forfeit_and_the_table():
 @pytest.fixture(scope="module", params=["oh-well", "smartmatch"])
 def run(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("output")
-    noter = write_bot(
-        folder / "noter.py", "from plain import *\nplay(lambda t: move(t, note=f'hm\\x1b[2J{t[\"id\"]}.'))"
-    )
+    shutil.copy(BOTS / "plain.py", folder)
+    noter = folder / "noter.py"
+    noter.write_text("from plain import *\nplay(lambda t: move(t, note=f'hm\\x1b[2J{t[\"id\"]}.'))")
     bots = [noter, "sample:heuristic", BOTS / "exits.py"]
     referee(
         "run", "--game", request.param, "--bots", *bots, "--matches", 1, "--seed", 1, "--out", folder / "run"

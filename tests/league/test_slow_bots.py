@@ -10,6 +10,7 @@ from referee.records.match import MatchRecord
 from referee.runs.loop import play_matches
 from referee.tables.orders import TableTime
 from tests.league.leagues import new_league
+from tests.runs.in_process import ONE_DEAL
 
 MATCH_SECONDS = 0.1
 SLOW = 1  # the first team's entry
@@ -39,6 +40,8 @@ class PretendTables:
 
 
 class NoStore:
+    settings = ONE_DEAL
+
     def add(self, record):
         pass
 

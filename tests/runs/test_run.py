@@ -8,6 +8,7 @@ from pathlib import Path
 import msgpack
 import pytest
 
+from referee.cli.main import dispatch
 from referee.records.replay import transcript
 from referee.store.reader import Store
 from tests.processes import PLAIN, SHORT, Background, stored_matches, write_bot
@@ -179,3 +180,9 @@ def test_absurd_jobs_are_capped_with_a_word_and_a_network_folder_is_named(monkey
     monkeypatch.setattr("referee.store.folders.network_file_system", lambda folder: "nfs4")
     said = referee("run", "--bots", *[PLAIN] * 3, "--matches", 1, *SHORT, "--jobs", 10_000).stderr
     assert "Playing 16 matches at a time, not 10,000" in said and "network file system (nfs4)" in said
+
+
+def test_a_slow_start_is_not_silent(monkeypatch, capsys):
+    monkeypatch.setattr("referee.runs.driver.QUIET_START_SECONDS", 0.01)
+    assert dispatch(["run", "--bots", *["sample:random"] * 3, "--matches", "1", *SHORT]) == 0
+    assert "Waiting for random to start..." in capsys.readouterr().err

@@ -1,0 +1,2 @@
+def choose(turn):
+    return turn.legal[-1], "PICK is 2"

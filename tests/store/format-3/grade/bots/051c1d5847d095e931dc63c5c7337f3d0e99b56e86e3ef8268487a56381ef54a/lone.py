@@ -1,0 +1,5 @@
+import chooser
+
+from referee.bot import run
+
+run(chooser.choose)
