@@ -1,5 +1,4 @@
 import chooser
-
 from referee.bot import run
 
 run(chooser.choose)
