@@ -115,18 +115,10 @@ def confinement():
         timed(command)
         return sum(os.times()[2:4]) - before
 
-    runs = {
-        "instant C bots": (4 * [compiled("instant")], 100),
-        "Python bots": (4 * ["sample:heuristic"], 60),
-    }
-    for name, (bots, matches) in runs.items():
-        options = ["--matches", matches, "--jobs", 1, "--seed", "confinement"]
-        cpu(run_command(bots, *options))  # to fill the cache
-        ratios = [
-            100 * cpu(run_command(bots, *options)) / cpu(run_command(bots, *options, "--trust")) - 100
-            for _ in range(9)
-        ]
-        print(f"{name}: confinement adds {spread(ratios, '%')}")
+    bots, options = 4 * ["sample:heuristic"], ["--matches", 60, "--jobs", 1, "--seed", "confinement"]
+    pairs = [[cpu(run_command(bots, *options, *flags)) for flags in ([], ["--trust"])] for _ in range(ROUNDS)]
+    confined, trusted = map(sum, zip(*pairs, strict=True))
+    print(f"confined: {confined / trusted:.2f} times the CPU time of --trust; by pair, in seconds: {pairs}")
 
 
 def jobs():
