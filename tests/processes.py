@@ -69,12 +69,12 @@ class Background:
         return found
 
     def has_marked(self, name):
-        """Whether a confined bot has made this file in its temporary folder."""
+        """The file of this name that a confined bot has made in its temporary folder, if there is one."""
         for process in self.alive():
             with contextlib.suppress(psutil.Error, KeyError):
-                if Path(process.environ()["TMPDIR"], name).exists():
-                    return True
-        return False
+                if (path := Path(process.environ()["TMPDIR"], name)).exists():
+                    return path
+        return None
 
     def tables(self):
         found = []

@@ -62,7 +62,7 @@ def _has_no_name(text: str, name: str, rest: str) -> bool:
     if os.path.exists(text):
         return True
     bot, named_bot = text[: _end_of_bot(text)], rest[: _end_of_bot(rest)]
-    if bot == text or _is_bot(named_bot):
+    if bot == text or (_is_bot(named_bot) and not os.path.isfile(bot)):
         return False
     # In `mybot,FAST=true`, true is a value, though there is a program of that name.
     return _is_bot(bot) or (len(bot) < len(name) and (can_start(bot) or not shutil.which(named_bot)))

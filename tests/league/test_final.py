@@ -91,17 +91,15 @@ def test_a_final_grades_every_team_and_can_be_published():
 
 @pytest.mark.slow
 def test_an_interrupted_final_is_finished_by_resume_even_with_the_league_gone():
-    league, began, stall = (
-        new_league("ab", matches_per_bot=2),
-        Path("began").absolute(),
-        Path("stall").absolute(),
+    league, stall = new_league("ab", matches_per_bot=2), Path("stall").absolute()
+    waits = (
+        f"open(os.environ['TMPDIR'] + '/began', 'w')\nwhile os.path.exists({str(stall)!r}): time.sleep(0.05)"
     )
-    waits = f"open({str(began)!r}, 'w')\nwhile os.path.exists({str(stall)!r}): time.sleep(0.05)"
     enter(league, "c", bot(f"import time\n{waits}\nplay()"))
     league.invite(["absent"])
     stall.touch()
     with Background("league", "final", "league", "--out", "started", "--jobs", 1) as final:
-        wait_until(began.exists, 120)
+        wait_until(lambda: final.has_marked("began"), 120)
         final.process.send_signal(signal.SIGINT)
         final.finish(130)
     assert "referee resume started" in final.stderr and "still open" in final.stderr

@@ -357,14 +357,13 @@ def test_in_the_sandbox_a_baseline_must_start_and_an_entry_that_does_not_forfeit
 @pytest.mark.slow
 def test_an_interrupted_grading_is_finished_by_resume_even_with_the_league_gone():
     league = league_of("--no-sandbox", first="timid")
-    began, stall = Path("began").absolute(), Path("stall").absolute()
-    waits = (
-        f"import os, time\nopen({str(began)!r}, 'w')\nwhile os.path.exists({str(stall)!r}): time.sleep(0.05)"
-    )
+    stall = Path("stall").absolute()
+    waits = "import os, time\nopen(os.environ['TMPDIR'] + '/began', 'w')\n"
+    waits += f"while os.path.exists({str(stall)!r}): time.sleep(0.05)"
     enter(league, "second", waits.encode() + b"\n" + bidder("timid"))
     stall.touch()
     with Background(*f"{GRADE} --baseline pass=rash.py --jobs 1".split()) as grading:
-        wait_until(began.exists, 120)
+        wait_until(lambda: grading.has_marked("began"), 120)
         grading.process.send_signal(signal.SIGINT)
         grading.finish(130)
     assert "referee resume grades" in grading.stderr and not Path("grades/gradebook.csv").exists()

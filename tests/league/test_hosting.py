@@ -128,26 +128,27 @@ def test_a_passing_fault_of_the_host_fails_no_entry_and_loses_no_match():
 
 @pytest.mark.slow
 def test_a_board_that_a_kill_cut_short_is_never_dealt_again():
-    league, seen, stall = new_league("ab"), Path("seen").absolute(), Path("stall").absolute()
+    league, stall = new_league("ab"), Path("stall").absolute()
     spy = f"""
 import time
 def look(turn):
-    with open({str(seen)!r}, "a") as file:
-        print(turn["view"]["seat"], turn["view"]["hand"], turn["view"]["trump_card"], file=file)
+    hand = str([turn["view"][key] for key in ("seat", "hand", "trump_card")])
+    with open(os.environ["TMPDIR"] + "/seen", "w") as file:
+        file.write(hand)
     while os.path.exists({str(stall)!r}):
         time.sleep(0.05)
-    return move(turn)
+    return move(turn, note=hand)
 play(look, at=1)"""
     enter(league, "c", bot(spy))
     stall.touch()
     with Background("league", "play", "league", "--jobs", 1) as play:
-        wait_until(lambda: seen.exists() and seen.read_text(), 120)
+        cut_short = wait_until(lambda: (seen := play.has_marked("seen")) and seen.read_text(), 120)
         play.process.kill()
         play.finish(-signal.SIGKILL)
         play.require_all_gone(30)
     stall.unlink()
     command("league play league --more 2 --jobs 1")
-    hands = seen.read_text().splitlines()
+    hands = [cut_short, *(note for match in matches() for note in match.notes.values())]
     assert len(hands) == len(set(hands)) == 3
     assert [(match.number, match.board) for match in matches()] == [(1, 2), (2, 3)]
 

@@ -87,7 +87,7 @@ def test_a_verdict_is_the_same_whatever_the_jobs_and_after_a_resume():
     assert short.stdout.splitlines()[-1].startswith("greedy against old is undecided after 10 matches: ")
     assert "referee resume run --matches 20" in short.stderr
     resumed = result("resume", "run", "--matches", 2000, "--jobs", 2)
-    assert resumed | {key: whole[key] for key in ("played", "standings")} == whole  # those have times
+    assert resumed | {"played": whole["played"]} == whole
 
     greedy.write_text("# Its author has moved on.")
     again = referee("resume", "run", "--matches", 3000, "--quiet")

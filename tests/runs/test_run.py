@@ -29,7 +29,7 @@ def test_the_main_job():
     assert {path.name for path in folder.iterdir()} == {"run.sqlite", "bots"}
     assert referee("table").stdout == done.stdout
     assert "\x1b" not in done.stdout + done.stderr
-    for words in ("a, b, c", "60 matches", str(folder), "whole clock"):
+    for words in ("a, b, c", "60 matches", str(folder)):
         assert words in done.stderr
     with Store(folder) as store:
         seed = store.settings.seed

@@ -63,12 +63,12 @@ def test_each_wall(who):
     )
     write("compiled", {"bot.toml": 'build = "cp a.py b.py"\nrun = "python b.py"', "a.py": FIRST_LEGAL})
     environment = os.environ | {"HOME": f"{here}/home", "REFEREE_CACHE": f"{here}/cache", "DECOY": SECRET}
-    flags = [] if who == "no sandbox" else ["--sandbox"]
+    flags = ["--trust" if who == "no sandbox" else "--sandbox"]
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
         subprocess.Popen(["sh", "-c", "read line", "decoy"], stdin=subprocess.PIPE) as decoy,
     ):
-        targets = {"port": listener.getsockname()[1], "pid": decoy.pid, "sandboxed": bool(flags)}
+        targets = {"port": listener.getsockname()[1], "pid": decoy.pid, "sandboxed": "--sandbox" in flags}
         targets["files"] = {name: f"{here}/{path}" for name, path in decoys.items()}
         targets["files"] |= {"sources": f"{here}/compiled/a.py", "store": f"{here}/out/run.sqlite"}
         write("bot", {"targets.json": json.dumps(targets)})

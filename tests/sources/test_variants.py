@@ -41,6 +41,7 @@ def files():
         ("sh bot.py,D=1", Spec("sh bot.py", (("D", "1"),))),
         ("sh bot.py --deep ,D=1", Spec("sh bot.py --deep", (("D", "1"),))),
         ("x,y=1.py", Spec("x,y=1.py")),
+        ("bot.py,RIVAL=mine", Spec("bot.py", (("RIVAL", "mine"),))),
         ("a,b=bot.py", Spec("bot.py", name="a,b")),
         ("a,b=sh bot.py", Spec("sh bot.py", name="a,b")),
         ("p,q=cat", Spec("cat", name="p,q")),
