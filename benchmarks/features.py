@@ -1,6 +1,6 @@
 """Every feature, as a command, in Python and on the web, at a usual size and at ten times that.
 
-    python -m benchmarks.features [--beside CHECKOUT] [NAME...]
+    python -m benchmarks.features [--size 1|10] [--beside CHECKOUT] [NAME...]
 
 Each run draws a new seed. With --beside, each command is also timed in another checkout, turn about.
 """
@@ -56,7 +56,7 @@ COMMANDS = {
     "league-import": "league import league work",
     "league-play": "league play league --more 2{n0}",
     "league-final": "league final league --matches 2{n0}",
-    "league-grade": "league grade league --baseline low=sample:random top=sample:heuristic --max-matches 10",
+    "league-grade": "league grade league --baseline low=sample:random top=sample:heuristic --max-matches 40",
     "league-status": "league status league",
 }
 PAGES = ("/", "/table.json", "/head-to-head", "/matches", "/bots/0", "/matches/1")
@@ -113,13 +113,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(COMMANDS)}, web and python")
     parser.add_argument("--beside", type=lambda path: Path(path).resolve())
+    parser.add_argument("--size", type=int, choices=(1, 10))
     args = parser.parse_args()
     names, checkouts = args.names or [*COMMANDS, "web", "python"], [HERE, *filter(None, [args.beside])]
     os.environ.pop("PYTHONUNBUFFERED", None)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         compiled("instant")
-        for size in (1, 10):
+        for size in [args.size] if args.size else (1, 10):
             seed = secrets.token_hex(4)
             folders = [workplace(f"{size}-{number}", size) for number in range(len(checkouts))]
             print(f"At {size} times the usual size")

@@ -4,12 +4,15 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from referee.records.entrant import Entrant
 from referee.records.match import Fixture, MatchRecord
 from referee.store.reader import Store
-from referee.tables.executor import Executor
 from referee.tables.orders import Sitting, TableTime
+
+if TYPE_CHECKING:  # it brings in all that runs a bot, which showing a result does without
+    from referee.tables.executor import Executor
 
 MAX_SITTING_MATCHES = 256
 
@@ -93,11 +96,11 @@ class MatchSource:
 
     # The rest is for a source that makes its own sittings, as a league does.
 
-    def tables(self, executor: Executor) -> int:
+    def tables(self, executor: "Executor") -> int:
         """How many sittings to have under way."""
         return max(1, executor.tables)
 
-    async def next_sitting(self, executor: Executor) -> Sitting | None:
+    async def next_sitting(self, executor: "Executor") -> Sitting | None:
         """Play is over when this gives None and no sitting is under way."""
         # Near the end, leave some for the other tables.
         share = math.ceil(max(1, self._matches_wanted - self._handed_out) / self.tables(executor))

@@ -24,9 +24,13 @@ from referee.tools.check_seats import CheckedPlayer, Opponent, Peaks
 MOST_MATCHES = 60
 SECONDS_PER_BOT = 10.0
 PATIENCE_SECONDS = 30.0  # for one move, where the run had no clock
+THINKING_MICROS = 1000  # a move, on average
 
-# For each match, the index among the legal moves of each move that it chose from several.
-Choices = list[list[int]]
+
+class Choices(list[list[int]]):
+    """For each match, the index among the legal moves of each move that it chose from several."""
+
+    thinks = False
 
 
 class Probe(NamedTuple):
@@ -64,7 +68,7 @@ async def _play_probes(table: Table, probe: Probe, settings: Settings) -> Choice
 
 async def _record(player: _Recorder, probe: Probe, settings: Settings) -> Choices | str:
     game, players = settings.load_game(), settings.players
-    choices: Choices = []
+    choices = Choices()
     deadline = monotonic() + SECONDS_PER_BOT
     for board in range(1, MOST_MATCHES + 1):
         seat = board % players
@@ -76,6 +80,10 @@ async def _record(player: _Recorder, probe: Probe, settings: Settings) -> Choice
         made = zip(record.movers, record.moves, record.micros, strict=True)
         own = [move for mover, move, micros in made if mover == seat and micros is not None][: player.moves]
         choices.append([legal.index(m) for m, legal in zip(own, player.offered, strict=False) if legal[1:]])
+        times = [
+            micros or 0 for mover, micros in zip(record.movers, record.micros, strict=True) if mover == seat
+        ]
+        choices.thinks |= sum(times) > THINKING_MICROS * len(own)
         if record.forfeits and not any(choices):
             return f"it {record.forfeits[0].detail}"
         if monotonic() > deadline or (board >= probe.matches and sum(map(len, choices)) >= probe.choices):

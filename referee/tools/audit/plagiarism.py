@@ -41,6 +41,7 @@ _COMMON_BOTS = {
     **_TRIVIAL,
     **{f"sample:{name}": f"sample:{name}" for name in ("random", "heuristic", "montecarlo", "search")},
 }
+_SEARCHING_SAMPLES = 2  # the last of those
 
 
 class CopyAudit:
@@ -93,7 +94,11 @@ class CopyAudit:
                 Probe(bot, scratch, *(BRIEF if bot.kind == "sample" else length))
                 for bot in _common_bots(scratch)
             ]
-            found = trio.run(collect_choices, probes, self._settings, jobs, on_bot)
+            quick, slow = probes[:-_SEARCHING_SAMPLES], probes[-_SEARCHING_SAMPLES:]
+            found = trio.run(collect_choices, quick, self._settings, jobs, on_bot)
+            # These take most of the time, and a bot that answers at once does not play as they do.
+            if any(isinstance(made, Choices) and made.thinks for made in found[: len(self._files)]):
+                found += trio.run(collect_choices, slow, self._settings, jobs, on_bot)
         choices: dict[Entrant, Choices] = {}
         for entrant, made in zip(self._files, found, strict=False):
             if isinstance(made, str):
@@ -105,7 +110,7 @@ class CopyAudit:
         titles = [*(bot.name for bot in self._baselines), *_COMMON_BOTS.values()]
         usual = {
             key: its
-            for key, its in zip(titles, found[len(self._files) :], strict=True)
+            for key, its in zip(titles, found[len(self._files) :], strict=False)
             if isinstance(its, list)
         }
         known = [(set(lead["bots"]), lead["like"]) for lead in self.leads]
