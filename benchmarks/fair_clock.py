@@ -94,7 +94,7 @@ def pondering(way, rival):
 
 def main():
     if sys.argv[1:] == ["pondering"]:
-        for seconds in ("0", "0.0008", "0.002"):
+        for seconds in ("0", "0.0008"):
             print(f"Against rivals that think for {seconds} s")
             for way in ("never", "always", "bursts", "late"):
                 print(" ", pondering(way, shlex.join([sys.executable, str(THINKER), "main-thread", seconds])))

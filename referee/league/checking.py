@@ -1,4 +1,4 @@
-"""Giving entries their verdicts, each by the steps of `referee check`, in a table process of its own.
+"""Giving entries their verdicts, each by the steps of `referee check`, in a table process.
 
 Any process may do so. A lock on the entry, which the kernel drops if its holder dies, keeps two from
 checking the same one, and tells a check that is under way from one that a kill cut short.
@@ -26,7 +26,7 @@ from referee.records.settings import Settings
 from referee.system.locks import file_lock_when_free
 from referee.system.resources import available_cores
 from referee.tables.table import Table
-from referee.tables.table_process import run_in_new_table
+from referee.tables.table_process import TableProcess, run_in_spare_table
 from referee.tools import check
 from referee.tools.check import Step
 
@@ -68,7 +68,7 @@ class Backoff:
         self.failures += 1
 
 
-async def check_entry(league: Register, entry: Entry) -> Entry:
+async def check_entry(league: Register, entry: Entry, spare: list[TableProcess] | None = None) -> Entry:
     """Check an entry, unless another process just has. After a host fault, it waits again."""
     async with _locked_scratch(league, entry) as scratch:
         latest: Entry | None = await trio.to_thread.run_sync(league.entry, entry.id)
@@ -78,7 +78,7 @@ async def check_entry(league: Register, entry: Entry) -> Entry:
         try:
             await trio.to_thread.run_sync(league.set_status, entry, "checking")
             settings = await trio.to_thread.run_sync(league.settings)
-            steps, sha256 = await _examine(league, settings, entry, scratch)
+            steps, sha256 = await _examine(league, settings, entry, scratch, spare)
         except BaseException as error:
             put_back = functools.partial(
                 league.set_status, entry, "waiting", delayed=isinstance(error, FAULTS)
@@ -107,11 +107,13 @@ async def _locked_scratch(league: Register, entry: Entry) -> AsyncIterator[Path]
 
 
 async def _examine(
-    league: Register, settings: Settings, entry: Entry, scratch: Path
+    league: Register, settings: Settings, entry: Entry, scratch: Path, spare: list[TableProcess] | None
 ) -> tuple[list[Step], str | None]:
     """The steps, and the bot's hash if it passed them."""
     with trio.move_on_after(MAX_CHECK_MINUTES * 60):
-        return await run_in_new_table(_unpack_and_check, league.folder.resolve(), settings, entry, scratch)
+        return await run_in_spare_table(
+            spare, _unpack_and_check, league.folder.resolve(), settings, entry, scratch
+        )
     return [Step(1, "finishes", "fail", f"It was stopped after {MAX_CHECK_MINUTES} minutes.")], None
 
 
@@ -166,11 +168,11 @@ class Checker:
         self._retries: defaultdict[str, Backoff] = defaultdict(Backoff)
         self._complaints: dict[int, str] = {}
 
-    async def check(self, entry: Entry) -> Entry | None:
+    async def check(self, entry: Entry, spare: list[TableProcess] | None = None) -> Entry | None:
         """Check an entry and report the verdict. After a fault of the host, report that and give None."""
         label = f"{entry.team}, version {entry.version}"
         try:
-            checked = await check_entry(self._league, entry)
+            checked = await check_entry(self._league, entry, spare)
         except FAULTS as error:
             self._retries[entry.team].fail()
             if self._complaints.get(entry.id) != describe_error(error):
@@ -189,20 +191,25 @@ class Checker:
         It is asked again and again, since an entry in play that fails makes an earlier one need a check.
         """
         turns, tried = trio.CapacityLimiter(self._at_once), set[int]()
+        spare: list[TableProcess] = []  # loading one takes as long as a check
 
         async def check_in_turn(entry: Entry) -> None:
             async with turns:
-                await self.check(entry)
+                await self.check(entry, spare)
 
         known = await trio.to_thread.run_sync(self._league.teams_of_entries)
         while True:  # uploads that come meanwhile are left out, or this might never end
             waiting = [entry for entry in await trio.to_thread.run_sync(wanted) if entry.id in known]
             if not (untried := [entry for entry in waiting if entry.id not in tried]):
                 return waiting
-            async with trio.open_nursery() as nursery:
-                for entry in untried:
-                    tried.add(entry.id)
-                    nursery.start_soon(check_in_turn, entry)
+            try:
+                async with trio.open_nursery() as nursery:
+                    for entry in untried:
+                        tried.add(entry.id)
+                        nursery.start_soon(check_in_turn, entry)
+            finally:
+                while spare:
+                    spare.pop().close()
 
     async def keep_checking(self) -> None:
         async with trio.open_nursery() as nursery:

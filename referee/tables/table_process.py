@@ -83,16 +83,18 @@ class TableProcess:
             kill_marked(MARK, self._mark)
 
 
-async def run_in_new_table(
-    job: Job[T], *arguments: object, on_message: OnMessage = lambda message: None
-) -> T:
-    """Do one job in a table process of its own, which is gone when this returns or is cancelled."""
-    table = TableProcess()
+async def run_in_spare_table(spare: list[TableProcess] | None, job: Job[T], *arguments: object) -> T:
+    """Do one job at one of these tables, or at a new one that then joins them. With None, it is closed."""
+    table = spare.pop() if spare else TableProcess()
     try:
-        return await table.run(job, *arguments, on_message=on_message)
+        result = await table.run(job, *arguments)
+        if spare is not None:
+            spare.append(table)
+        return result
     finally:
-        with trio.CancelScope(shield=True):
-            await trio.to_thread.run_sync(table.close)
+        if table not in (spare or ()):
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(table.close)
 
 
 async def obey_signals(
@@ -115,7 +117,7 @@ async def obey_signals(
 def run_for_command(
     job: Job[T], *arguments: object, on_message: OnMessage = lambda message: None, terminal: bool = False
 ) -> T:
-    """As `run_in_new_table`, for a command that does nothing else. It obeys Ctrl-C and Ctrl-Z."""
+    """Do one job at a new table, for a command that does nothing else. It obeys Ctrl-C and Ctrl-Z."""
 
     def pass_on(number: signal.Signals) -> None:
         if terminal and number == signal.SIGCONT:
