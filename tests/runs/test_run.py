@@ -33,8 +33,8 @@ def test_the_main_job():
         assert words in done.stderr
     with Store(folder) as store:
         seed = store.settings.seed
-        assert [entrant.path for entrant in store.entrants()] == [
-            str(Path(f"{n}.py").resolve()) for n in "abc"
+        assert [(folder / entrant.path).read_text() for entrant in store.entrants()] == [
+            Path(f"{name}.py").read_text() for name in "abc"
         ]
     assert re.fullmatch("[0-9a-f]{32}", seed)
     assert seed not in done.stdout + done.stderr
