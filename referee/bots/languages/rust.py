@@ -176,7 +176,7 @@ def _leads_elsewhere(name: str, table: dict[str, Any]) -> bool:
     return (
         any({"git", "registry", "registry-index"} & one.keys() for one in _wanted(table))
         or any(
-            not re.fullmatch(r"registry\+https://[\w.]+/rust-lang/crates.io-index", one) for one in sources
+            not re.fullmatch(r"registry\+https://[\w.]+/rust-lang/crates[.]io-index", one) for one in sources
         )
         or any(
             path.startswith("..") or (path[0] == "/" and os.path.exists(f"{path}/Cargo.toml"))
