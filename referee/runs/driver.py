@@ -74,24 +74,21 @@ class Run:
         self.store = store
         self.executor = executor
 
-    def play(self, source: MatchSource, on_match: Callable[[MatchRecord], None]) -> bool:
-        """Play what is not stored yet. False if Ctrl-C or SIGTERM came first."""
+    def play(self, source: MatchSource, on_match: Callable[[MatchRecord], None]) -> None:
+        """Play what is not stored yet, until Ctrl-C or SIGTERM."""
         try:
-            return trio.run(self._play, source, on_match)
+            trio.run(self._play, source, on_match)
         except* BotChanged:
             for entrant in self.store.entrants():
                 require_unchanged(entrant, self.store.folder)  # its message has the cure
             raise
 
-    async def _play(self, source: MatchSource, on_match: Callable[[MatchRecord], None]) -> bool:
-        finished = False
+    async def _play(self, source: MatchSource, on_match: Callable[[MatchRecord], None]) -> None:
         async with trio.open_nursery() as nursery:
             await nursery.start(obey_signals, self.executor.signal_tables, nursery.cancel_scope)
             await play_matches(source, self.executor, self.store, on_match)
-            finished = True
             await self.executor.finish()
             nursery.cancel_scope.cancel()
-        return finished
 
 
 class BotsCannotStart(BadInput):

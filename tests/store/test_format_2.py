@@ -1,11 +1,11 @@
 """Runs stored in format 2. Every later release must open them whole, so they are never regenerated."""
 
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.store.stored_runs import require_whole
 from tests.support import exported, referee
 
 FIXTURES = Path(__file__).with_name("format-2")
@@ -13,13 +13,7 @@ FIXTURES = Path(__file__).with_name("format-2")
 
 @pytest.mark.parametrize("name", ["gauntlet", "compare", "tune", "grade"])
 def test_it_exports_verifies_and_gives_its_result(name):
-    shutil.copytree(FIXTURES / name, "run")
-    stored = json.loads((FIXTURES / f"{name}.json").read_text())
-    now = json.loads(referee("table", "run", "--format", "json").stdout)
-    assert {key: now[key] for key in stored["result"]} == stored["result"]
-    last = exported("run")[-1]
-    assert {key: last[key] for key in stored["last match"]} == stored["last match"]
-    assert stored["digest"] in referee("verify", "run").stdout
+    require_whole(FIXTURES, name)
 
 
 # The comparison's requirement is still unmet.

@@ -1,13 +1,13 @@
 """Runs and a league stored in format 3. Every later release must open them whole: never regenerate them."""
 
 import csv
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 from referee.league.service import League
+from tests.store.stored_runs import require_whole
 from tests.support import ROOT, exported, referee
 
 FIXTURES = Path(__file__).with_name("format-3")
@@ -16,13 +16,7 @@ LEAGUE_DIGEST = "1cdb472ac7983d95d2580b2090fde5b52db23b3220b5a0cab392345881dcfa8
 
 @pytest.mark.parametrize("name", ["hearts", "compare", "tune", "grade"])
 def test_it_exports_verifies_and_gives_its_result(name):
-    shutil.copytree(FIXTURES / name, "run")
-    stored = json.loads((FIXTURES / f"{name}.json").read_text())
-    now = json.loads(referee("table", "run", "--format", "json").stdout)
-    assert {key: now[key] for key in stored["result"]} == stored["result"]
-    last = exported("run")[-1]
-    assert {key: last[key] for key in stored["last match"]} == stored["last match"]
-    assert stored["digest"] in referee("verify", "run").stdout
+    require_whole(FIXTURES, name)
 
 
 def test_a_lone_file_plays_on_with_its_neighbour():
